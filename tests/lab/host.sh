@@ -1,0 +1,138 @@
+# SPDX-License-Identifier: GPL-2.0
+# shellcheck shell=bash disable=SC2034
+# What the lab's scripts share on the host: places, messages and the guest root.
+
+TOP=$(realpath "$(dirname "${BASH_SOURCE[0]}")/../..")
+LAB=$TOP/tests/lab
+BUILD=$TOP/build
+CACHE=${LAB_CACHE:-${XDG_CACHE_HOME:-$HOME/.cache}/ipoib-cm}
+
+# Cached things are named after their recipes, so that checkouts of different
+# versions can share one cache.
+recipe_hash() {
+	grep -hv -e '^#' -e '^$' "$@" | sha256sum | cut -c1-12
+}
+
+ROOT=$CACHE/root-$(recipe_hash "$LAB/packages" "$LAB/dpkg.cfg")
+DEBUG=debug-$(recipe_hash "$LAB/debug.config")
+
+say() {
+	echo "lab: $*" >&2
+}
+
+die() {
+	say "$@"
+	exit 1
+}
+
+# need PROGRAM PACKAGE
+need() {
+	command -v "$1" >/dev/null ||
+		die "$1 is missing: run 'make setup', or install the package $2"
+}
+
+# lock FILE: hold it until this shell exits.
+lock() {
+	mkdir -p "$(dirname "$1")"
+	exec {lock_fd}>"$1"
+	flock -n "$lock_fd" && return
+	say "waiting for another run, which holds $1"
+	flock "$lock_fd"
+}
+
+# progress LOG: keep the input in LOG, and show a line of it every ten seconds.
+progress() {
+	local line shown=$SECONDS
+
+	while IFS= read -r line; do
+		printf '%s\n' "$line"
+		if ((SECONDS - shown >= 10)); then
+			shown=$SECONDS
+			say "  ${SECONDS}s: ${line:0:100}"
+		fi
+	done >"$1"
+}
+
+# step TITLE LOG COMMAND...: run a long command, and show its end if it fails.
+step() {
+	local title=$1 log=$2
+
+	shift 2
+	say "$title"
+	"$@" 2>&1 | progress "$log" && return
+	tail -n 30 "$log" >&2
+	die "that failed; the whole log is $log"
+}
+
+# in_root COMMAND...: run it in the guest root, with the checkout at /src and
+# the cache at /cache.
+in_root() {
+	local as_root=()
+
+	((EUID == 0)) || as_root=(--map-root-user)
+	# shellcheck disable=SC2016
+	unshare "${as_root[@]}" --mount sh -ec '
+		root=$1
+		mount --bind "$2" "$root/src"
+		mount --bind "$3" "$root/cache"
+		mount --rbind /dev "$root/dev"
+		mount --rbind /proc "$root/proc"
+		mount -t tmpfs tmpfs "$root/tmp"
+		shift 3
+		exec env -i PATH=/usr/sbin:/usr/bin LC_ALL=C.UTF-8 \
+			unshare --root="$root" --wd=/src "$@"
+	' in_root "$ROOT" "$TOP" "$CACHE" "$@"
+}
+
+# select_kernel NAME: set RELEASE, and as in_root sees them, KDIR for the
+# headers, KMODULES for the kernel's own modules and VMLINUX for its image.
+select_kernel() {
+	local base dir
+
+	case $1 in
+	6.1 | 6.12)
+		"$LAB/mkroot"
+		base=${ROOT##*/}
+		dir=$(echo "$ROOT/lib/modules/$1".*)
+		RELEASE=${dir##*/}
+		KDIR=/usr/src/linux-headers-$RELEASE
+		VMLINUX=/cache/$base/boot/vmlinux-$RELEASE
+		;;
+	debug)
+		"$LAB/mkdebug"
+		base=$DEBUG
+		RELEASE=$(<"$CACHE/$DEBUG/source/include/config/kernel.release")
+		KDIR=/cache/$DEBUG/source
+		VMLINUX=$KDIR/vmlinux
+		;;
+	*)
+		die "there is no kernel '$1': choose 6.1, 6.12 or debug"
+		;;
+	esac
+	KMODULES=/cache/$base/lib/modules/$RELEASE
+}
+
+# sources FIND-ARGUMENTS...: the files there, less what kbuild leaves behind
+sources() {
+	find "$@" -type f ! -name '.*' ! -name '*.o' ! -name '*.ko' ! -name '*.mod' \
+		! -name '*.mod.c' ! -name Module.symvers ! -name modules.order \
+		! -path compat/config.h ! -path '*/.*' | sort
+}
+
+driver_sources() {
+	sources . -maxdepth 1 ! -name '*.md'
+	sources compat
+}
+
+# link_sources DIRECTORY FILE...: these kernels build a module beside its
+# source, so each kernel gets a tree of links to it.
+link_sources() {
+	local dir=$1 file
+
+	mkdir -p "$dir"
+	find "$dir" -type l -delete
+	for file in "${@:2}"; do
+		mkdir -p "$dir/${file%/*}"
+		ln -sfr "$file" "$dir/$file"
+	done
+}
