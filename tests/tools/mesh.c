@@ -62,10 +62,10 @@ static void receive_all(int host)
 	ssize_t got;
 
 	while ((got = recv(fd, &datagram, sizeof(datagram), 0)) >= 0) {
-		__u32 pair = ntohl(datagram.stream);
+		int pair = ntohl(datagram.stream);
 
 		if (!datagram_intact(&datagram, got, length) ||
-		    pair >= host_count * host_count) {
+		    pair < 0 || pair >= host_count * host_count) {
 			damaged++;
 		} else if (pair % host_count == host) {
 			send_to(fd, &datagram, got, &addresses[pair / host_count]);

@@ -107,7 +107,7 @@ static inline void silence_break(struct silence *silence)
 
 static inline void request_stop(int signo)
 {
-	stop_requested = 1;
+	stop_requested = signo;
 }
 
 static inline void catch_signals(void)

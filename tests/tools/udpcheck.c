@@ -136,7 +136,7 @@ static void receive_all(int index)
 
 	for (;;) {
 		socklen_t size = sizeof(union address);
-		__u32 stream, sequence;
+		long stream, sequence;
 		union address from;
 		ssize_t got;
 

@@ -1,0 +1,350 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * Show where CPU 0 spends its time while a command runs, by module and by
+ * function. Under -icount, time is instructions.
+ *
+ * The samples come from a timer interrupt, so a stretch with interrupts off is
+ * seen only where it ends. Such samples are booked to the function that asked
+ * for interrupts back, and marked.
+ */
+#include "tool.h"
+
+#include <sys/ioctl.h>
+#include <sys/mman.h>
+#include <sys/syscall.h>
+#include <sys/wait.h>
+
+#include <linux/perf_event.h>
+
+static const char usage[] =
+	"usage: sampler [options] COMMAND...\n"
+	"  -x FUNCTION  set apart all that runs within it (repeatable)\n"
+	"  -u TOTAL     scale the rest so that it adds up to this\n"
+	"  -g FUNCTION  also show the callers of this function\n"
+	"  -n LINES     in each table\n"
+	"  -P NS        between samples";
+
+#define RING_BYTES	(64 << 20)
+#define MAX_SYMBOLS	500000
+#define MAX_APART	16
+
+struct symbol {
+	__u64 address;
+	const char *name;
+	const char *module;
+	bool apart;
+	long self;
+	long irqs_off;
+	long within;
+	long called;	/* for the module: self, and the kernel code it calls */
+	long as_caller;
+	long last_sample;
+};
+
+struct sample {
+	struct perf_event_header header;
+	__u64 depth;
+	__u64 chain[];
+};
+
+static struct symbol user = { .name = "(user space)", .module = "user" };
+static const char *apart_names[MAX_APART], *callee;
+static long host_samples, apart_samples;
+static int symbol_count, apart_count;
+static struct symbol *symbols;
+static long total = 1000;
+static int lines = 40;
+
+static int by_address(const void *a, const void *b)
+{
+	const struct symbol *x = a, *y = b;
+
+	return (x->address > y->address) - (x->address < y->address);
+}
+
+static void read_symbols(void)
+{
+	FILE *file = fopen("/proc/kallsyms", "r");
+	char line[1024];
+
+	if (!file)
+		err(EXIT_SETUP, "/proc/kallsyms");
+	symbols = zalloc(MAX_SYMBOLS, sizeof(*symbols));
+	while (symbol_count < MAX_SYMBOLS - 1 && fgets(line, sizeof(line), file)) {
+		struct symbol *symbol = &symbols[symbol_count];
+		char *text = line + 19;
+
+		if ((line[17] != 't' && line[17] != 'T') ||
+		    !strncmp(text, "__pfx_", 6))
+			continue;
+		text = strdup(text);
+		symbol->address = strtoull(line, NULL, 16);
+		symbol->name = strtok(text, "\t\n");
+		symbol->module = strtok(NULL, "[]\n") ?: "kernel";
+		symbol_count++;
+	}
+	fclose(file);
+	qsort(symbols, symbol_count, sizeof(*symbols), by_address);
+}
+
+static void mark_apart(const char *name)
+{
+	bool found = false;
+
+	for (int i = 0; i < symbol_count; i++) {
+		if (!strcmp(symbols[i].name, name)) {
+			symbols[i].apart = true;
+			found = true;
+		}
+	}
+	if (!found)
+		errx(EXIT_SETUP, "%s: no such function", name);
+}
+
+static struct symbol *symbol_at(__u64 address)
+{
+	int low = 0, high = symbol_count;
+
+	while (high - low > 1) {
+		int middle = (low + high) / 2;
+
+		if (symbols[middle].address <= address)
+			low = middle;
+		else
+			high = middle;
+	}
+	return &symbols[low];
+}
+
+static bool enables_interrupts(const struct symbol *symbol)
+{
+	return !strncmp(symbol->name, "_raw_spin_unlock_irq", 20);
+}
+
+/* Frames beyond these were interrupted, and are not the callers */
+static bool starts_context(const struct symbol *symbol)
+{
+	return !strcmp(symbol->name, "handle_softirqs") ||
+	       !strcmp(symbol->name, "__do_softirq");
+}
+
+static void book(struct symbol **frames, int depth)
+{
+	struct symbol *owner = NULL;
+
+	host_samples++;
+	if (depth > 1 && enables_interrupts(frames[0])) {
+		frames++;
+		depth--;
+		frames[0]->irqs_off++;
+	}
+	frames[0]->self++;
+	for (int i = 0; i < depth; i++) {
+		if (frames[i]->last_sample != host_samples)
+			frames[i]->within++;
+		frames[i]->last_sample = host_samples;
+		if (!owner && strcmp(frames[i]->module, "kernel"))
+			owner = frames[i];
+		if (callee && i && !strcmp(frames[i - 1]->name, callee))
+			frames[i]->as_caller++;
+	}
+	(owner ?: frames[0])->called++;
+}
+
+static void count_sample(const struct sample *sample)
+{
+	struct symbol *frames[PERF_MAX_STACK_DEPTH + 1] = { &user };
+	int depth = 0;
+
+	for (__u64 i = 0; i < sample->depth; i++) {
+		struct symbol *symbol;
+
+		if (sample->chain[i] >= PERF_CONTEXT_MAX)
+			continue;
+		/* A return address may lie just past its function */
+		symbol = symbol_at(sample->chain[i] - !!depth);
+		if (symbol->apart) {
+			apart_samples++;
+			return;
+		}
+		frames[depth++] = symbol;
+		if (starts_context(symbol))
+			break;
+	}
+	if (depth && strstr(frames[0]->name, "safe_halt"))
+		return;
+	book(frames, max(depth, 1));
+}
+
+static double scaled(long samples)
+{
+	return (double)samples * total / host_samples;
+}
+
+static void print_modules(void)
+{
+	printf("\n%9s %9s  module\n", "self", "+callees");
+	for (int i = 0; i < symbol_count; i++) {
+		const char *module = symbols[i].module;
+		long self = 0, called = 0;
+		int j = 0;
+
+		while (strcmp(symbols[j].module, module))
+			j++;
+		if (j < i)
+			continue;
+		for (; j < symbol_count; j++) {
+			if (!strcmp(symbols[j].module, module)) {
+				self += symbols[j].self;
+				called += symbols[j].called;
+			}
+		}
+		printf("%9.1f %9.1f  %s\n", scaled(self), scaled(called), module);
+	}
+	printf("%9.1f %9s  (set apart)\n", scaled(apart_samples), "");
+}
+
+static long key_self(const struct symbol *symbol)
+{
+	return symbol->self;
+}
+
+static long key_within(const struct symbol *symbol)
+{
+	return symbol->within;
+}
+
+static long key_in_module(const struct symbol *symbol)
+{
+	return strcmp(symbol->module, "kernel") ? symbol->within : 0;
+}
+
+static long key_as_caller(const struct symbol *symbol)
+{
+	return symbol->as_caller;
+}
+
+static int by_key(const void *a, const void *b, void *argument)
+{
+	long (*key)(const struct symbol *symbol) = argument;
+
+	return key(b) - key(a);
+}
+
+static void print_functions(const char *title,
+			    long (*key)(const struct symbol *symbol))
+{
+	qsort_r(symbols, symbol_count, sizeof(*symbols), by_key, key);
+	printf("\n%9s %9s %9s %9s  %s\n", "", "self", "irqs off", "within", title);
+	for (int i = 0; i < min(lines, symbol_count) && key(&symbols[i]); i++) {
+		const struct symbol *symbol = &symbols[i];
+
+		printf("%8.1f%% %9.1f %9.1f %9.1f  %s [%s]\n",
+		       100.0 * key(symbol) / host_samples, scaled(symbol->self),
+		       scaled(symbol->irqs_off), scaled(symbol->within),
+		       symbol->name, symbol->module);
+	}
+}
+
+static void print_report(void)
+{
+	int kept = 0;
+
+	symbols[symbol_count++] = user;
+	for (int i = 0; i < symbol_count; i++)
+		if (symbols[i].within)
+			symbols[kept++] = symbols[i];
+	symbol_count = kept;
+
+	printf("%ld samples, scaled to %ld\n", host_samples, total);
+	print_modules();
+	print_functions("functions, by their own cost", key_self);
+	print_functions("functions, with their callees", key_within);
+	print_functions("functions in modules", key_in_module);
+	if (callee)
+		print_functions("callers", key_as_caller);
+}
+
+static void run_command(char **argv)
+{
+	int status;
+
+	if (!must(fork(), "fork")) {
+		execvp(argv[0], argv);
+		err(EXIT_SETUP, "%s", argv[0]);
+	}
+	must(wait(&status), "wait");
+	if (status)
+		errx(EXIT_LOST, "%s failed", argv[0]);
+}
+
+/* The ring is read only afterwards, so that reading is not in the profile */
+static void profile(char **argv, long period)
+{
+	struct perf_event_attr attr = {
+		.type = PERF_TYPE_SOFTWARE,
+		.size = sizeof(attr),
+		.config = PERF_COUNT_SW_CPU_CLOCK,
+		.sample_period = period,
+		.sample_type = PERF_SAMPLE_CALLCHAIN,
+		.exclude_callchain_user = 1,
+	};
+	struct perf_event_mmap_page *ring;
+	const struct sample *sample;
+	int fd;
+
+	fd = must(syscall(SYS_perf_event_open, &attr, -1, 0, -1, 0), "perf");
+	ring = mmap(NULL, getpagesize() + RING_BYTES, PROT_READ | PROT_WRITE,
+		    MAP_SHARED, fd, 0);
+	if (ring == MAP_FAILED)
+		err(EXIT_SETUP, "mmap");
+	run_command(argv);
+	must(ioctl(fd, PERF_EVENT_IOC_DISABLE, 0), "perf");
+
+	read_symbols();
+	for (int i = 0; i < apart_count; i++)
+		mark_apart(apart_names[i]);
+	for (__u64 at = 0; at < ring->data_head; at += sample->header.size) {
+		sample = (void *)ring + ring->data_offset + at;
+		if (sample->header.type == PERF_RECORD_SAMPLE)
+			count_sample(sample);
+	}
+}
+
+int main(int argc, char **argv)
+{
+	long period = 20011;	/* a prime keeps out of step with the work */
+	int option;
+
+	while ((option = getopt(argc, argv, "+x:u:g:n:P:")) > 0) {
+		switch (option) {
+		case 'x':
+			if (apart_count == MAX_APART)
+				errx(EXIT_SETUP, "too many functions");
+			apart_names[apart_count++] = optarg;
+			break;
+		case 'u':
+			total = parse_number(optarg, 1, LONG_MAX);
+			break;
+		case 'g':
+			callee = optarg;
+			break;
+		case 'n':
+			lines = parse_number(optarg, 1, INT_MAX);
+			break;
+		case 'P':
+			period = parse_number(optarg, 10000, LONG_MAX);
+			break;
+		default:
+			errx(EXIT_SETUP, "%s", usage);
+		}
+	}
+	if (optind == argc)
+		errx(EXIT_SETUP, "%s", usage);
+
+	profile(argv + optind, period);
+	if (!host_samples)
+		errx(EXIT_LOST, "no samples");
+	print_report();
+	return 0;
+}
