@@ -116,7 +116,7 @@ select_kernel() {
 sources() {
 	find "$@" -type f ! -name '.*' ! -name '*.o' ! -name '*.ko' ! -name '*.mod' \
 		! -name '*.mod.c' ! -name Module.symvers ! -name modules.order \
-		! -path compat/config.h ! -path '*/.*' | sort
+		! -path "*compat/config.h" ! -path "*/.*" -print | sort
 }
 
 driver_sources() {

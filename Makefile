@@ -1,0 +1,75 @@
+# SPDX-License-Identifier: GPL-2.0
+# The front door; Kbuild says what goes into the module. See "make help".
+
+KDIR ?= /lib/modules/$(shell uname -r)/build
+
+RUN_OPTIONS = $(addprefix -k ,$(KERNEL)) $(addprefix -p ,$(PROFILE)) $(addprefix -s ,$(SRQ))
+BOOT_OPTIONS = $(addprefix -k ,$(KERNEL)) $(addprefix -d ,$(DRIVER))
+TESTS = $(patsubst %,'%',$(T))
+
+.PHONY: modules setup demo test test-debug shell bench profile lint clean clean-cache help
+
+modules:
+ifneq ($(wildcard $(KDIR)/Makefile),)
+	$(MAKE) -C $(KDIR) M=$(CURDIR) modules
+else ifneq ($(origin KDIR),file)
+	$(error KDIR=$(KDIR) holds no kernel headers)
+else ifneq ($(wildcard $(dir $(KDIR))),)
+	$(error The running kernel's headers are missing: install linux-headers-$(shell uname -r))
+else
+	@echo "The running kernel has no $(dir $(KDIR)): building for the lab's Linux 6.12."
+	@tests/lab/setup
+	@tests/lab/kbuild 6.12 modules
+endif
+
+setup:
+	@tests/lab/setup
+
+demo: setup
+	@tests/lab/boot $(BOOT_OPTIONS) tests/demo
+
+test:
+	@tests/run $(RUN_OPTIONS) $(if $(WITH_DEBUG),-D) $(if $(ALL),-a) $(TESTS)
+
+test-debug:
+	@tests/run $(RUN_OPTIONS) -k debug $(if $(ALL),-a) $(TESTS)
+
+shell:
+	@tests/lab/boot $(BOOT_OPTIONS) -i env $(addprefix PROFILE=,$(PROFILE)) \
+		$(addprefix SRQ=,$(SRQ)) tests/lab/shell
+
+bench:
+	@tests/bench/run
+
+profile:
+	@tests/bench/profile
+
+lint:
+	@tests/lint
+
+clean:
+	rm -rf build compat/config.h
+	find . -name .git -prune -o \( -name '*.o' -o -name '*.ko' -o -name '*.mod' \
+		-o -name '*.mod.c' -o -name '.*.cmd' -o -name '.*.o.d' -o -name '.tmp_*' \
+		-o -name Module.symvers -o -name modules.order \) -prune -exec rm -rf {} +
+
+clean-cache:
+	bash -c '. tests/lab/host.sh && rm -rf "$$CACHE"/root-* "$$CACHE"/debug-*'
+
+help:
+	@echo 'make              build ib_ipoib.ko for the running kernel, or for KDIR'
+	@echo 'make demo         set up the lab, and show IP over RC in a guest'
+	@echo 'make test         run the tests on Linux 6.1 and 6.12'
+	@echo '    T="NAME..."     only these tests; patterns work'
+	@echo '    KERNEL=6.1|6.12|debug  PROFILE=mellanox|rdmavt  SRQ=1|0'
+	@echo '    ALL=1           every combination of those for every test'
+	@echo '    WITH_DEBUG=1    also on the debug kernel, where a test asks for it'
+	@echo 'make test-debug   run every test on the debug kernel'
+	@echo 'make shell        a prompt in a guest with a working fabric'
+	@echo '    KERNEL, PROFILE and SRQ as above; DRIVER=ours|debian'
+	@echo "make bench        compare costs with Debian's driver and veth"
+	@echo 'make profile      show where the instructions go'
+	@echo 'make lint         run checkpatch, shellcheck, sparse and W=1'
+	@echo 'make setup        install QEMU and mmdebstrap, and make the guest root'
+	@echo 'make clean        remove what was built in this checkout'
+	@echo 'make clean-cache  remove the guest roots and debug kernels'

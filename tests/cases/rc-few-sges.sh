@@ -1,0 +1,26 @@
+#!/bin/bash
+# SPDX-License-Identifier: GPL-2.0
+# HCAs with too few SGEs for a 64 KiB message of single pages
+#
+# matrix: all
+. tests/lib.sh
+
+start_fabric
+add_hca a sge=3
+add_hca b sge=1
+add_hca c
+start_sm
+load_driver
+hosts_up connected a b c
+
+for host in a b; do
+	step "$host and a host with many SGEs"
+	connect $host c
+	# Learn the path MTU: the first datagram that exceeds it may be refused.
+	reach c "${ip4[$host]}" -s 60000
+	reach c "${ip6[$host]}" -s 60000
+	exchange rc $host c
+	tcpcheck -c $host -s c -z -b 256k "${ip4[c]}"
+	expect_counter $host qp_errors -eq 0
+done
+expect_counter c qp_errors -eq 0

@@ -1,0 +1,527 @@
+# SPDX-License-Identifier: GPL-2.0
+# shellcheck shell=bash disable=SC2034,SC2119,SC2120
+# The library of every test. It runs in a guest; see Documentation/lab.md.
+#
+# Any command that fails ends the test. However it ends, the fabric is taken
+# down and checked for leftovers. A process costs tens of milliseconds under
+# emulation, so this file prefers the shell's builtins.
+
+set -Eeuo pipefail
+shopt -s nullglob
+
+: "${PROFILE:=mellanox}" "${SRQ:=1}" "${DEADLINE:=60}"
+SOFTHCA=/sys/kernel/debug/softhca
+PARAMETERS=/sys/module/ib_ipoib/parameters
+
+declare -A ip4 ip6 hca_of port_of
+hosts_made=0
+sm_pid=''
+peer_fd=''
+
+exec {never_fd}<> <(:)
+
+#
+# Checking and waiting
+#
+
+step() {
+	echo "[$SECONDS s] $*"
+}
+
+fail() {
+	local i
+
+	echo "FAILED: $*"
+	for ((i = 1; i < ${#BASH_SOURCE[@]}; i++)); do
+		echo "  at ${BASH_SOURCE[i]}:${BASH_LINENO[i - 1]}"
+	done
+	exit 1
+} >&2
+
+# expect WHAT ACTUAL OPERATOR WANTED: the operators are those of test(1).
+expect() {
+	test "$2" "$3" "$4" || fail "$1 is '$2', wanted $3 '$4'"
+}
+
+# expect_match WHAT ACTUAL REGEX
+expect_match() {
+	[[ $2 =~ $3 ]] || fail "$1 is '$2', wanted a match for '$3'"
+}
+
+# refused REGEX COMMAND...: it must fail, and say so in these words.
+refused() {
+	local output
+
+	if output=$("${@:2}" 2>&1); then
+		fail "'${*:2}' succeeded"
+	fi
+	expect_match "the error of '${*:2}'" "$output" "$1"
+}
+
+pause() {
+	read -r -t "$1" -u "$never_fd" || true
+}
+
+# eventually COMMAND...: repeat it until it succeeds.
+eventually() {
+	local end=$((SECONDS + DEADLINE))
+
+	until "$@" >/run/last-try 2>&1; do
+		((SECONDS < end)) || fail "'$*' is still false after $DEADLINE s: $(</run/last-try)"
+		pause 0.1
+	done
+}
+
+# field NAME TEXT: the value on the line "NAME value" or "NAME: value"
+field() {
+	[[ $'\n'$2 =~ $'\n'\ *"$1":?[[:blank:]]+([^[:space:]]+) ]] || fail "no '$1' in: $2"
+	echo "${BASH_REMATCH[1]}"
+}
+
+# put FILE WORD...: echo, as a command that "refused" and "peer" can run
+put() {
+	echo "${*:2}" >"$1"
+}
+
+file_is() {
+	local value
+
+	read -r value <"$1" && echo "$value" && [ "$value" = "$2" ]
+}
+
+# logged REGEX: the kernel has said this during the test.
+logged() {
+	[[ $(dmesg) =~ $1 ]]
+}
+
+#
+# The fabric
+#
+
+# The subnet manager has an HCA of its own, so that a test can harm any other.
+start_fabric() {
+	local id=0
+
+	[ "$LAB_ROLE" != peer ] || id=1
+	mkdir -p /run/lab /run/netns
+	modprobe -a ib_umad ib_cm
+	modprobe softhca fabric_id=$id switch_ports="${SWITCH_PORTS:-16}"
+	[ "$LAB_ROLE" = peer ] || put $SOFTHCA/control add sm dma=virtual
+}
+
+# add_hca NAME [OPTION=VALUE]...: also makes NAME a host on its first port.
+add_hca() {
+	local dma=iommu
+
+	[ "$PROFILE" = mellanox ] || dma=virtual
+	put $SOFTHCA/control add "$1" "profile=$PROFILE" "srq=$SRQ" dma=$dma "${@:2}"
+	name_host "$1" "$1" 1
+}
+
+remove_hca() {
+	put $SOFTHCA/control remove "$1"
+}
+
+# start_sm [OPENSM-OPTION]...
+start_sm() {
+	local guid
+
+	read -r guid </sys/class/infiniband/sm/ports/1/gids/0
+	guid=${guid:20}
+	OSM_TMP_DIR=/run/lab OSM_CACHE_DIR=/run/lab opensm --guid "0x${guid//:/}" --sweep 1 \
+		--log_file /run/lab/opensm.log "$@" >/dev/null &
+	sm_pid=$!
+}
+
+stop_sm() {
+	kill -KILL "$sm_pid"
+	wait "$sm_pid" 2>/dev/null || true
+}
+
+# fault HCA FILE WORD...: see Documentation/softhca.md.
+fault() {
+	put "$SOFTHCA/$1/$2" "${@:3}"
+}
+
+# counter HCA NAME
+counter() {
+	field "$2" "$(<"$SOFTHCA/$1/counters")"
+}
+
+# counter_is HCA NAME OPERATOR VALUE
+counter_is() {
+	local value
+
+	value=$(counter "$1" "$2") && echo "$value" && test "$value" "$3" "$4"
+}
+
+expect_counter() {
+	expect "$2 of HCA $1" "$(counter "$1" "$2")" "$3" "$4"
+}
+
+#
+# The driver
+#
+
+load_driver() {
+	modprobe ib_ipoib "$@"
+	if [ "$LAB_DRIVER" = ours ]; then
+		[ -e /sys/module/ib_ipoib/version ] || fail "modprobe loaded Debian's driver"
+	fi
+}
+
+unload_driver() {
+	rmmod ib_ipoib
+}
+
+# statistic HOST NAME: from ethtool -S
+statistic() {
+	field "$2" "$(on "$1" ethtool -S ib0)"
+}
+
+statistic_is() {
+	local value
+
+	value=$(statistic "$1" "$2") && echo "$value" && test "$value" "$3" "$4"
+}
+
+expect_statistic() {
+	expect "$2 of host $1" "$(statistic "$1" "$2")" "$3" "$4"
+}
+
+#
+# Hosts: a network namespace each, with one port's interface in it as ib0
+#
+
+# name_host HOST HCA PORT: the Nth host gets 198.18.0.N and 2001:db8::N.
+name_host() {
+	local n
+
+	hca_of[$1]=$2
+	port_of[$1]=$3
+	[ -z "${ip4[$1]:-}" ] || return 0
+	n=$((++hosts_made))
+	[ "$LAB_ROLE" != peer ] || n=$((n + 1000))
+	ip4[$1]=198.18.$((n / 250)).$((n % 250))
+	ip6[$1]=2001:db8::$n
+}
+
+on() {
+	nsenter "--net=/run/netns/$1" "${@:2}"
+}
+
+# spawn HOST COMMAND...: in the background; $! is the command itself.
+spawn() {
+	nsenter "--net=/run/netns/$1" "${@:2}" &
+}
+
+# sysfs HOST: the directory of its interface
+sysfs() {
+	echo "/run/lab/sys/$1/class/net/ib0"
+}
+
+# attribute HOST FILE
+attribute() {
+	echo "$(<"/run/lab/sys/$1/class/net/ib0/$2")"
+}
+
+attribute_is() {
+	file_is "/run/lab/sys/$1/class/net/ib0/$2" "$3"
+}
+
+expect_attribute() {
+	expect "$2 of host $1" "$(attribute "$1" "$2")" = "$3"
+}
+
+# find_interface HOST: set $interface to its name, while it is still outside.
+find_interface() {
+	local gid address file
+
+	read -r gid <"/sys/class/infiniband/${hca_of[$1]}/ports/${port_of[$1]}/gids/0"
+	gid=${gid//:/}
+	for file in /sys/class/net/*/address; do
+		read -r address <"$file"
+		address=${address//:/}
+		if [ "${address:24}" = "${gid:16}" ]; then
+			file=${file%/address}
+			interface=${file##*/}
+			return
+		fi
+	done
+	fail "host $1 has no interface"
+}
+
+make_namespace() {
+	[ ! -e "/run/netns/$1" ] || return 0
+	: >"/run/netns/$1"
+	unshare "--net=/run/netns/$1" sh -ec "
+		echo 0 >/proc/sys/net/ipv6/conf/default/accept_dad
+		echo 0 >/proc/sys/net/ipv6/conf/default/router_solicitations
+		echo 1 >/proc/sys/net/ipv6/conf/default/keep_addr_on_down
+		exec busybox mount -t sysfs sysfs /run/lab/sys/$1"
+}
+
+# configure_hosts MODE HOST...: "default" leaves the mode alone.
+configure_hosts() {
+	local mode='' host interface moves=''
+
+	[ "$1" = default ] || mode="link set ib0 type ipoib mode $1"
+	shift
+	mkdir -p "${@/#//run/lab/sys/}"
+	for host; do
+		make_namespace "$host"
+		find_interface "$host"
+		moves+="link set $interface netns $host name ib0"$'\n'
+	done
+	ip -batch - <<<"$moves"
+	for host; do
+		on "$host" ip -batch - <<-EOF
+			$mode
+			link set lo up
+			address add ${ip4[$host]}/16 dev ib0
+			address add ${ip6[$host]}/64 dev ib0 nodad
+			link set ib0 up
+		EOF
+	done
+}
+
+# Operational state follows carrier once the kernel has started the queues.
+wait_for_hosts() {
+	local host
+
+	for host; do
+		eventually attribute_is "$host" operstate up
+	done
+}
+
+hosts_up() {
+	configure_hosts "$@"
+	wait_for_hosts "${@:2}"
+}
+
+# network MODE HOST...: all of the above. $HCA_OPTIONS goes to every HCA and
+# $DRIVER_OPTIONS to modprobe.
+# shellcheck disable=SC2086
+network() {
+	local host
+
+	start_fabric
+	for host in "${@:2}"; do
+		add_hca "$host" ${HCA_OPTIONS:-}
+	done
+	start_sm
+	load_driver ${DRIVER_OPTIONS:-}
+	hosts_up "$@"
+}
+
+set_mode() {
+	on "$1" ip link set ib0 type ipoib mode "$2"
+}
+
+#
+# Traffic
+#
+
+# pings HOST ADDRESS [PING-OPTION]...: one answer within a second
+pings() {
+	on "$1" ping -nq -c 1 -W 1 "${@:3}" "$2"
+}
+
+# reach HOST ADDRESS [PING-OPTION]...
+reach() {
+	eventually pings "$@"
+}
+
+# connect A B: each has a connection to the other, and uses it.
+connect() {
+	eventually pings_by_rc "$1" "$2"
+}
+
+pings_by_rc() {
+	local from to
+
+	from=$(counter "${hca_of[$1]}" rc_rx_messages)
+	to=$(counter "${hca_of[$2]}" rc_rx_messages)
+	pings "$1" "${ip4[$2]}" &&
+		counter_is "${hca_of[$1]}" rc_rx_messages -gt "$from" &&
+		counter_is "${hca_of[$2]}" rc_rx_messages -gt "$to"
+}
+
+# carried HCA TRANSPORT_DIRECTION BYTES COMMAND...: while it runs, the HCA moves
+# at least BYTES that way, such as rc_rx or ud_tx, and little by the other transport.
+carried() {
+	local other=ud${2#rc} wanted unwanted
+
+	[[ $2 == rc_* ]] || other=rc${2#ud}
+	wanted=$(counter "$1" "$2_bytes")
+	unwanted=$(counter "$1" "${other}_bytes")
+	"${@:4}"
+	eventually counter_is "$1" "$2_bytes" -ge $((wanted + $3))
+	expect_counter "$1" "${other}_bytes" -le $((unwanted + $3 / 50))
+}
+
+# exchange rc|ud A B: verified TCP and UDP, both ways, over IPv4 and IPv6
+exchange() {
+	local tcp=$((1 << 19)) udp=$((4 * (1400 + 60000)))
+
+	reach "$2" "${ip6[$3]}"
+	carried "${hca_of[$2]}" "$1_rx" $((2 * (tcp + udp))) \
+		carried "${hca_of[$3]}" "$1_rx" $((2 * (tcp + udp))) send_both_ways "$2" "$3" $tcp
+}
+
+send_both_ways() {
+	local address
+
+	for address in "${ip4[$2]}" "${ip6[$2]}"; do
+		tcpcheck -c "$1" -s "$2" -d both -b "$3" "$address"
+		udpcheck -c "$1" -s "$2" -e -n 4 -l 1400 "$address"
+		udpcheck -c "$1" -s "$2" -e -n 4 -l 60000 "$address"
+	done >/dev/null
+}
+
+# start_stream A B: verified TCP both ways until stop_stream; sets $stream.
+start_stream() {
+	rm -f /run/lab/streaming
+	tcpcheck -c "$1" -s "$2" -d both -f 2 -b 0 -p $((5100 + RANDOM % 1000)) \
+		-R /run/lab/streaming "${ip4[$2]}" >/dev/null &
+	stream=$!
+	eventually test -e /run/lab/streaming
+}
+
+# Every byte that was sent must arrive.
+stop_stream() {
+	kill "$stream"
+	wait "$stream"
+}
+
+# flood HOST ADDRESS...: unverified UDP until the test ends
+flood() {
+	udpflood -c "$1" -l 8000 -i 2 -t 3600 "${@:2}" >/dev/null &
+}
+
+# flows HCA TRANSPORT: wait until it has received some more by rc or ud.
+flows() {
+	eventually counter_is "$1" "$2_rx_bytes" -gt $(($(counter "$1" "$2_rx_bytes") + 200000))
+}
+
+#
+# The second guest
+#
+
+# peer COMMAND...: run it there, with this library. Its failure is ours.
+peer() {
+	echo "${*@Q}" >&"$peer_fd"
+	peer_reply
+}
+
+peer_reply() {
+	local line
+
+	while IFS= read -r -u "$peer_fd" line && [[ $line != *$'\4'* ]]; do
+		echo "$line"
+	done
+	[ "${line#*$'\4'}" != 0 ] || return 0
+	peer_fd=''
+	fail "the second guest failed"
+}
+
+# An earlier test may have left half a packet in the port: skip to a marker.
+start_trunk() {
+	local port line
+
+	exec {port}<>/dev/virtio-ports/trunk
+	{
+		echo start-of-trunk
+		exec cat /dev/softhca-trunk
+	} >&"$port" &
+	{
+		while read -r line && [[ $line != *start-of-trunk ]]; do :; done
+		exec cat >/dev/softhca-trunk
+	} <&"$port" &
+	exec {port}>&-
+}
+
+# Start the second guest's switch, and join it to ours.
+start_peer() {
+	exec {peer_fd}<>/dev/virtio-ports/control
+	peer env "PROFILE=$PROFILE" "SRQ=$SRQ" tests/lab/peer
+	peer start_fabric
+	peer start_trunk
+	start_trunk
+}
+
+# peer_hca NAME [OPTION=VALUE]...: add_hca there, and learn its addresses.
+peer_hca() {
+	peer add_hca "$@"
+	read -r "ip4[$1]" "ip6[$1]" < <(peer eval "echo \${ip4[$1]} \${ip6[$1]}")
+}
+
+#
+# The end of every test
+#
+
+# expect_released HCA: no consumer holds a queue, a group or a buffer on it.
+expect_released() {
+	local counters gauge
+
+	counters=$(<"$SOFTHCA/$1/counters")
+	for gauge in ud_qps rc_qps srqs mcast_attachments posted_bytes; do
+		[[ $counters$'\n' == *$'\n'"$gauge 0"$'\n'* ]] ||
+			fail "HCA $1 is left with $gauge $(field $gauge "$counters")"
+	done
+}
+
+stop_processes() {
+	local running
+
+	mapfile -t running < <(jobs -p)
+	((${#running[@]})) || return 0
+	kill -KILL "${running[@]}" || true
+	wait "${running[@]}" || true
+} 2>/dev/null
+
+# The core holds PDs, CQs, AHs and mappings of its own until an HCA goes; any
+# that outlive it are violations.
+take_down() {
+	local hca mounts=(/run/netns/* /run/lab/sys/*) bounced=/sys/kernel/debug/swiotlb/io_tlb_used
+
+	[ -z "$peer_fd" ] || peer exit
+	stop_processes
+	[ ! -d /sys/module/ib_ipoib ] || unload_driver
+	if [ -d $SOFTHCA ]; then
+		for hca in "$SOFTHCA"/*/; do
+			hca=${hca%/}
+			expect_released "${hca##*/}"
+			remove_hca "${hca##*/}"
+		done
+		expect "the number of HCA violations" "$(<$SOFTHCA/violations)" -eq 0
+		expect "the number of DMA mappings left" "$(<$SOFTHCA/dma_mappings)" -eq 0
+		[ ! -e $bounced ] || expect "the number of bounce slots left" "$(<$bounced)" -eq 0
+		rmmod softhca
+	fi
+	((${#mounts[@]} == 0)) || busybox umount "${mounts[@]}"
+	rm -rf /run/lab /run/netns
+}
+
+show_state() {
+	local file host
+
+	for file in "$SOFTHCA"/*/counters; do
+		echo "${file#"$SOFTHCA"/}: $(grep -v ' 0$' "$file" | xargs)"
+	done
+	for host in /run/netns/*; do
+		echo "host ${host##*/}: $(timeout 10 nsenter "--net=$host" ethtool -S ib0 2>&1 |
+			grep -v ': 0$' | xargs)"
+	done
+}
+
+finish() {
+	local status=$?
+
+	((status == 0)) || show_state
+	take_down
+	exit $status
+}
+
+trap 'fail "\"$BASH_COMMAND\" ended with status $?"' ERR
+trap finish EXIT
