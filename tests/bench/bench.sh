@@ -1,0 +1,70 @@
+# SPDX-License-Identifier: GPL-2.0
+# shellcheck shell=bash
+# What the benchmark and the profiler share on the host: choosing rows, and
+# booting the guests that measure them.
+
+set -euo pipefail
+# shellcheck source=tests/lab/host.sh
+. "$(dirname "${BASH_SOURCE[0]}")/../lab/host.sh"
+cd "$TOP" || exit
+
+ICOUNT='-icount shift=0,sleep=off'
+
+# matches NAME: against the patterns in $ROWS
+matches() {
+	local patterns pattern
+
+	read -ra patterns <<<"$ROWS"
+	for pattern in "${patterns[@]}"; do
+		# shellcheck disable=SC2053
+		[[ $1 != $pattern ]] || return 0
+	done
+	return 1
+}
+
+# applies DRIVER SET-UP FIGURE
+applies() {
+	case $1 in
+	ours) true ;;
+	debian) [ "$2" != channels ] ;;
+	veth) [ "$2 $3" = 'connected cost' ] ;;
+	*) die "there is no driver '$1': choose from ours, debian and veth" ;;
+	esac
+}
+
+# Set $jobs to "DRIVER SET-UP ROW..." for each guest. Each set-up gets a new
+# guest, so that a figure does not depend on which other rows were chosen.
+plan_jobs() {
+	local row setup figure driver key keys=()
+	local -A rows_of
+
+	while read -r row setup _ _ figure _; do
+		matches "$row" || continue
+		for driver in $DRIVERS; do
+			applies "$driver" "$setup" "$figure" || continue
+			key="$driver $setup"
+			[ -v "rows_of[$key]" ] || keys+=("$key")
+			rows_of[$key]+=" $row"
+		done
+	done < <(grep '^[a-z]' tests/bench/rows)
+	((${#keys[@]})) || die "no row of tests/bench/rows matches '$ROWS' for $DRIVERS"
+
+	jobs=()
+	for key in "${keys[@]}"; do
+		jobs+=("$key${rows_of[$key]}")
+	done
+}
+
+# run_job DIRECTORY DRIVER SET-UP ROW...
+run_job() {
+	local guest=(-c 1 -q "$ICOUNT") settings=()
+
+	case $3 in
+	channels) guest=(-c 4) ;;
+	peers) guest+=(-m 4096) ;;
+	esac
+	[ ! -v SAMPLER_OPTIONS ] || settings+=("SAMPLER_OPTIONS=$SAMPLER_OPTIONS")
+	[ "$2" != ours ] || settings+=("DRIVER_OPTIONS=${DRIVER_OPTIONS:-}")
+	"$LAB/boot" -k "${KERNEL:-6.12}" -d "${2/veth/debian}" "${guest[@]}" -t 1800 -o "$1/$2-$3" \
+		env "${settings[@]}" tests/bench/measure "${@:2}" </dev/null
+}

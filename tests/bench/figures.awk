@@ -1,0 +1,42 @@
+# SPDX-License-Identifier: GPL-2.0
+# Read tests/bench/rows, then a run's "ROW DRIVER FIGURE" lines.
+
+FNR == NR && /^\[/ {
+	heading = substr($0, 2, length($0) - 2)
+}
+
+FNR == NR && /^[a-z]/ {
+	split($0, column, /\t+/)
+	rows[++row_count] = $1
+	table[$1] = heading
+	setup[$1] = $2
+	kind[$1] = $5
+	target[$1] = $6
+	title[$1] = column[7]
+}
+
+FNR != NR {
+	figure[$1, $2] = $3
+	measured[$1] = 1
+}
+
+function has(row, driver) {
+	return (row, driver) in figure
+}
+
+# A figure as text, with commas between the thousands
+function shown(row, driver,    text) {
+	if (!has(row, driver))
+		return "-"
+	text = figure[row, driver]
+	while (match(text, /[0-9][0-9][0-9][0-9](,|$)/))
+		text = substr(text, 1, RSTART) "," substr(text, RSTART + 1)
+	return text
+}
+
+# How many times less than Debian's driver this one costs
+function gain(row, driver) {
+	if (kind[row] != "cost" || !has(row, "debian") || !has(row, driver))
+		return "-"
+	return sprintf("%.2fx", figure[row, "debian"] / figure[row, driver])
+}
