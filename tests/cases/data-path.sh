@@ -20,6 +20,7 @@ fewer() {
 }
 
 # Unsent bytes stay charged to their socket.
+# shellcheck disable=SC2016
 sockets_are_empty() {
 	on a awk 'NR > 1 { n++; if ($5 !~ /^0+:/) exit 1 } END { if (!n) exit 1 }' /proc/net/udp
 }

@@ -79,7 +79,7 @@ in_root() {
 		mount --rbind /proc "$root/proc"
 		mount -t tmpfs tmpfs "$root/tmp"
 		shift 3
-		exec env -i PATH=/usr/sbin:/usr/bin LC_ALL=C.UTF-8 \
+		exec env -i HOME=/tmp PATH=/usr/local/bin:/usr/sbin:/usr/bin LC_ALL=C.UTF-8 \
 			unshare --root="$root" --wd=/src "$@"
 	' in_root "$ROOT" "$TOP" "$CACHE" "$@"
 }
