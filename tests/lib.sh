@@ -258,7 +258,7 @@ make_namespace() {
 		echo 0 >/proc/sys/net/ipv6/conf/default/accept_dad
 		echo 0 >/proc/sys/net/ipv6/conf/default/router_solicitations
 		echo 1 >/proc/sys/net/ipv6/conf/default/keep_addr_on_down
-		exec busybox mount -t sysfs sysfs /run/lab/sys/$1"
+		exec mount -t sysfs sysfs /run/lab/sys/$1"
 }
 
 # configure_hosts MODE HOST...: "default" leaves the mode alone.
@@ -499,7 +499,7 @@ take_down() {
 		[ ! -e $bounced ] || expect "the number of bounce slots left" "$(<$bounced)" -eq 0
 		rmmod softhca
 	fi
-	((${#mounts[@]} == 0)) || busybox umount "${mounts[@]}"
+	((${#mounts[@]} == 0)) || umount "${mounts[@]}"
 	rm -rf /run/lab /run/netns
 }
 
