@@ -1,0 +1,283 @@
+// SPDX-License-Identifier: GPL-2.0
+/* Completion queues, and when they interrupt. */
+#include "queues.h"
+
+static void call_handler(struct shca_irq *irq)
+{
+	struct shca_cq *cq = container_of(irq, struct shca_cq, irq);
+
+	if (cq->ibcq.comp_handler)
+		cq->ibcq.comp_handler(&cq->ibcq, cq->ibcq.cq_context);
+}
+
+static void deliver_event(struct shca_notifier *notifier, enum ib_event_type type)
+{
+	struct shca_cq *cq = container_of(notifier, struct shca_cq, notifier);
+	struct ib_event event = {
+		.device = cq->ibcq.device,
+		.element.cq = &cq->ibcq,
+		.event = type,
+	};
+
+	if (!cq->ibcq.event_handler)
+		return;
+	local_irq_disable();
+	cq->ibcq.event_handler(&event, cq->ibcq.cq_context);
+	local_irq_enable();
+}
+
+static bool swallows_irq(struct shca_cq *cq)
+{
+	struct shca *hca = cq->hca;
+
+	if (hca->swallow_send_irq && cq->newest_is_send)
+		hca->swallow_send_irq--;
+	else if (hca->swallow_irq)
+		hca->swallow_irq--;
+	else
+		return false;
+	return true;
+}
+
+static void fire(struct shca_cq *cq)
+{
+	struct shca *hca = cq->hca;
+
+	lockdep_assert_held(&cq->lock);
+
+	cq->armed = 0;
+	cq->held_back = 0;
+	shca_timer_stop(&cq->moderation);
+	if (!cq->for_mads) {
+		if (swallows_irq(cq)) {
+			cq->lost_irq = true;
+			shca_inc(hca, SHCA_INTERRUPTS_SWALLOWED);
+			return;
+		}
+		shca_inc(hca, SHCA_INTERRUPTS);
+	}
+	shca_irq_raise(&cq->irq, shca_is_rdmavt(hca) || hca->fatal);
+}
+
+static void fire_moderated(struct shca_cq *cq)
+{
+	if (!cq->moderation_us || (cq->moderation_count && cq->held_back >= cq->moderation_count))
+		fire(cq);
+	else if (!shca_timer_pending(&cq->moderation))
+		shca_timer_start(&cq->moderation, cq->moderation_us * NSEC_PER_USEC);
+}
+
+static void moderation_ended(struct shca_timer *timer)
+{
+	struct shca_cq *cq = container_of(timer, struct shca_cq, moderation);
+
+	spin_lock(&cq->lock);
+	if (cq->armed)
+		fire(cq);
+	spin_unlock(&cq->lock);
+}
+
+/* The CQ was armed with entries in it, or is due a spurious event. */
+static void recheck(struct shca_job *job)
+{
+	struct shca_cq *cq = container_of(job, struct shca_cq, recheck);
+
+	spin_lock(&cq->lock);
+	if (cq->armed && cq->spurious) {
+		fire(cq);
+	} else if (cq->armed && cq->head != cq->tail) {
+		cq->held_back = cq->head - cq->tail;
+		fire_moderated(cq);
+	}
+	cq->spurious = false;
+	spin_unlock(&cq->lock);
+}
+
+static void overflow(struct shca_cq *cq)
+{
+	struct shca_qp *qp;
+	unsigned long qpn;
+
+	cq->overflowed = true;
+	shca_violation(cq->hca, "overflow of a CQ of %d entries", cq->ibcq.cqe);
+	shca_notify(&cq->notifier, IB_EVENT_CQ_ERR);
+
+	xa_for_each(&cq->hca->qps, qpn, qp) {
+		if (qp->ibqp.send_cq != &cq->ibcq && qp->ibqp.recv_cq != &cq->ibcq)
+			continue;
+		qp->excused = true;
+		shca_notify(&qp->notifier, IB_EVENT_QP_FATAL);
+		shca_qp_fail(qp);
+	}
+}
+
+void shca_cq_push(struct shca_cq *cq, const struct shca_cqe *cqe, bool send, bool solicited)
+{
+	lockdep_assert_held(&shca_fabric_lock);
+
+	if (cq->overflowed)
+		return;
+
+	spin_lock(&cq->lock);
+	if (cq->head - cq->tail == cq->ibcq.cqe) {
+		spin_unlock(&cq->lock);
+		overflow(cq);
+		return;
+	}
+	cq->ring[cq->head++ & cq->mask] = *cqe;
+	cq->newest_is_send = send;
+	if (cq->armed == IB_CQ_NEXT_COMP || (cq->armed && (solicited || cqe->wc.status))) {
+		cq->held_back++;
+		fire_moderated(cq);
+	}
+	spin_unlock(&cq->lock);
+}
+
+static void return_slots(const struct shca_cqe *cqe)
+{
+	if (cqe->wq)
+		atomic_add(cqe->slots, &cqe->wq->freed);
+}
+
+/*
+ * @qp is being reset or destroyed. Mellanox removes its completions; rdmavt
+ * leaves them, pointing at nothing. Returns how many the consumer should have
+ * polled first.
+ */
+u32 shca_cq_disown(struct shca_cq *cq, struct shca_qp *qp)
+{
+	u32 from, to, unpolled = 0;
+	struct shca_cqe *cqe;
+
+	spin_lock(&cq->lock);
+	for (from = cq->tail, to = from; from != cq->head; from++) {
+		cqe = &cq->ring[from & cq->mask];
+		if (cqe->wc.qp == &qp->ibqp && !cqe->stale) {
+			cqe->stale = true;
+			unpolled += !cq->lost_irq;
+			return_slots(cqe);
+			if (!shca_is_rdmavt(cq->hca))
+				continue;
+		}
+		cq->ring[to++ & cq->mask] = *cqe;
+	}
+	cq->head = to;
+	spin_unlock(&cq->lock);
+	return unpolled;
+}
+
+int shca_poll_cq(struct ib_cq *ibcq, int max, struct ib_wc *wc)
+{
+	struct shca_cq *cq = to_shca_cq(ibcq);
+	const struct shca_cqe *cqe;
+	unsigned long flags;
+	int n;
+
+	spin_lock_irqsave(&cq->lock, flags);
+	for (n = 0; n < max && cq->tail != cq->head; n++) {
+		cqe = &cq->ring[cq->tail++ & cq->mask];
+		wc[n] = cqe->wc;
+		return_slots(cqe);
+	}
+	spin_unlock_irqrestore(&cq->lock, flags);
+	return n;
+}
+
+int shca_req_notify_cq(struct ib_cq *ibcq, enum ib_cq_notify_flags notify)
+{
+	struct shca_cq *cq = to_shca_cq(ibcq);
+	bool rdmavt = shca_is_rdmavt(cq->hca);
+	u32 period = cq->hca->opt.spurious;
+	unsigned long flags;
+	bool missed;
+
+	spin_lock_irqsave(&cq->lock, flags);
+	if (cq->armed != IB_CQ_NEXT_COMP)
+		cq->armed = notify & IB_CQ_SOLICITED_MASK;
+	cq->lost_irq = false;
+	if (period && !(++cq->arms % period))
+		cq->spurious = true;
+	missed = cq->head != cq->tail;
+	if ((cq->spurious || (missed && !rdmavt)) && !cq->dying)
+		shca_job_ring(&cq->recheck);
+	spin_unlock_irqrestore(&cq->lock, flags);
+
+	return rdmavt && missed && notify & IB_CQ_REPORT_MISSED_EVENTS;
+}
+
+int shca_create_cq(struct ib_cq *ibcq, const struct ib_cq_init_attr *attr,
+		   struct shca_create_cq_data *data)
+{
+	struct shca *hca = to_shca(ibcq->device);
+	struct shca_cq *cq = to_shca_cq(ibcq);
+	u32 vector = attr->comp_vector;
+	int err;
+
+	err = shca_verb_enter(hca, SHCA_VERB_CREATE_CQ);
+	if (err)
+		return err;
+	if (attr->flags)
+		return -EOPNOTSUPP;
+	if (shca_is_rdmavt(hca))
+		vector %= hca->opt.vectors;
+	if (!attr->cqe || attr->cqe > hca->opt.max_cqe || vector >= hca->opt.vectors)
+		return -EINVAL;
+
+	cq->mask = roundup_pow_of_two(attr->cqe) - 1;
+	cq->ring = kvmalloc_array(cq->mask + 1, sizeof(*cq->ring), GFP_KERNEL);
+	if (!cq->ring)
+		return -ENOMEM;
+
+	ibcq->cqe = attr->cqe;
+	cq->hca = hca;
+	spin_lock_init(&cq->lock);
+	shca_timer_init(&cq->moderation, moderation_ended);
+	shca_job_init(&cq->recheck, recheck);
+	shca_irq_init(&cq->irq, call_handler, cpumask_local_spread(vector, NUMA_NO_NODE));
+	shca_notifier_init(&cq->notifier, deliver_event);
+	shca_inc(hca, SHCA_CQS);
+	return 0;
+}
+
+int shca_modify_cq(struct ib_cq *ibcq, u16 count, u16 period)
+{
+	struct shca_cq *cq = to_shca_cq(ibcq);
+	unsigned long flags;
+	int err;
+
+	if (!cq->hca->opt.moderation)
+		return -EOPNOTSUPP;
+	err = shca_verb_enter(cq->hca, SHCA_VERB_MODIFY_CQ);
+	if (err)
+		return err;
+	if (period > SHCA_MAX_MODERATION_US)
+		return -EINVAL;
+
+	flags = shca_lock();
+	cq->moderation_count = count;
+	cq->moderation_us = period;
+	shca_unlock(flags);
+	return 0;
+}
+
+int shca_destroy_cq(struct ib_cq *ibcq, struct ib_udata *udata)
+{
+	struct shca_cq *cq = to_shca_cq(ibcq);
+	unsigned long flags;
+
+	shca_verb_sleep(cq->hca);
+
+	flags = shca_lock();
+	spin_lock(&cq->lock);
+	cq->dying = true;
+	spin_unlock(&cq->lock);
+	shca_job_cancel(&cq->recheck);
+	shca_timer_stop(&cq->moderation);
+	shca_unlock(flags);
+
+	shca_irq_sync(&cq->irq);
+	shca_notifier_stop(&cq->notifier);
+	kvfree(cq->ring);
+	shca_dec(cq->hca, SHCA_CQS);
+	return 0;
+}

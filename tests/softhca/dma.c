@@ -1,0 +1,67 @@
+// SPDX-License-Identifier: GPL-2.0
+/* An HCA's place on the bus, and its access to host memory. */
+#include <linux/dma-direct.h>
+
+#include "softhca.h"
+
+int shca_dma_init(struct shca *hca)
+{
+	struct shca_domain domain = { .hca = hca, .bounce = hca->opt.dma == SHCA_DMA_BOUNCE };
+	struct platform_device_info info = {
+		.name = "softhca",
+		.id = hca->ports[0].switch_port,
+		.data = &domain,
+		.size_data = sizeof(domain),
+		.dma_mask = DMA_BIT_MASK(64),
+	};
+	int err;
+
+	hca->pdev = platform_device_register_full(&info);
+	if (IS_ERR(hca->pdev))
+		return PTR_ERR(hca->pdev);
+
+	if (hca->opt.dma >= SHCA_DMA_IOMMU)
+		shca_iommu_attach(&hca->pdev->dev);
+	dma_set_max_seg_size(&hca->pdev->dev, SZ_1G);
+	err = dma_set_mask_and_coherent(&hca->pdev->dev, DMA_BIT_MASK(64));
+	if (err)
+		shca_dma_exit(hca);
+	return err;
+}
+
+void shca_dma_exit(struct shca *hca)
+{
+	shca_iommu_detach(&hca->pdev->dev);
+	platform_device_unregister(hca->pdev);
+}
+
+/* Returns false where a real device would have hit memory that is not its to use. */
+bool shca_dma_copy(struct shca *hca, u64 addr, void *buf, u32 len, enum dma_data_direction dir)
+{
+	struct device *dev = &hca->pdev->dev;
+	phys_addr_t phys;
+	void *host;
+
+	switch (hca->opt.dma) {
+	case SHCA_DMA_VIRTUAL:
+		host = (void *)(uintptr_t)addr;
+		if (!virt_addr_valid(host) || !virt_addr_valid(host + len - 1))
+			return false;
+		break;
+	case SHCA_DMA_DIRECT:
+		phys = dma_to_phys(dev, addr);
+		if (phys < PAGE_SIZE || !pfn_valid(PHYS_PFN(phys)) ||
+		    !pfn_valid(PHYS_PFN(phys + len - 1)))
+			return false;
+		host = phys_to_virt(phys);
+		break;
+	default:
+		return shca_iommu_copy(dev, addr, buf, len, dir);
+	}
+
+	if (dir == DMA_TO_DEVICE)
+		memcpy(buf, host, len);
+	else
+		memcpy(host, buf, len);
+	return true;
+}

@@ -1,0 +1,125 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* An HCA and its ports. */
+#ifndef SOFTHCA_H
+#define SOFTHCA_H
+
+#include <linux/hashtable.h>
+#include <linux/platform_device.h>
+#include <linux/xarray.h>
+
+#include "compat.h"
+#include "engine.h"
+#include "fabric.h"
+#include "fault.h"
+#include "options.h"
+#include "stats.h"
+
+#undef pr_fmt
+#define pr_fmt(fmt) "softhca: " fmt
+
+#define shca_refuse(err, fmt, ...) ({ pr_notice(fmt "\n", ##__VA_ARGS__); (err); })
+
+#define SHCA_MAX_PORTS	2
+#define SHCA_LKEY	0x5afe00
+#define SHCA_POISON	0xa5
+
+struct shca_qp;
+
+struct shca_port {
+	struct shca *hca;
+	u8 num;
+	u8 switch_port;
+	struct shca_link link;
+	struct shca_qp *mad_qps[2];
+};
+
+/* All that changes after creation is under the fabric lock, unless noted. */
+struct shca {
+	struct ib_device ibdev;
+	char name[IB_DEVICE_NAME_MAX];
+	struct shca_options opt;
+	struct shca_stats __percpu *stats;
+	struct platform_device *pdev;
+	struct dentry *dir;
+	struct list_head node;		/* under the control mutex */
+	bool registered;
+	struct shca_port ports[SHCA_MAX_PORTS];
+
+	struct xarray qps;		/* changed outside the fabric lock */
+	atomic_t nr_qps;
+	u32 last_rc_receiver;
+	struct xarray ahs;
+	u32 next_ah;
+	struct list_head srqs;
+	DECLARE_HASHTABLE(attachments, 6);
+	u32 nr_groups;
+
+	bool fatal;
+	bool stall_rx;
+	u32 hung;
+	u32 swallow_irq;
+	u32 swallow_send_irq;
+	struct shca_verb_fault verb_fault;	/* under a lock of its own */
+	struct list_head rules;
+	struct list_head delayed;
+};
+
+static inline struct shca *to_shca(struct ib_device *ibdev)
+{
+	return container_of(ibdev, struct shca, ibdev);
+}
+
+static inline bool shca_is_rdmavt(const struct shca *hca)
+{
+	return hca->opt.profile == SHCA_RDMAVT;
+}
+
+static inline bool shca_verb_fails(struct shca *hca, enum shca_verb verb)
+{
+	return unlikely(READ_ONCE(hca->verb_fault.verb)) && shca_verb_strikes(hca, verb);
+}
+
+/* main.c */
+int shca_control(char *line);
+
+/* debugfs.c */
+void shca_debugfs_init(void);
+void shca_debugfs_exit(void);
+bool shca_debugfs_has(const char *name);
+void shca_debugfs_add(struct shca *hca);
+
+/* device.c */
+struct shca *shca_create(const char *name, const struct shca_options *opt, const u8 *switch_ports);
+void shca_destroy(struct shca *hca);
+
+/* port.c; the first three need the fabric lock */
+void shca_port_send(struct shca_port *port, const struct shca_packet *pkt);
+void shca_port_receive(struct shca_port *port, const struct shca_packet *pkt);
+void shca_port_dispatch(struct shca_port *port, enum ib_event_type type);
+int shca_query_port(struct ib_device *ibdev, u32 num, struct ib_port_attr *attr);
+int shca_modify_port(struct ib_device *ibdev, u32 num, int mask, struct ib_port_modify *change);
+int shca_query_gid(struct ib_device *ibdev, u32 num, int index, union ib_gid *gid);
+int shca_query_pkey(struct ib_device *ibdev, u32 num, u16 index, u16 *pkey);
+int shca_process_mad(struct ib_device *ibdev, int mad_flags, u32 num, const struct ib_wc *wc,
+		     const struct ib_grh *grh, const struct ib_mad *in, struct ib_mad *out,
+		     size_t *out_size, u16 *out_pkey_index);
+
+/* dma.c */
+int shca_dma_init(struct shca *hca);
+void shca_dma_exit(struct shca *hca);
+bool shca_dma_copy(struct shca *hca, u64 addr, void *buf, u32 len, enum dma_data_direction dir);
+
+/* iommu.c */
+struct shca_domain {
+	struct shca *hca;	/* NULL once it is removed; mappings may outlive it */
+	bool bounce;
+	int mappings;
+};
+
+void shca_iommu_attach(struct device *dev);
+void shca_iommu_detach(struct device *dev);
+bool shca_iommu_copy(struct device *dev, u64 addr, void *buf, u32 len, enum dma_data_direction dir);
+int shca_iommu_mappings(struct device *dev);
+void shca_iommu_exit(void);
+
+#endif

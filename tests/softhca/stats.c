@@ -1,0 +1,140 @@
+// SPDX-License-Identifier: GPL-2.0
+/* Counters, gauges and the record of violations. */
+#include "queues.h"
+
+atomic_t shca_violations;
+
+static const char *const stat_names[SHCA_NR_STATS] = {
+	[SHCA_RC_TX_MESSAGES] = "rc_tx_messages",
+	[SHCA_RC_TX_BYTES] = "rc_tx_bytes",
+	[SHCA_RC_RX_MESSAGES] = "rc_rx_messages",
+	[SHCA_RC_RX_BYTES] = "rc_rx_bytes",
+	[SHCA_UD_TX_MESSAGES] = "ud_tx_messages",
+	[SHCA_UD_TX_BYTES] = "ud_tx_bytes",
+	[SHCA_UD_RX_MESSAGES] = "ud_rx_messages",
+	[SHCA_UD_RX_BYTES] = "ud_rx_bytes",
+	[SHCA_TSO_SENDS] = "tso_sends",
+	[SHCA_CSUM_SENDS] = "csum_sends",
+	[SHCA_DOORBELLS] = "doorbells",
+	[SHCA_SEND_WRS] = "send_wrs",
+	[SHCA_SEND_COMPLETIONS] = "send_completions",
+	[SHCA_RECV_POSTS] = "recv_posts",
+	[SHCA_RECV_WRS] = "recv_wrs",
+	[SHCA_RECV_COMPLETIONS] = "recv_completions",
+	[SHCA_QUEUE_FULL] = "queue_full",
+	[SHCA_INTERRUPTS] = "interrupts",
+	[SHCA_INTERRUPTS_SWALLOWED] = "interrupts_swallowed",
+	[SHCA_RNR_NAKS_SENT] = "rnr_naks_sent",
+	[SHCA_RNR_NAKS_RECEIVED] = "rnr_naks_received",
+	[SHCA_RETRIES] = "retries",
+	[SHCA_QP_ERRORS] = "qp_errors",
+	[SHCA_DROP_LINK] = "drop_link",
+	[SHCA_DROP_HUNG] = "drop_hung",
+	[SHCA_DROP_RULE] = "drop_rule",
+	[SHCA_DROP_NO_ROUTE] = "drop_no_route",
+	[SHCA_DROP_NO_QP] = "drop_no_qp",
+	[SHCA_DROP_PKEY] = "drop_pkey",
+	[SHCA_DROP_QKEY] = "drop_qkey",
+	[SHCA_DROP_PSN] = "drop_psn",
+	[SHCA_DROP_MTU] = "drop_mtu",
+	[SHCA_DROP_NO_BUFFER] = "drop_no_buffer",
+	[SHCA_MAD_TX] = "mad_tx",
+	[SHCA_MAD_RX] = "mad_rx",
+	[SHCA_SA_REQUESTS] = "sa_requests",
+	[SHCA_SA_PATH_GET] = "sa_path_get",
+	[SHCA_SA_GET_TABLE] = "sa_get_table",
+	[SHCA_SA_MCAST] = "sa_mcast",
+	[SHCA_CM_REQ] = "cm_req",
+	[SHCA_CM_REP] = "cm_rep",
+	[SHCA_CM_RTU] = "cm_rtu",
+	[SHCA_CM_REJ] = "cm_rej",
+	[SHCA_CM_DREQ] = "cm_dreq",
+	[SHCA_RULE_HITS] = "rule_hits",
+	[SHCA_VERB_FAULTS] = "verb_faults",
+	[SHCA_VIOLATIONS] = "violations",
+	[SHCA_PDS] = "pds",
+	[SHCA_AHS] = "ahs",
+	[SHCA_CQS] = "cqs",
+	[SHCA_SRQS] = "srqs",
+	[SHCA_UD_QPS] = "ud_qps",
+	[SHCA_RC_QPS] = "rc_qps",
+	[SHCA_MCAST_ATTACHMENTS] = "mcast_attachments",
+};
+
+void shca_violation(struct shca *hca, const char *fmt, ...)
+{
+	static DEFINE_RATELIMIT_STATE(limit, 5 * HZ, 100);
+	struct va_format vaf;
+	va_list args;
+
+	atomic_inc(&shca_violations);
+	if (hca)
+		shca_inc(hca, SHCA_VIOLATIONS);
+	if (!__ratelimit(&limit))
+		return;
+
+	va_start(args, fmt);
+	vaf.fmt = fmt;
+	vaf.va = &args;
+	pr_err("VIOLATION: %s: %pV\n", hca ? hca->name : "(removed)", &vaf);
+	va_end(args);
+}
+
+static u64 stat_sum(struct shca *hca, enum shca_stat stat)
+{
+	u64 sum = 0;
+	int cpu;
+
+	for_each_possible_cpu(cpu)
+		sum += per_cpu_ptr(hca->stats, cpu)->value[stat];
+	return sum;
+}
+
+/* Summed on demand, so that posting does not pay for the gauges. */
+static void show_posted_bytes(struct shca *hca, struct seq_file *seq)
+{
+	u64 ud = 0, shared = 0, rc = 0, rc_max = 0, bytes;
+	unsigned long flags, qpn;
+	struct shca_srq *srq;
+	struct shca_qp *qp;
+
+	flags = shca_lock();
+	list_for_each_entry(srq, &hca->srqs, node)
+		shared += shca_wq_posted_bytes(&srq->rq);
+	xa_for_each(&hca->qps, qpn, qp) {
+		bytes = shca_wq_posted_bytes(&qp->rq);
+		if (qp->ibqp.qp_type == IB_QPT_RC) {
+			rc += bytes;
+			rc_max = max(rc_max, bytes);
+		} else {
+			ud += bytes;
+		}
+	}
+	shca_unlock(flags);
+
+	seq_printf(seq, "ud_posted_bytes %llu\n", ud);
+	seq_printf(seq, "srq_posted_bytes %llu\n", shared);
+	seq_printf(seq, "rc_posted_bytes %llu\n", rc);
+	seq_printf(seq, "posted_bytes %llu\n", ud + shared + rc);
+	seq_printf(seq, "rc_posted_bytes_max %llu\n", rc_max);
+}
+
+void shca_stats_show(struct shca *hca, struct seq_file *seq)
+{
+	int stat;
+
+	for (stat = 0; stat < SHCA_NR_STATS; stat++)
+		seq_printf(seq, "%s %llu\n", stat_names[stat], stat_sum(hca, stat));
+	seq_printf(seq, "dma_mappings %d\n", shca_iommu_mappings(&hca->pdev->dev));
+	show_posted_bytes(hca, seq);
+}
+
+void shca_stats_check_leaks(struct shca *hca)
+{
+	int stat;
+
+	for (stat = SHCA_PDS; stat <= SHCA_MCAST_ATTACHMENTS; stat++)
+		if (stat_sum(hca, stat))
+			shca_violation(hca, "%llu %s left at removal",
+				       stat_sum(hca, stat), stat_names[stat]);
+}
