@@ -75,6 +75,8 @@ void shca_address_packet(struct shca_packet *pkt, const struct shca_port *port,
 	pkt->sl = attr->sl;
 	pkt->dlid = rdma_ah_get_dlid(attr);
 	pkt->slid = link->lid | (rdma_ah_get_path_bits(attr) & (BIT(link->lmc) - 1));
+	if (pkt->dlid == SHCA_PERMISSIVE_LID)
+		pkt->slid = SHCA_PERMISSIVE_LID;
 	if (!(attr->ah_flags & IB_AH_GRH))
 		return;
 
