@@ -16,6 +16,7 @@ PARAMETERS=/sys/module/ib_ipoib/parameters
 declare -A ip4 ip6 hca_of port_of
 hosts_made=0
 sm_pid=''
+trunk_pids=''
 peer_fd=''
 
 exec {never_fd}<> <(:)
@@ -434,10 +435,12 @@ start_trunk() {
 		echo start-of-trunk
 		exec cat /dev/softhca-trunk
 	} >&"$port" &
+	trunk_pids=$!
 	{
 		while read -r line && [[ $line != *start-of-trunk ]]; do :; done
 		exec cat >/dev/softhca-trunk
 	} <&"$port" &
+	trunk_pids+=" $!"
 	exec {port}>&-
 }
 
@@ -471,29 +474,34 @@ expect_released() {
 	done
 }
 
+# stop_processes [PID]...: all of ours, but those
 stop_processes() {
-	local running
+	local pid
 
-	mapfile -t running < <(jobs -p)
-	((${#running[@]})) || return 0
-	kill -KILL "${running[@]}" || true
-	wait "${running[@]}" || true
+	for pid in $(jobs -p); do
+		[[ " $* " != *" $pid "* ]] || continue
+		kill -KILL "$pid" || true
+		wait "$pid" || true
+	done
 } 2>/dev/null
 
 # The core holds PDs, CQs, AHs and mappings of its own until an HCA goes; any
-# that outlive it are violations.
+# that outlive it are violations. The subnet manager goes last, or removal would
+# wait for its answers.
 take_down() {
 	local hca mounts=(/run/netns/* /run/lab/sys/*) bounced=/sys/kernel/debug/swiotlb/io_tlb_used
 
 	[ -z "$peer_fd" ] || peer exit
-	stop_processes
+	stop_processes "$sm_pid" "$trunk_pids"
 	[ ! -d /sys/module/ib_ipoib ] || unload_driver
 	if [ -d $SOFTHCA ]; then
 		for hca in "$SOFTHCA"/*/; do
 			hca=${hca%/}
 			expect_released "${hca##*/}"
-			remove_hca "${hca##*/}"
+			[ "${hca##*/}" = sm ] || remove_hca "${hca##*/}"
 		done
+		stop_processes
+		[ ! -d $SOFTHCA/sm ] || remove_hca sm
 		expect "the number of HCA violations" "$(<$SOFTHCA/violations)" -eq 0
 		expect "the number of DMA mappings left" "$(<$SOFTHCA/dma_mappings)" -eq 0
 		[ ! -e $bounced ] || expect "the number of bounce slots left" "$(<$bounced)" -eq 0
@@ -507,11 +515,11 @@ show_state() {
 	local file host
 
 	for file in "$SOFTHCA"/*/counters; do
-		echo "${file#"$SOFTHCA"/}: $(grep -v ' 0$' "$file" | xargs)"
+		echo "${file#"$SOFTHCA"/}: $(grep -v ' 0$' "$file" | xargs || true)"
 	done
 	for host in /run/netns/*; do
 		echo "host ${host##*/}: $(timeout 10 nsenter "--net=$host" ethtool -S ib0 2>&1 |
-			grep -v ': 0$' | xargs)"
+			grep -v ': 0$' | xargs || true)"
 	done
 }
 
