@@ -1,0 +1,61 @@
+#!/bin/bash
+# SPDX-License-Identifier: GPL-2.0
+# Interrupt moderation changes under traffic, reaches the HCA, and outlives the
+# queues that it was set on.
+#
+# profiles: mellanox
+. tests/lib.sh
+
+expect_moderation() {
+	local output
+
+	output=$(on b ethtool -c ib0)
+	expect "rx-usecs and rx-frames" "$(field rx-usecs "$output") $(field rx-frames "$output")" = "$*"
+}
+
+# Sets $interrupts to b's count for 200 packets that come one by one.
+count_interrupts() {
+	interrupts=$(counter b interrupts)
+	udpcheck -c a -s b -n 200 -i 2 "${ip4[b]}" >/dev/null
+	interrupts=$(($(counter b interrupts) - interrupts))
+}
+
+start_fabric
+add_hca a
+add_hca b
+add_hca fixed moderation=0
+start_sm
+load_driver
+hosts_up connected a b fixed
+connect a b
+
+step "under traffic"
+start_stream a b
+on b ethtool -C ib0 rx-usecs 50 rx-frames 8
+expect_moderation 50 8
+flows b rc
+
+step "bad values, and a change that fails"
+refused "Invalid argument" on b ethtool -C ib0 rx-usecs 65536
+refused "Invalid argument" on b ethtool -C ib0 rx-frames 65536
+refused "not supported" on b ethtool -C ib0 adaptive-rx on
+refused "not supported" on fixed ethtool -C ib0 rx-usecs 50
+for nth in 1 2; do
+	fault b fail_verb modify_cq nth=$nth
+	refused . on b ethtool -C ib0 rx-usecs 20 rx-frames 4
+	expect_moderation 50 8
+done
+fault b fail_verb none
+flows b rc
+stop_stream
+
+step "new queues are moderated too"
+on b ethtool -C ib0 rx-usecs 60000 rx-frames 64
+on b ethtool -L ib0 combined 1
+expect_moderation 60000 64
+connect a b
+count_interrupts
+moderated=$interrupts
+on b ethtool -C ib0 rx-usecs 0 rx-frames 0
+count_interrupts
+expect "the number of moderated interrupts" $moderated -lt $((interrupts / 2))

@@ -1,0 +1,64 @@
+# SPDX-License-Identifier: GPL-2.0
+# shellcheck shell=bash
+# What the tests of the extension add to tests/lib.sh. They run at MTU 2044.
+. tests/lib.sh
+
+# Places in CM private data; see Documentation/wire-extension.md.
+# shellcheck disable=SC2034
+MAGIC=12 VERSION=20 FEATURES=24 BUFFER_SIZE=28
+
+small_mtu() {
+	local host
+
+	for host; do
+		on "$host" ip link set ib0 mtu 2044
+	done
+}
+
+# make_plain HOST: its REQs lose the magic both ways, so no REP has it either.
+make_plain() {
+	fault "$1" rules corrupt match=cm_req dir=both offset=$MAGIC data=00
+}
+
+# messages_average HCA tx|rx OPERATOR BYTES COMMAND...: the mean size of its RC
+# messages while the command runs
+messages_average() {
+	local bytes messages
+
+	bytes=$(counter "$1" "rc_$2_bytes")
+	messages=$(counter "$1" "rc_$2_messages")
+	"${@:5}" >/dev/null
+	bytes=$(($(counter "$1" "rc_$2_bytes") - bytes))
+	messages=$(($(counter "$1" "rc_$2_messages") - messages))
+	expect "the number of RC messages at HCA $1" $messages -gt 0
+	expect "the mean size of RC messages at HCA $1" $((bytes / messages)) "$3" "$4"
+}
+
+# sends_whole A B [ADDRESS]: TCP arrives in messages of several segments.
+sends_whole() {
+	messages_average "$2" rx -gt 6000 tcpcheck -c "$1" -s "$2" -b 2m "${3:-${ip4[$2]}}"
+}
+
+# sends_segments A B [ADDRESS]: the MTU, and a header of at most 16 bytes
+sends_segments() {
+	messages_average "$2" rx -le 2060 tcpcheck -c "$1" -s "$2" -b 512k "${3:-${ip4[$2]}}"
+}
+
+# stack_counter HOST NAME: as nstat names it
+stack_counter() {
+	field "$2" "$(on "$1" nstat -asz "$2")"
+}
+
+checksum_errors() {
+	on "$1" nstat -asz '*CsumErrors' | awk '!/^#/ { sum += $2 } END { print sum }'
+}
+
+# checksums_protect A B: damage on the way is caught by B's stack, and mended.
+checksums_protect() {
+	local errors
+
+	errors=$(checksum_errors "$2")
+	fault "$2" rules corrupt match=rc dir=rx skip=8 count=4 offset=1000 data=0badda7a
+	tcpcheck -c "$1" -s "$2" -b 1m "${ip4[$2]}" >/dev/null
+	expect "the number of checksum errors at $2" "$(checksum_errors "$2")" -gt "$errors"
+}
