@@ -5,7 +5,9 @@
  *
  * The samples come from a timer interrupt, so a stretch with interrupts off is
  * seen only where it ends. Such samples are booked to the function that asked
- * for interrupts back, and marked.
+ * for interrupts back, and marked. A sample that falls due within another
+ * timer's interrupt, such as the software HCA's engine, would be blamed on the
+ * interrupted code: it is known by its delay, and set apart.
  */
 #include "tool.h"
 
@@ -24,6 +26,7 @@ static const char usage[] =
 	"  -n LINES     in each table\n"
 	"  -P NS        between samples";
 
+#define TIMER_ENTRY	"/sys/kernel/debug/tracing/events/irq_vectors/local_timer_entry/id"
 #define RING_BYTES	(64 << 20)
 #define MAX_SYMBOLS	500000
 #define MAX_APART	16
@@ -41,8 +44,10 @@ struct symbol {
 	long last_sample;
 };
 
+/* The record of a timer interrupt's entry ends after the time */
 struct sample {
 	struct perf_event_header header;
+	__u64 time;
 	__u64 depth;
 	__u64 chain[];
 };
@@ -201,7 +206,6 @@ static void print_modules(void)
 		}
 		printf("%9.1f %9.1f  %s\n", scaled(self), scaled(called), module);
 	}
-	printf("%9.1f %9s  (set apart)\n", scaled(apart_samples), "");
 }
 
 static long key_self(const struct symbol *symbol)
@@ -256,7 +260,8 @@ static void print_report(void)
 			symbols[kept++] = symbols[i];
 	symbol_count = kept;
 
-	printf("%ld samples, scaled to %ld\n", host_samples, total);
+	printf("%ld samples, scaled to %ld; %ld more set apart\n", host_samples,
+	       total, apart_samples);
 	print_modules();
 	print_functions("functions, by their own cost", key_self);
 	print_functions("functions, with their callees", key_within);
@@ -278,37 +283,73 @@ static void run_command(char **argv)
 		errx(EXIT_LOST, "%s failed", argv[0]);
 }
 
+static int open_event(int type, long config, long period, long fields)
+{
+	struct perf_event_attr attr = {
+		.type = type,
+		.size = sizeof(attr),
+		.config = config,
+		.sample_period = period,
+		.sample_type = PERF_SAMPLE_TIME | fields,
+		.exclude_callchain_user = 1,
+	};
+
+	return must(syscall(SYS_perf_event_open, &attr, -1, 0, -1, 0), "perf");
+}
+
+static int open_timer_entries(void)
+{
+	int fd = must(open(TIMER_ENTRY, O_RDONLY), TIMER_ENTRY);
+	char id[16] = {};
+
+	must(read(fd, id, sizeof(id) - 1), TIMER_ENTRY);
+	return open_event(PERF_TYPE_TRACEPOINT, atoi(id), 1, 0);
+}
+
+static void count_samples(const struct perf_event_mmap_page *ring)
+{
+	long entered = 0, least_delay = INT_MAX;
+	const struct sample *sample;
+
+	for (__u64 at = 0; at < ring->data_head; at += sample->header.size) {
+		sample = (void *)ring + ring->data_offset + at;
+		if (sample->header.type != PERF_RECORD_SAMPLE)
+			continue;
+		if (sample->header.size < sizeof(*sample)) {
+			entered = sample->time;
+		} else if (entered) {
+			long delay = sample->time - entered;
+
+			least_delay = min(least_delay, delay);
+			if (delay > 2 * least_delay)
+				apart_samples++;
+			else
+				count_sample(sample);
+		}
+	}
+}
+
 /* The ring is read only afterwards, so that reading is not in the profile */
 static void profile(char **argv, long period)
 {
-	struct perf_event_attr attr = {
-		.type = PERF_TYPE_SOFTWARE,
-		.size = sizeof(attr),
-		.config = PERF_COUNT_SW_CPU_CLOCK,
-		.sample_period = period,
-		.sample_type = PERF_SAMPLE_CALLCHAIN,
-		.exclude_callchain_user = 1,
-	};
 	struct perf_event_mmap_page *ring;
-	const struct sample *sample;
-	int fd;
+	int clock, entries;
 
-	fd = must(syscall(SYS_perf_event_open, &attr, -1, 0, -1, 0), "perf");
+	entries = open_timer_entries();
+	clock = open_event(PERF_TYPE_SOFTWARE, PERF_COUNT_SW_CPU_CLOCK, period,
+			   PERF_SAMPLE_CALLCHAIN);
 	ring = mmap(NULL, getpagesize() + RING_BYTES, PROT_READ | PROT_WRITE,
-		    MAP_SHARED, fd, 0);
+		    MAP_SHARED, clock, 0);
 	if (ring == MAP_FAILED)
 		err(EXIT_SETUP, "mmap");
+	must(ioctl(entries, PERF_EVENT_IOC_SET_OUTPUT, clock), "perf");
 	run_command(argv);
-	must(ioctl(fd, PERF_EVENT_IOC_DISABLE, 0), "perf");
+	must(ioctl(clock, PERF_EVENT_IOC_DISABLE, 0), "perf");
 
 	read_symbols();
 	for (int i = 0; i < apart_count; i++)
 		mark_apart(apart_names[i]);
-	for (__u64 at = 0; at < ring->data_head; at += sample->header.size) {
-		sample = (void *)ring + ring->data_offset + at;
-		if (sample->header.type == PERF_RECORD_SAMPLE)
-			count_sample(sample);
-	}
+	count_samples(ring);
 }
 
 int main(int argc, char **argv)

@@ -258,6 +258,9 @@ int main(int argc, char **argv)
 	if (!client || argc - optind < 2 || argc - optind > MAX_SERVERS)
 		errx(EXIT_SETUP, "%s", usage);
 
+	/* On two hosts, waking the server would not preempt the client */
+	must(sched_setscheduler(0, SCHED_BATCH, &(struct sched_param) {}),
+	     "scheduler");
 	signal(SIGALRM, time_out);
 	alarm(DEADLINE_S);
 	memset(buffer, 0x5a, sizeof(buffer));
