@@ -354,7 +354,7 @@ static void profile(char **argv, long period)
 
 int main(int argc, char **argv)
 {
-	long period = 20011;	/* a prime keeps out of step with the work */
+	long period = 50021;	/* a prime keeps out of step with the work */
 	int option;
 
 	while ((option = getopt(argc, argv, "+x:u:g:n:P:")) > 0) {

@@ -258,9 +258,6 @@ int main(int argc, char **argv)
 	if (!client || argc - optind < 2 || argc - optind > MAX_SERVERS)
 		errx(EXIT_SETUP, "%s", usage);
 
-	/* On two hosts, waking the server would not preempt the client */
-	must(sched_setscheduler(0, SCHED_BATCH, &(struct sched_param) {}),
-	     "scheduler");
 	signal(SIGALRM, time_out);
 	alarm(DEADLINE_S);
 	memset(buffer, 0x5a, sizeof(buffer));
@@ -269,6 +266,9 @@ int main(int argc, char **argv)
 	work = find_work(argv[optind]);
 	for (int i = optind + 1; i < argc; i++)
 		add_link(client, argv[i], work->socket_type);
+	/* Between two hosts, waking one end does not preempt the other */
+	must(sched_setscheduler(0, SCHED_BATCH, &(struct sched_param) {}),
+	     "scheduler");
 
 	start_server(work, warm_up, units, runs);
 	measure(work, warm_up, units, runs);
