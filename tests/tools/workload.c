@@ -170,6 +170,8 @@ static void add_link(const struct end *client, char *text, int type)
 		link->server = must(accept(link->server, NULL, NULL), "accept");
 		return;
 	}
+	/* With a page or two for each datagram, a burst exceeds the default */
+	set_option(link->server, SOL_SOCKET, SO_RCVBUFFORCE, 4 << 20);
 	must(getsockname(link->client, &address.sa, &size), "getsockname");
 	must(connect(link->server, &address.sa, size), "connect");
 	greet(link);
