@@ -1,19 +1,17 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* What differs between the kernels that softhca builds on. */
+/* What differs between the kernels that softhca builds on. Kbuild does the probing. */
 #ifndef SOFTHCA_COMPAT_H
 #define SOFTHCA_COMPAT_H
 
 #include <linux/hrtimer.h>
-#include <linux/version.h>
 
-#if LINUX_VERSION_CODE < KERNEL_VERSION(6, 11, 0)
-#define shca_create_cq_data ib_udata
-#else
+#ifdef HAVE_CREATE_CQ_BUNDLE
 #define shca_create_cq_data uverbs_attr_bundle
+#else
+#define shca_create_cq_data ib_udata
 #endif
 
-#if LINUX_VERSION_CODE < KERNEL_VERSION(6, 13, 0)
-#define hrtimer_setup shca_hrtimer_setup
+#ifndef HAVE_HRTIMER_SETUP
 static inline void hrtimer_setup(struct hrtimer *timer,
 				 enum hrtimer_restart (*function)(struct hrtimer *),
 				 clockid_t clock, enum hrtimer_mode mode)

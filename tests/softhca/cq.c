@@ -93,7 +93,7 @@ static void recheck(struct shca_job *job)
 	spin_unlock(&cq->lock);
 }
 
-static void overflow(struct shca_cq *cq)
+static void fail_cq(struct shca_cq *cq)
 {
 	struct shca_qp *qp;
 	unsigned long qpn;
@@ -121,7 +121,7 @@ void shca_cq_push(struct shca_cq *cq, const struct shca_cqe *cqe, bool send, boo
 	spin_lock(&cq->lock);
 	if (cq->head - cq->tail == cq->ibcq.cqe) {
 		spin_unlock(&cq->lock);
-		overflow(cq);
+		fail_cq(cq);
 		return;
 	}
 	cq->ring[cq->head++ & cq->mask] = *cqe;

@@ -61,7 +61,8 @@ static void account_since(ktime_t start)
 	this_cpu_add(engine_ns, ktime_get() - start);
 }
 
-unsigned long shca_lock(void) __acquires(&shca_fabric_lock)
+unsigned long shca_lock(void)
+	__acquires(&shca_fabric_lock)
 {
 	unsigned long flags;
 
@@ -69,7 +70,8 @@ unsigned long shca_lock(void) __acquires(&shca_fabric_lock)
 	return flags;
 }
 
-void shca_unlock(unsigned long flags) __releases(&shca_fabric_lock)
+void shca_unlock(unsigned long flags)
+	__releases(&shca_fabric_lock)
 {
 	plan_next_pass(0, !llist_empty(&raised_irqs));
 	spin_unlock_irqrestore(&shca_fabric_lock, flags);

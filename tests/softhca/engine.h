@@ -3,6 +3,7 @@
 #define SOFTHCA_ENGINE_H
 
 #include <linux/llist.h>
+#include <linux/seq_file.h>
 #include <linux/smp.h>
 #include <linux/spinlock.h>
 #include <linux/timerqueue.h>
@@ -15,8 +16,8 @@
  */
 extern spinlock_t shca_fabric_lock;
 
-unsigned long shca_lock(void) __acquires(&shca_fabric_lock);
-void shca_unlock(unsigned long flags) __releases(&shca_fabric_lock);
+unsigned long shca_lock(void);
+void shca_unlock(unsigned long flags);
 
 /* Something that the engine does in its turn, under the fabric lock. */
 struct shca_job {

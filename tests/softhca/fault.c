@@ -116,7 +116,7 @@ static struct shca_qp *injection_target(struct shca *hca, enum ib_qp_type type, 
 	return NULL;
 }
 
-static int inject(struct shca *hca, struct shca_packet *pkt, u32 qpn)
+static int forge_arrival(struct shca *hca, struct shca_packet *pkt, u32 qpn)
 {
 	struct shca_qp *qp;
 
@@ -128,7 +128,8 @@ static int inject(struct shca *hca, struct shca_packet *pkt, u32 qpn)
 	if (pkt->opcode == SHCA_OP_RC) {
 		pkt->slid = rdma_ah_get_dlid(&qp->attr.ah_attr);
 		if (shca_rc_deliver(qp, pkt) == SHCA_OP_NAK_RNR)
-			return shca_refuse(-ENOBUFS, "QP %u has no receive posted", qp->ibqp.qp_num);
+			return shca_refuse(-ENOBUFS, "QP %u has no receive posted",
+					   qp->ibqp.qp_num);
 	} else {
 		pkt->slid = qp->port->link.sm_lid;
 		pkt->src_qpn = FORGED_QPN;
@@ -160,7 +161,7 @@ int shca_fault_inject(struct shca *hca, char *line)
 	pkt.data = payload;
 
 	flags = shca_lock();
-	err = inject(hca, &pkt, what.qpn);
+	err = forge_arrival(hca, &pkt, what.qpn);
 	shca_unlock(flags);
 	kvfree(payload);
 	return err;

@@ -155,8 +155,8 @@ static void iommu_unmap(struct device *dev, dma_addr_t addr, size_t len,
 	free_mapping(map);
 }
 
-static void sync(struct device *dev, dma_addr_t addr, size_t len, enum dma_data_direction dir,
-		 enum dma_data_direction way)
+static void hand_over(struct device *dev, dma_addr_t addr, size_t len, enum dma_data_direction dir,
+		      enum dma_data_direction way)
 {
 	struct mapping *map;
 	unsigned long flags;
@@ -175,13 +175,13 @@ static void sync(struct device *dev, dma_addr_t addr, size_t len, enum dma_data_
 static void iommu_sync_for_cpu(struct device *dev, dma_addr_t addr, size_t len,
 			       enum dma_data_direction dir)
 {
-	sync(dev, addr, len, dir, DMA_FROM_DEVICE);
+	hand_over(dev, addr, len, dir, DMA_FROM_DEVICE);
 }
 
 static void iommu_sync_for_device(struct device *dev, dma_addr_t addr, size_t len,
 				  enum dma_data_direction dir)
 {
-	sync(dev, addr, len, dir, DMA_TO_DEVICE);
+	hand_over(dev, addr, len, dir, DMA_TO_DEVICE);
 }
 
 static dma_addr_t iommu_map_page(struct device *dev, struct page *page, unsigned long offset,

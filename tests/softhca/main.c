@@ -54,7 +54,7 @@ static int add(const char *name, char *line)
 	return shca_options_parse(&opt, line) ?: start(name, &opt, anywhere);
 }
 
-static int reboot(struct shca *hca, const char *name, char *line)
+static int restart(struct shca *hca, const char *name, char *line)
 {
 	u8 switch_ports[SHCA_MAX_PORTS] = {};
 	struct shca_options opt = hca->opt;
@@ -87,7 +87,7 @@ static int run_command(int command, const char *name, char *line)
 	if (!hca)
 		return shca_refuse(-ENODEV, "there is no HCA named %s", name);
 	if (command == REBOOT)
-		return reboot(hca, name, line);
+		return restart(hca, name, line);
 	if (*shca_next_word(&line))
 		return shca_refuse(-EINVAL, "remove takes only a name");
 	stop(hca);

@@ -33,6 +33,7 @@ struct shca_options {
 	u32 spurious;
 	u32 verb_delay_us;
 	u32 first_qpn;
+	u32 lenient;
 };
 
 #define SHCA_MAX_BYTES 256

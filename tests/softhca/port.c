@@ -51,6 +51,7 @@ static bool is_multicast(const struct shca_packet *pkt)
 
 static void take_in(struct shca_port *port, const struct shca_packet *pkt)
 {
+	bool datagram = pkt->opcode == SHCA_OP_UD;
 	struct shca *hca = port->hca;
 	struct shca_qp *qp;
 
@@ -66,9 +67,9 @@ static void take_in(struct shca_port *port, const struct shca_packet *pkt)
 	}
 
 	qp = shca_is_mad(pkt) ? port->mad_qps[pkt->dest_qpn] : xa_load(&hca->qps, pkt->dest_qpn);
-	if (!qp || qp->port != port || (qp->ibqp.qp_type == IB_QPT_RC) == (pkt->opcode == SHCA_OP_UD))
+	if (!qp || qp->port != port || datagram != shca_qp_is_datagram(qp))
 		shca_inc(hca, SHCA_DROP_NO_QP);
-	else if (pkt->opcode == SHCA_OP_UD)
+	else if (datagram)
 		shca_ud_receive(qp, pkt);
 	else
 		shca_rc_receive(qp, pkt);

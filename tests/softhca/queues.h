@@ -173,6 +173,11 @@ static inline void *shca_lso_header(const struct shca_qp *qp, struct shca_send_w
 	return (void *)wqe + qp->sq.stride - SHCA_MAX_LSO_HEADER;
 }
 
+static inline bool shca_qp_is_datagram(const struct shca_qp *qp)
+{
+	return qp->ibqp.qp_type != IB_QPT_RC;
+}
+
 static inline bool shca_qp_receives(const struct shca_qp *qp)
 {
 	return qp->attr.qp_state >= IB_QPS_RTR && qp->attr.qp_state != IB_QPS_ERR;

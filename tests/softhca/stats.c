@@ -64,10 +64,12 @@ static const char *const stat_names[SHCA_NR_STATS] = {
 void shca_violation(struct shca *hca, const char *fmt, ...)
 {
 	static DEFINE_RATELIMIT_STATE(limit, 5 * HZ, 100);
+	bool tolerated = hca && hca->opt.lenient;
 	struct va_format vaf;
 	va_list args;
 
-	atomic_inc(&shca_violations);
+	if (!tolerated)
+		atomic_inc(&shca_violations);
 	if (hca)
 		shca_inc(hca, SHCA_VIOLATIONS);
 	if (!__ratelimit(&limit))
@@ -76,7 +78,10 @@ void shca_violation(struct shca *hca, const char *fmt, ...)
 	va_start(args, fmt);
 	vaf.fmt = fmt;
 	vaf.va = &args;
-	pr_err("VIOLATION: %s: %pV\n", hca ? hca->name : "(removed)", &vaf);
+	if (tolerated)
+		pr_info("%s tolerates: %pV\n", hca->name, &vaf);
+	else
+		pr_err("VIOLATION: %s: %pV\n", hca ? hca->name : "(removed)", &vaf);
 	va_end(args);
 }
 
