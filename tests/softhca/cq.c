@@ -195,7 +195,8 @@ int shca_req_notify_cq(struct ib_cq *ibcq, enum ib_cq_notify_flags notify)
 	if (cq->armed != IB_CQ_NEXT_COMP)
 		cq->armed = notify & IB_CQ_SOLICITED_MASK;
 	cq->lost_irq = false;
-	if (period && !(++cq->arms % period))
+	/* ib_alloc_cq() arms a CQ before it is ready for an event, so wait for a QP. */
+	if (period && atomic_read(&ibcq->usecnt) && !(++cq->arms % period))
 		cq->spurious = true;
 	missed = cq->head != cq->tail;
 	if ((cq->spurious || (missed && !rdmavt)) && !cq->dying)
