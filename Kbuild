@@ -1,0 +1,27 @@
+# SPDX-License-Identifier: GPL-2.0
+obj-m := ib_ipoib.o
+
+ib_ipoib-y := ipoib_main.o
+ib_ipoib-y += ipoib_ethtool.o ipoib_netlink.o ipoib_sysfs.o
+ib_ipoib-y += ipoib_link.o ipoib_netdev.o ipoib_tx.o
+ib_ipoib-y += ipoib_hold.o ipoib_lanes.o ipoib_mcast.o ipoib_peer.o ipoib_reaper.o
+ib_ipoib-y += ipoib_cm.o ipoib_path.o ipoib_path_table.o ipoib_rc.o ipoib_ud.o
+ib_ipoib-y += ipoib_ah.o ipoib_channel.o ipoib_qp.o ipoib_recvq.o ipoib_sendq.o
+ib_ipoib-y += ipoib_mtu.o ipoib_rx.o ipoib_stats.o ipoib_wire.o
+
+ccflags-y += -I$(obj)
+
+# Stable kernels backport freely, so compile a probe for each difference.
+quiet_cmd_probe = PROBE   $@
+      cmd_probe = mkdir -p $(@D); \
+	for probe in $$(sed -n 's/^.ifdef PROBE_//p' $<); do \
+		if $(CC) $(NOSTDINC_FLAGS) $(LINUXINCLUDE) $(KBUILD_CPPFLAGS) $(KBUILD_CFLAGS) \
+			-DKBUILD_MODNAME=\"probe\" -DPROBE_$$probe -fsyntax-only $< 2>/dev/null; \
+		then echo "$(pound)define HAVE_$$probe"; fi; \
+	done > $@
+
+$(obj)/compat/config.h: $(src)/compat/probe.c FORCE
+	$(call if_changed,probe)
+
+$(addprefix $(obj)/,$(ib_ipoib-y)): $(obj)/compat/config.h
+targets += compat/config.h

@@ -1,0 +1,76 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* What older kernels lack, under its upstream name where it has one. */
+#ifndef IPOIB_COMPAT_H
+#define IPOIB_COMPAT_H
+
+#include <linux/netdevice.h>
+#include <linux/timer.h>
+#include <linux/version.h>
+
+#include <compat/config.h>
+
+#if LINUX_VERSION_MAJOR * 100 + LINUX_VERSION_PATCHLEVEL < 601
+#error "ib_ipoib needs Linux 6.1 or later"
+#endif
+#if !IS_ENABLED(CONFIG_INFINIBAND) || !IS_ENABLED(CONFIG_PAGE_POOL)
+#error "ib_ipoib needs a kernel with CONFIG_INFINIBAND and CONFIG_PAGE_POOL"
+#endif
+
+#if __has_include(<net/gso.h>)
+#include <net/gso.h>
+#endif
+
+#if __has_include(<net/page_pool/helpers.h>)
+#include <net/page_pool/helpers.h>
+#else
+#include <net/page_pool.h>
+#endif
+
+/* Before 6.7 a pool that hands out fragments wants a count on whole pages too. */
+#ifdef PP_FLAG_PAGE_FRAG
+static inline struct page *compat_page_pool_dev_alloc_pages(struct page_pool *pool)
+{
+	struct page *page = page_pool_dev_alloc_pages(pool);
+
+	if (page)
+		page_pool_fragment_page(page, 1);
+	return page;
+}
+
+#define page_pool_dev_alloc_pages compat_page_pool_dev_alloc_pages
+#else
+#define PP_FLAG_PAGE_FRAG 0
+#endif
+
+static inline void compat_page_pool_set_napi(struct page_pool_params *params,
+					     struct napi_struct *napi)
+{
+#ifdef HAVE_PAGE_POOL_NETDEV
+	params->netdev = napi->dev;
+	params->napi = napi;
+#endif
+}
+
+#ifndef HAVE_NETIF_QUEUE_SET_NAPI
+enum netdev_queue_type {
+	NETDEV_QUEUE_TYPE_RX,
+	NETDEV_QUEUE_TYPE_TX,
+};
+
+static inline void netif_queue_set_napi(struct net_device *dev, unsigned int queue_index,
+					enum netdev_queue_type type, struct napi_struct *napi)
+{
+}
+#endif
+
+#ifdef HAVE_SA_UNSIGNED_PATH_COUNT
+#define compat_sa_path_count unsigned int
+#else
+#define compat_sa_path_count int
+#endif
+
+#ifndef timer_container_of
+#define timer_container_of from_timer
+#endif
+
+#endif

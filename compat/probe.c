@@ -1,0 +1,27 @@
+// SPDX-License-Identifier: GPL-2.0
+/* Each section that compiles becomes a HAVE_ macro in compat/config.h. */
+
+#ifdef PROBE_PAGE_POOL_NETDEV
+#include <net/page_pool/types.h>
+struct page_pool_params probe = { .netdev = NULL, .napi = NULL };
+#endif
+
+#ifdef PROBE_NETIF_QUEUE_SET_NAPI
+#include <linux/netdevice.h>
+void *probe = netif_queue_set_napi;
+#endif
+
+#ifdef PROBE_NETDEV_STAT_OPS
+#include <net/netdev_queues.h>
+struct netdev_stat_ops probe = { .get_base_stats = NULL };
+#endif
+
+#ifdef PROBE_SA_UNSIGNED_PATH_COUNT
+#include <rdma/ib_sa.h>
+void answer(int status, struct sa_path_rec *rec, unsigned int count, void *context);
+
+static inline int probe(void)
+{
+	return ib_sa_path_rec_get(NULL, NULL, 0, NULL, 0, 0, 0, answer, NULL, NULL);
+}
+#endif

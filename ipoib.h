@@ -1,0 +1,121 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* The interface object, and what every file needs. */
+#ifndef IPOIB_H
+#define IPOIB_H
+
+#include <linux/netdevice.h>
+#include <linux/workqueue.h>
+#include <rdma/ib_verbs.h>
+
+#include "compat/compat.h"
+#include "ipoib_wire.h"
+
+#define IPOIB_VERSION		"0.1.0"
+
+#define IPOIB_MAX_CHANNELS	16
+#define IPOIB_MIN_SEND_RING	128
+#define IPOIB_MIN_RECV_RING	2
+#define IPOIB_MAX_RING		8192
+
+/* Module parameters, checked at load. */
+struct ipoib_params {
+	bool connected;
+	bool use_srq;
+	bool use_extension;
+	int send_queue_size;
+	int recv_queue_size;
+	int max_nonsrq_conn_qp;
+	unsigned int max_receive_buffer;	/* MiB */
+	unsigned int conn_idle_time;		/* seconds */
+	unsigned int path_refresh_time;		/* seconds */
+};
+
+/* One InfiniBand port. It outlives its interfaces. */
+struct ipoib_port {
+	struct list_head node;
+	struct ib_device *hca;
+	struct ib_pd *pd;
+	u32 num;
+	struct ipoib_paths *paths;
+	struct ipoib_dev *parent;
+	struct list_head children;		/* RTNL */
+};
+
+/*
+ * One network interface: a port's parent, or a child on a partition. Settings
+ * change under RTNL; the data path and work items use READ_ONCE() on them.
+ */
+struct ipoib_dev {
+	struct net_device *netdev;
+	struct ipoib_port *port;
+	struct ipoib_stats __percpu *stats;
+
+	struct ipoib_channel *channels;
+	struct ipoib_ud *ud;
+	struct ipoib_cm *cm;
+	struct ipoib_peers *peers;
+	struct ipoib_mcast *mcast;
+	struct ipoib_reaper *reaper;
+	struct ipoib_link *link;
+	struct ipoib_too_big *too_big;
+
+	/* Who we are on the fabric. Constant while there are peers or groups. */
+	union ib_gid gid;
+	u32 qpn;
+	u16 pkey;
+
+	bool connected;
+	bool umcast;
+	bool use_srq;
+	u8 traffic_class;			/* the broadcast group's */
+	u16 moderation_frames;
+	u16 moderation_usecs;
+	unsigned int nr_channels;
+	unsigned int max_channels;
+	unsigned int send_ring;
+	unsigned int recv_ring;
+	unsigned int rc_buffer_size;
+	unsigned int port_mtu;			/* IP MTU that the port could carry */
+	unsigned int group_mtu;			/* IP MTU of the broadcast group */
+	unsigned int datagram_mtu;		/* what the admin asked for */
+
+	struct net_device *parent;		/* a child's, while it is registered */
+	struct list_head sibling;		/* in port->children */
+	bool made_by_sysfs;
+
+	atomic_t next_queue ____cacheline_aligned_in_smp;
+	atomic_long_t ring_bytes;		/* charged to max_receive_buffer */
+	atomic_t held_bytes;			/* waiting for paths, connections and groups */
+	bool drain_failed;			/* and no drain has worked since */
+};
+
+extern struct ipoib_params ipoib_params;
+extern struct ib_sa_client ipoib_sa_client;
+
+/* Link-down waits for work on ipoib_wq, so only ipoib_link_wq may take RTNL. */
+extern struct workqueue_struct *ipoib_wq;
+extern struct workqueue_struct *ipoib_link_wq;
+
+static inline bool ipoib_is_parent(const struct ipoib_dev *priv)
+{
+	return priv->port->parent == priv;
+}
+
+static inline void ipoib_kick(struct delayed_work *work)
+{
+	mod_delayed_work(ipoib_wq, work, 0);
+}
+
+/* Never postpones a kick that came while the work item ran. */
+static inline void ipoib_run_at(struct delayed_work *work, unsigned long when)
+{
+	queue_delayed_work(ipoib_wq, work, max_t(long, when - jiffies, 1));
+}
+
+/* Between half of @delay and all of it, so that hosts do not retry in step. */
+static inline unsigned long ipoib_jitter(unsigned long delay)
+{
+	return delay - get_random_u32() % (delay / 2 + 1);
+}
+
+#endif

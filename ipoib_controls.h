@@ -1,0 +1,17 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* What admins drive an interface with. These files parse, check and call down. */
+#ifndef IPOIB_CONTROLS_H
+#define IPOIB_CONTROLS_H
+
+#include <net/rtnetlink.h>
+
+#include "ipoib.h"
+
+extern struct rtnl_link_ops ipoib_link_ops;
+
+/* An interface with all its controls, not yet registered. */
+struct net_device *ipoib_netlink_alloc(const char *name);
+void ipoib_ethtool_setup(struct net_device *netdev);
+void ipoib_sysfs_setup(struct net_device *netdev);
+
+#endif

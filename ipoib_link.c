@@ -1,0 +1,367 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * The link is level-triggered: any event means "look at the port again". The
+ * work item holds RTNL throughout, so link-down excludes it without waiting
+ * for it, and a late run finds the interface down.
+ */
+
+#include <linux/rtnetlink.h>
+#include <linux/sched/mm.h>
+#include <rdma/ib_cache.h>
+
+#include "ipoib_cm.h"
+#include "ipoib_link.h"
+#include "ipoib_mcast.h"
+#include "ipoib_peer.h"
+#include "ipoib_reaper.h"
+#include "ipoib_stats.h"
+#include "ipoib_ud.h"
+
+/* Events can be lost, so without carrier we also poll. */
+#define IPOIB_LINK_POLL		HZ
+#define IPOIB_UD_RESTART_GAP	(HZ / 10)
+
+enum ipoib_link_state {
+	IPOIB_LINK_DOWN,
+	IPOIB_LINK_HCA_FAILED,
+	IPOIB_LINK_NO_CABLE,
+	IPOIB_LINK_NO_SM,
+	IPOIB_LINK_NO_PKEY,
+	IPOIB_LINK_NO_GID,
+	IPOIB_LINK_JOINING,
+	IPOIB_LINK_SA_SILENT,
+	IPOIB_LINK_NO_GROUP,
+	IPOIB_LINK_UP,
+};
+
+static const char *const ipoib_link_causes[] = {
+	[IPOIB_LINK_HCA_FAILED]	= "the adapter failed a command, or memory is short",
+	[IPOIB_LINK_NO_CABLE]	= "the port has no physical link",
+	[IPOIB_LINK_NO_SM]	= "no subnet manager has activated the port",
+	[IPOIB_LINK_NO_PKEY]	= "the P_Key is not in the port's table",
+	[IPOIB_LINK_NO_GID]	= "the GID is not in the port's table",
+	[IPOIB_LINK_SA_SILENT]	= "the subnet manager does not answer",
+	[IPOIB_LINK_NO_GROUP]	= "the broadcast group is missing, or beyond the port's rate or MTU",
+	[IPOIB_LINK_UP]		= NULL,
+};
+
+/* What the port says of us. */
+struct ipoib_identity {
+	union ib_gid gid;
+	u16 pkey;
+	u16 pkey_index;
+	u32 lid;
+};
+
+/* Under RTNL. */
+struct ipoib_link {
+	struct ipoib_dev *priv;
+	struct delayed_work work;
+	struct ib_event_handler events;
+	enum ipoib_link_state state;
+	bool watching;
+	bool bound;		/* we listen for connections, as priv->gid and priv->pkey */
+	u16 pkey_index;
+	u32 lid;
+	unsigned long ud_started_at;
+};
+
+static void ipoib_link_set_state(struct ipoib_link *link, enum ipoib_link_state state)
+{
+	struct net_device *netdev = link->priv->netdev;
+
+	ASSERT_RTNL();
+
+	if (state == link->state)
+		return;
+	link->state = state;
+
+	if (state == IPOIB_LINK_UP)
+		netif_carrier_on(netdev);
+	else
+		netif_carrier_off(netdev);
+	if (ipoib_link_causes[state] && net_ratelimit())
+		netdev_info(netdev, "no carrier: %s\n", ipoib_link_causes[state]);
+}
+
+/* Writes priv->gid and priv->pkey into the link and broadcast addresses. */
+void ipoib_link_set_address(struct ipoib_dev *priv)
+{
+	struct ipoib_addr broadcast = {
+		.flags_qpn = htonl(IPOIB_MULTICAST_QPN),
+		.gid = { 0xff, 0x12, 0x40, 0x1b, priv->pkey >> 8, priv->pkey & 0xff,
+			 [12] = 0xff, 0xff, 0xff, 0xff },
+	};
+	struct ipoib_addr addr = { .flags_qpn = htonl(IPOIB_ADDR_RC | priv->qpn) };
+
+	memcpy(addr.gid, &priv->gid, sizeof(addr.gid));
+	dev_addr_set(priv->netdev, (const u8 *)&addr);
+	memcpy(priv->netdev->broadcast, &broadcast, sizeof(broadcast));
+}
+
+/* As the driver's own doing, which is no request to remember. */
+void ipoib_link_set_mtu(struct ipoib_dev *priv, unsigned int mtu)
+{
+	unsigned int requested = priv->datagram_mtu;
+
+	dev_set_mtu(priv->netdev, mtu);
+	priv->datagram_mtu = requested;
+}
+
+/* A parent follows the first P_Key of the table, and a child its own value. */
+static int ipoib_link_find_pkey(struct ipoib_dev *priv, struct ipoib_identity *id)
+{
+	struct ipoib_port *port = priv->port;
+	u16 pkey;
+
+	if (!ipoib_is_parent(priv))
+		return ib_find_cached_pkey(port->hca, port->num, id->pkey, &id->pkey_index);
+
+	if (ib_get_cached_pkey(port->hca, port->num, 0, &pkey) || !(pkey & ~IPOIB_PKEY_FULL))
+		return -ENOENT;
+	id->pkey = pkey | IPOIB_PKEY_FULL;
+	return 0;
+}
+
+/* Returns what stands in the way of carrier, or IPOIB_LINK_JOINING. */
+static enum ipoib_link_state ipoib_link_probe(struct ipoib_link *link, struct ipoib_identity *id)
+{
+	struct ipoib_dev *priv = link->priv;
+	struct ipoib_port *port = priv->port;
+	struct ib_port_attr attr;
+	int no_gid, no_pkey;
+	union ib_gid gid;
+
+	*id = (struct ipoib_identity){ priv->gid, priv->pkey, link->pkey_index, link->lid };
+
+	if (ib_query_port(port->hca, port->num, &attr))
+		return IPOIB_LINK_HCA_FAILED;
+	no_pkey = ipoib_link_find_pkey(priv, id);
+	no_gid = rdma_query_gid(port->hca, port->num, 0, &gid);
+	if (!no_gid)
+		id->gid = gid;
+
+	if (attr.state == IB_PORT_DOWN)
+		return IPOIB_LINK_NO_CABLE;
+	if (attr.state != IB_PORT_ACTIVE)
+		return IPOIB_LINK_NO_SM;
+	id->lid = attr.lid;
+	if (no_pkey)
+		return IPOIB_LINK_NO_PKEY;
+	return no_gid ? IPOIB_LINK_NO_GID : IPOIB_LINK_JOINING;
+}
+
+/* Ends all that was done under the present GID and P_Key. */
+static void ipoib_link_unbind(struct ipoib_link *link)
+{
+	struct ipoib_dev *priv = link->priv;
+
+	if (!link->bound)
+		return;
+	link->bound = false;
+
+	ipoib_reaper_stop(priv);
+	ipoib_peers_stop(priv);
+	ipoib_mcast_stop(priv);
+	ipoib_cm_stop(priv);
+	if (ipoib_ud_started(priv))
+		ipoib_ud_stop(priv);
+}
+
+static void ipoib_link_adopt(struct ipoib_link *link, const struct ipoib_identity *id)
+{
+	struct ipoib_dev *priv = link->priv;
+	bool moved = memcmp(&id->gid, &priv->gid, sizeof(id->gid));
+
+	if (moved || id->pkey != priv->pkey || id->pkey_index != link->pkey_index) {
+		if (link->bound)
+			ipoib_link_set_state(link, IPOIB_LINK_JOINING);
+		ipoib_link_unbind(link);
+		priv->gid = id->gid;
+		priv->pkey = id->pkey;
+		link->pkey_index = id->pkey_index;
+		ipoib_link_set_address(priv);
+		if (moved)
+			call_netdevice_notifiers(NETDEV_CHANGEADDR, priv->netdev);
+	}
+
+	/* The far end of every connection still sends to the old LID. */
+	if (link->lid != id->lid)
+		ipoib_cm_end_all(priv, IPOIB_END_ABORTED);
+	link->lid = id->lid;
+}
+
+static int ipoib_link_bind(struct ipoib_link *link)
+{
+	struct ipoib_dev *priv = link->priv;
+	int err;
+
+	if (!link->bound) {
+		err = ipoib_cm_start(priv);
+		if (err)
+			return err;
+		ipoib_reaper_start(priv);
+		link->bound = true;
+	}
+
+	if (ipoib_ud_started(priv) && READ_ONCE(priv->ud->broken)) {
+		ipoib_count(priv, IPOIB_UD_RESTARTS);
+		ipoib_ud_stop(priv);
+	}
+	if (!ipoib_ud_started(priv)) {
+		link->ud_started_at = jiffies;
+		err = ipoib_ud_start(priv, link->pkey_index);
+		if (err)
+			return err;
+	}
+	return ipoib_mcast_start(priv);
+}
+
+static void ipoib_link_follow_group_mtu(struct ipoib_dev *priv, unsigned int mtu)
+{
+	/* To have asked for all that the group gave is to want all that it gives. */
+	if (mtu != priv->group_mtu && priv->datagram_mtu == priv->group_mtu)
+		priv->datagram_mtu = priv->port_mtu;
+	priv->group_mtu = mtu;
+
+	if (!priv->connected)
+		ipoib_link_set_mtu(priv, min(priv->datagram_mtu, mtu));
+}
+
+static enum ipoib_link_state ipoib_link_join(struct ipoib_link *link)
+{
+	struct ipoib_dev *priv = link->priv;
+	struct ib_sa_mcmember_rec rec;
+	unsigned int mtu;
+
+	if (ipoib_link_bind(link))
+		return IPOIB_LINK_HCA_FAILED;
+
+	switch (ipoib_mcast_broadcast(priv, &rec)) {
+	case 0:
+		break;
+	case -EINPROGRESS:
+		return IPOIB_LINK_JOINING;
+	case -ETIMEDOUT:
+		return IPOIB_LINK_SA_SILENT;
+	case -EINVAL:
+	case -EPROTO:
+		return IPOIB_LINK_NO_GROUP;
+	default:
+		return IPOIB_LINK_HCA_FAILED;
+	}
+
+	mtu = rdma_mtu_enum_to_int(priv->port->hca, priv->port->num, rec.mtu);
+	mtu = min_t(unsigned int, mtu - sizeof(struct ipoib_header), priv->port_mtu);
+	if (ipoib_ud_configure(priv, ntohl(rec.qkey), mtu))
+		return IPOIB_LINK_HCA_FAILED;
+
+	WRITE_ONCE(priv->traffic_class, rec.traffic_class);
+	ipoib_link_follow_group_mtu(priv, mtu);
+	ipoib_peers_start(priv);
+	return IPOIB_LINK_UP;
+}
+
+static void ipoib_link_reconcile(struct ipoib_link *link)
+{
+	struct ipoib_dev *priv = link->priv;
+	enum ipoib_link_state state;
+	struct ipoib_identity id;
+
+	state = ipoib_link_probe(link, &id);
+	ipoib_link_adopt(link, &id);
+	if (!netif_running(priv->netdev))
+		return;
+
+	if (state == IPOIB_LINK_JOINING)
+		state = ipoib_link_join(link);
+	ipoib_link_set_state(link, state);
+
+	/* Peers and connections outlast a port that is down for a moment. */
+	if (state == IPOIB_LINK_NO_PKEY || state == IPOIB_LINK_NO_GID)
+		ipoib_link_unbind(link);
+	else if (state == IPOIB_LINK_NO_CABLE || state == IPOIB_LINK_NO_SM)
+		ipoib_mcast_stop(priv);
+
+	if (state != IPOIB_LINK_UP)
+		queue_delayed_work(ipoib_link_wq, &link->work, IPOIB_LINK_POLL);
+}
+
+static void ipoib_link_work(struct work_struct *work)
+{
+	struct ipoib_link *link = container_of(work, struct ipoib_link, work.work);
+	unsigned int noio;
+
+	rtnl_lock();
+	noio = memalloc_noio_save();
+	if (link->watching)
+		ipoib_link_reconcile(link);
+	memalloc_noio_restore(noio);
+	rtnl_unlock();
+}
+
+/* From any context. */
+void ipoib_link_changed(struct ipoib_dev *priv)
+{
+	struct ipoib_link *link = priv->link;
+	bool too_soon = jiffies - READ_ONCE(link->ud_started_at) < IPOIB_UD_RESTART_GAP;
+
+	/* A UD QP that fails at every start must not keep RTNL busy. */
+	mod_delayed_work(ipoib_link_wq, &link->work,
+			 too_soon && READ_ONCE(priv->ud->broken) ? IPOIB_UD_RESTART_GAP : 0);
+}
+
+void ipoib_link_down(struct ipoib_dev *priv)
+{
+	ipoib_link_set_state(priv->link, IPOIB_LINK_DOWN);
+	ipoib_link_unbind(priv->link);
+}
+
+static void ipoib_link_event(struct ib_event_handler *handler, struct ib_event *event)
+{
+	struct ipoib_link *link = container_of(handler, struct ipoib_link, events);
+
+	if (event->event == IB_EVENT_DEVICE_FATAL || event->element.port_num == link->priv->port->num)
+		ipoib_link_changed(link->priv);
+}
+
+/* Once the interface is registered. */
+void ipoib_link_watch(struct ipoib_dev *priv)
+{
+	ASSERT_RTNL();
+
+	priv->link->watching = true;
+	ib_register_event_handler(&priv->link->events);
+	ipoib_link_changed(priv);
+}
+
+void ipoib_link_unwatch(struct ipoib_dev *priv)
+{
+	ASSERT_RTNL();
+
+	if (priv->link->watching)
+		ib_unregister_event_handler(&priv->link->events);
+	priv->link->watching = false;
+}
+
+int ipoib_link_create(struct ipoib_dev *priv)
+{
+	struct ipoib_link *link = kzalloc(sizeof(*link), GFP_KERNEL);
+
+	if (!link)
+		return -ENOMEM;
+
+	link->priv = priv;
+	INIT_DELAYED_WORK(&link->work, ipoib_link_work);
+	INIT_IB_EVENT_HANDLER(&link->events, priv->port->hca, ipoib_link_event);
+	priv->link = link;
+	return 0;
+}
+
+/* Without RTNL, unless the link was never watched and so its work never queued. */
+void ipoib_link_destroy(struct ipoib_dev *priv)
+{
+	if (priv->netdev->reg_state != NETREG_UNINITIALIZED)
+		cancel_delayed_work_sync(&priv->link->work);
+	kfree(priv->link);
+}

@@ -1,0 +1,18 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* An active port, our P_Key and GID, and the broadcast group make carrier. */
+#ifndef IPOIB_LINK_H
+#define IPOIB_LINK_H
+
+#include "ipoib.h"
+
+int ipoib_link_create(struct ipoib_dev *priv);
+void ipoib_link_destroy(struct ipoib_dev *priv);
+void ipoib_link_watch(struct ipoib_dev *priv);
+void ipoib_link_unwatch(struct ipoib_dev *priv);
+void ipoib_link_changed(struct ipoib_dev *priv);
+void ipoib_link_down(struct ipoib_dev *priv);
+
+void ipoib_link_set_address(struct ipoib_dev *priv);
+void ipoib_link_set_mtu(struct ipoib_dev *priv, unsigned int mtu);
+
+#endif

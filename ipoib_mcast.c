@@ -1,0 +1,620 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * We are a full member of the broadcast group and of those in the interface's
+ * multicast list, and a send-only member of any other that we send to. One work
+ * item owns all groups and brings each to what is wanted of it. What a join
+ * gave keeps serving while the group is joined again.
+ */
+
+#include <linux/hashtable.h>
+#include <linux/jhash.h>
+#include <linux/rtnetlink.h>
+
+#include "ipoib_ah.h"
+#include "ipoib_hold.h"
+#include "ipoib_mcast.h"
+#include "ipoib_ud.h"
+
+#define IPOIB_MAX_SEND_ONLY	1024
+#define IPOIB_SEND_ONLY_TIME	(60 * HZ)
+#define IPOIB_JOIN_RETRY	(HZ / 2)
+#define IPOIB_BROADCAST_DOUBLINGS 2
+#define IPOIB_JOIN_DOUBLINGS	3
+
+#define IPOIB_FULL_MEMBER	BIT(FULLMEMBER_JOIN)
+#define IPOIB_SEND_ONLY		BIT(SENDONLY_FULLMEMBER_JOIN)
+/* For an SA that lacks the above. It neither creates a group nor keeps it alive. */
+#define IPOIB_SEND_ONLY_GUEST	BIT(SENDONLY_NONMEBER_JOIN)
+
+enum ipoib_group_state {
+	IPOIB_GROUP_WAITING,	/* for its time to join */
+	IPOIB_GROUP_JOINING,
+	IPOIB_GROUP_JOINED,
+};
+
+struct ipoib_group {
+	struct hlist_node hash;
+	union ib_gid mgid;
+	struct ipoib_ah __rcu *ah;
+	unsigned long last_used;
+	struct ipoib_mcast *mcast;
+
+	/* Under mcast->lock. */
+	struct ipoib_hold hold;
+	bool answered;
+	int status;
+	int error;			/* of the last join, if it left no AH */
+	struct ib_sa_mcmember_rec answer;
+
+	/* The work item's own. */
+	struct list_head node;
+	enum ipoib_group_state state;
+	struct ib_sa_multicast *membership;
+	bool listed;			/* we want to receive it */
+	u8 join_state;
+	u8 failures;
+	u16 attached_lid;
+	unsigned long join_after;
+
+	struct rcu_head rcu;
+};
+
+struct ipoib_mcast {
+	struct ipoib_dev *priv;
+	void (*broadcast_changed)(struct ipoib_dev *priv);
+	struct delayed_work work;
+	struct list_head groups;	/* the work item's; broadcast comes first */
+
+	spinlock_t lock;		/* all below */
+	DECLARE_HASHTABLE(hash, 8);
+	struct list_head fresh;		/* not yet in @groups */
+	struct ipoib_group *broadcast;	/* NULL while stopped */
+	struct ib_sa_mcmember_rec broadcast_rec;
+	unsigned int count;
+	unsigned int nr_listed;
+	bool list_changed;
+};
+
+/* The stack builds group addresses from a P_Key that may have changed since. */
+static union ib_gid ipoib_mgid(struct ipoib_dev *priv, const u8 *gid)
+{
+	union ib_gid mgid;
+
+	memcpy(&mgid, gid, sizeof(mgid));
+	mgid.raw[IPOIB_MGID_PKEY] = priv->pkey >> 8;
+	mgid.raw[IPOIB_MGID_PKEY + 1] = priv->pkey;
+	return mgid;
+}
+
+static u32 ipoib_group_hash(const union ib_gid *mgid)
+{
+	return jhash2((const u32 *)mgid, sizeof(*mgid) / sizeof(u32), 0);
+}
+
+static struct ipoib_group *ipoib_group_find(struct ipoib_mcast *mcast, const union ib_gid *mgid)
+{
+	struct ipoib_group *group;
+
+	hash_for_each_possible_rcu(mcast->hash, group, hash, ipoib_group_hash(mgid),
+				   lockdep_is_held(&mcast->lock))
+		if (!memcmp(&group->mgid, mgid, sizeof(*mgid)))
+			return group;
+	return NULL;
+}
+
+static struct ipoib_group *ipoib_group_add(struct ipoib_mcast *mcast, const union ib_gid *mgid)
+	__must_hold(&mcast->lock)
+{
+	struct ipoib_group *group = kzalloc(sizeof(*group), GFP_ATOMIC | __GFP_NOWARN);
+
+	if (!group)
+		return NULL;
+
+	group->mgid = *mgid;
+	group->mcast = mcast;
+	group->join_after = jiffies;
+	group->last_used = jiffies - IPOIB_SEND_ONLY_TIME;
+	ipoib_hold_init(&group->hold);
+	hash_add_rcu(mcast->hash, &group->hash, ipoib_group_hash(mgid));
+	list_add_tail(&group->node, &mcast->fresh);
+	mcast->count++;
+	return group;
+}
+
+static void ipoib_mcast_kick(struct ipoib_mcast *mcast)
+{
+	lockdep_assert_held(&mcast->lock);
+
+	if (mcast->broadcast)
+		ipoib_kick(&mcast->work);
+}
+
+/* Called for the join's result, and again with -ENETRESET if the SA forgets us. */
+static int ipoib_group_answer(int status, struct ib_sa_multicast *membership)
+{
+	struct ipoib_group *group = membership->context;
+	struct ipoib_mcast *mcast = group->mcast;
+
+	spin_lock_bh(&mcast->lock);
+	group->answered = true;
+	group->status = status;
+	group->answer = membership->rec;
+	ipoib_mcast_kick(mcast);
+	spin_unlock_bh(&mcast->lock);
+	return 0;
+}
+
+static bool ipoib_group_is_broadcast(const struct ipoib_group *group)
+{
+	return list_is_first(&group->node, &group->mcast->groups);
+}
+
+static void ipoib_group_set_state(struct ipoib_group *group, enum ipoib_group_state state)
+{
+	group->state = state;
+	if (state != IPOIB_GROUP_WAITING || !group->membership)
+		return;
+
+	ib_sa_free_multicast(group->membership);
+	group->membership = NULL;
+	spin_lock_bh(&group->mcast->lock);
+	group->answered = false;
+	spin_unlock_bh(&group->mcast->lock);
+}
+
+/* A @lid of 0 detaches. */
+static int ipoib_group_attach(struct ipoib_group *group, u16 lid)
+{
+	struct ib_qp *qp = group->mcast->priv->ud->qp.ibqp;
+	int err;
+
+	if (group->attached_lid == lid)
+		return 0;
+
+	if (group->attached_lid) {
+		/* A QP that stays attached can never be destroyed, so insist. */
+		err = ib_detach_mcast(qp, &group->mgid, group->attached_lid) ?
+		      ib_detach_mcast(qp, &group->mgid, group->attached_lid) : 0;
+		if (err)
+			return err;
+		group->attached_lid = 0;
+	}
+
+	err = lid ? ib_attach_mcast(qp, &group->mgid, lid) : 0;
+	if (!err)
+		group->attached_lid = lid;
+	return err;
+}
+
+/* Publishes @ah after the held packets, or drops them if there is none. */
+static void ipoib_group_publish(struct ipoib_group *group, struct ipoib_ah *ah, int error)
+{
+	struct ipoib_mcast *mcast = group->mcast;
+	struct sk_buff_head list;
+	struct sk_buff *skb;
+
+	__skb_queue_head_init(&list);
+
+	spin_lock_bh(&mcast->lock);
+	if (ah)
+		ipoib_hold_take(mcast->priv, &group->hold, &list);
+	else
+		ipoib_hold_drop(mcast->priv, &group->hold, IPOIB_TX_NO_GROUP);
+	while ((skb = __skb_dequeue(&list)))
+		ipoib_ud_xmit(mcast->priv, skb, ah, IPOIB_MULTICAST_QPN, !skb_queue_empty(&list));
+
+	group->error = error;
+	ipoib_ah_retire(rcu_replace_pointer(group->ah, ah, lockdep_is_held(&mcast->lock)));
+	spin_unlock_bh(&mcast->lock);
+}
+
+static int ipoib_group_joined(struct ipoib_group *group, struct ib_sa_mcmember_rec *rec)
+{
+	struct ipoib_mcast *mcast = group->mcast;
+	struct ipoib_port *port = mcast->priv->port;
+	struct rdma_ah_attr attr;
+	struct ipoib_ah *ah;
+	int err;
+
+	if (ntohs(rec->mlid) < ntohs(IB_MULTICAST_LID_BASE) ||
+	    rdma_mtu_enum_to_int(port->hca, port->num, rec->mtu) <= 0)
+		return -EPROTO;
+
+	err = ipoib_group_attach(group, group->join_state == IPOIB_FULL_MEMBER ?
+				 ntohs(rec->mlid) : 0) ?:
+	      ib_init_ah_from_mcmember(port->hca, port->num, rec, NULL, IB_GID_TYPE_IB, &attr);
+	if (err)
+		return err;
+	ah = ipoib_ah_create(port, &attr);
+	if (IS_ERR(ah))
+		return PTR_ERR(ah);
+
+	if (ipoib_group_is_broadcast(group)) {
+		spin_lock_bh(&mcast->lock);
+		mcast->broadcast_rec = *rec;
+		spin_unlock_bh(&mcast->lock);
+	}
+	ipoib_group_publish(group, ah, 0);
+	group->failures = 0;
+	group->join_after = jiffies + IPOIB_SEND_ONLY_TIME;
+	ipoib_group_set_state(group, IPOIB_GROUP_JOINED);
+	return 0;
+}
+
+static void ipoib_group_failed(struct ipoib_group *group, int err)
+{
+	u8 doublings = ipoib_group_is_broadcast(group) ? IPOIB_BROADCAST_DOUBLINGS :
+							 IPOIB_JOIN_DOUBLINGS;
+
+	ipoib_group_set_state(group, IPOIB_GROUP_WAITING);
+	if (err == -ENETRESET || err == -EAGAIN) {
+		/* The port or the SM has changed, for every host at once. */
+		group->join_after = jiffies + ipoib_jitter(IPOIB_JOIN_RETRY / 4);
+		return;
+	}
+	group->join_after = jiffies + ipoib_jitter(IPOIB_JOIN_RETRY << group->failures);
+	group->failures = min_t(u8, group->failures + 1, doublings);
+
+	/* The switches go on forwarding when the SM is silent. */
+	if (err == -EINVAL || !rcu_access_pointer(group->ah)) {
+		ipoib_group_attach(group, 0);
+		ipoib_group_publish(group, NULL, err);
+	}
+}
+
+static int ipoib_group_join(struct ipoib_group *group, u8 join_state)
+{
+	ib_sa_comp_mask mask = IB_SA_MCMEMBER_REC_MGID | IB_SA_MCMEMBER_REC_PORT_GID |
+			       IB_SA_MCMEMBER_REC_PKEY | IB_SA_MCMEMBER_REC_JOIN_STATE;
+	struct ipoib_dev *priv = group->mcast->priv;
+	struct ib_sa_multicast *membership;
+	struct ib_sa_mcmember_rec rec = {};
+
+	/* Enough to create the group, in the image of the broadcast group. */
+	if (!ipoib_group_is_broadcast(group) && join_state != IPOIB_SEND_ONLY_GUEST) {
+		rec = group->mcast->broadcast_rec;
+		rec.mtu_selector = IB_SA_EQ;
+		rec.rate_selector = IB_SA_EQ;
+		mask |= IB_SA_MCMEMBER_REC_QKEY | IB_SA_MCMEMBER_REC_TRAFFIC_CLASS |
+			IB_SA_MCMEMBER_REC_MTU_SELECTOR | IB_SA_MCMEMBER_REC_MTU |
+			IB_SA_MCMEMBER_REC_RATE_SELECTOR | IB_SA_MCMEMBER_REC_RATE |
+			IB_SA_MCMEMBER_REC_SL | IB_SA_MCMEMBER_REC_FLOW_LABEL |
+			IB_SA_MCMEMBER_REC_HOP_LIMIT;
+	}
+	rec.mgid = group->mgid;
+	rec.port_gid = priv->gid;
+	rec.pkey = htons(priv->pkey);
+	rec.mlid = 0;
+	rec.join_state = join_state;
+
+	group->join_state = join_state;
+	membership = ib_sa_join_multicast(&ipoib_sa_client, priv->port->hca, priv->port->num, &rec,
+					  mask, GFP_KERNEL, ipoib_group_answer, group);
+	if (IS_ERR(membership))
+		return PTR_ERR(membership);
+
+	group->membership = membership;
+	ipoib_group_set_state(group, IPOIB_GROUP_JOINING);
+	return 0;
+}
+
+/* Out of the hash already, so that no sender can hold another packet for it. */
+static void ipoib_group_free(struct ipoib_group *group)
+{
+	ipoib_group_set_state(group, IPOIB_GROUP_WAITING);
+	ipoib_group_attach(group, 0);
+	ipoib_group_publish(group, NULL, -ENETDOWN);
+	list_del(&group->node);
+	kfree_rcu(group, rcu);
+}
+
+static void ipoib_group_unhash(struct ipoib_group *group)
+{
+	lockdep_assert_held(&group->mcast->lock);
+
+	hash_del_rcu(&group->hash);
+	group->mcast->count--;
+}
+
+static void ipoib_group_take_answer(struct ipoib_group *group)
+{
+	struct ipoib_mcast *mcast = group->mcast;
+	struct ib_sa_mcmember_rec rec;
+	bool answered;
+	int err;
+
+	spin_lock_bh(&mcast->lock);
+	answered = group->answered;
+	group->answered = false;
+	err = group->status;
+	rec = group->answer;
+	spin_unlock_bh(&mcast->lock);
+	if (!answered)
+		return;
+
+	err = err ?: ipoib_group_joined(group, &rec);
+	if (err)
+		ipoib_group_failed(group, err);
+	if (ipoib_group_is_broadcast(group))
+		mcast->broadcast_changed(mcast->priv);
+}
+
+static u8 ipoib_group_next_join_state(const struct ipoib_group *group)
+{
+	if (group->listed)
+		return IPOIB_FULL_MEMBER;
+	return group->join_state == IPOIB_SEND_ONLY && group->error == -EINVAL ?
+	       IPOIB_SEND_ONLY_GUEST : IPOIB_SEND_ONLY;
+}
+
+static bool ipoib_group_must_rejoin(const struct ipoib_group *group)
+{
+	if (group->join_state && group->listed != (group->join_state == IPOIB_FULL_MEMBER))
+		return true;
+
+	/* A guest is not told when its group goes, so it asks again now and then. */
+	return group->state == IPOIB_GROUP_JOINED && group->join_state == IPOIB_SEND_ONLY_GUEST &&
+	       time_after_eq(jiffies, group->join_after);
+}
+
+/* Returns how long the group can do without the work item. It may be freed by then. */
+static unsigned long ipoib_group_tend(struct ipoib_group *group, bool may_join)
+{
+	struct ipoib_mcast *mcast = group->mcast;
+	unsigned long unused_for;
+	bool ageing, unwanted;
+	int err;
+
+	ipoib_group_take_answer(group);
+
+	spin_lock_bh(&mcast->lock);
+	ageing = ipoib_hold_age(&group->hold);
+	unused_for = max_t(long, jiffies - READ_ONCE(group->last_used), 0);
+	unwanted = !group->listed && unused_for >= IPOIB_SEND_ONLY_TIME;
+	if (unwanted)
+		ipoib_group_unhash(group);
+	spin_unlock_bh(&mcast->lock);
+	if (unwanted) {
+		ipoib_group_free(group);
+		return IPOIB_SEND_ONLY_TIME;
+	}
+
+	if (ipoib_group_must_rejoin(group)) {
+		ipoib_group_set_state(group, IPOIB_GROUP_WAITING);
+		group->join_state = 0;
+		group->join_after = jiffies;
+		if (!group->listed)
+			ipoib_group_attach(group, 0);
+	}
+
+	/* A failed send-only join is worth repeating only while packets come. */
+	if (group->state == IPOIB_GROUP_WAITING && may_join &&
+	    time_after_eq(jiffies, group->join_after) &&
+	    (group->listed || !group->error || unused_for < IPOIB_JOIN_RETRY << IPOIB_JOIN_DOUBLINGS)) {
+		err = ipoib_group_join(group, ipoib_group_next_join_state(group));
+		if (err)
+			ipoib_group_failed(group, err);
+	}
+
+	if (ageing)
+		return IPOIB_ORPHAN_DELAY;
+	if (group->state != IPOIB_GROUP_WAITING)
+		return IPOIB_SEND_ONLY_TIME / 2;
+	return time_after(group->join_after, jiffies) ? group->join_after - jiffies : IPOIB_JOIN_RETRY;
+}
+
+/* With umcast, a group that an application on this port has joined is left to it. */
+static bool ipoib_mcast_left_to_user(struct ipoib_dev *priv, union ib_gid *mgid)
+{
+	struct ib_sa_mcmember_rec rec;
+
+	return READ_ONCE(priv->umcast) &&
+	       !ib_sa_get_mcmember_rec(priv->port->hca, priv->port->num, mgid, &rec);
+}
+
+static void ipoib_mcast_read_list(struct ipoib_mcast *mcast)
+	__must_hold(&mcast->lock)
+{
+	const struct ipoib_group *broadcast = mcast->broadcast;
+	struct netdev_hw_addr *entry;
+	struct ipoib_group *group;
+
+	mcast->list_changed = false;
+	mcast->nr_listed = 0;
+	list_for_each_entry(group, &mcast->groups, node)
+		group->listed = group == broadcast;
+
+	netdev_for_each_mc_addr(entry, mcast->priv->netdev) {
+		union ib_gid mgid = ipoib_mgid(mcast->priv,
+					       entry->addr + offsetof(struct ipoib_addr, gid));
+
+		/* The multicast prefix, and the scope of the link. */
+		if (memcmp(&mgid, &broadcast->mgid, IPOIB_MGID_SCOPE + 1))
+			continue;
+
+		group = ipoib_group_find(mcast, &mgid);
+		if (!group && ipoib_mcast_left_to_user(mcast->priv, &mgid))
+			continue;
+		group = group ?: ipoib_group_add(mcast, &mgid);
+		if (group) {
+			group->listed = true;
+			mcast->nr_listed++;
+		} else {
+			mcast->list_changed = true;
+		}
+	}
+}
+
+static void ipoib_mcast_work(struct work_struct *work)
+{
+	struct ipoib_mcast *mcast = container_of(work, struct ipoib_mcast, work.work);
+	struct ipoib_group *broadcast, *group, *next;
+	unsigned int noio = memalloc_noio_save();
+	unsigned long delay;
+
+	netif_addr_lock_bh(mcast->priv->netdev);
+	spin_lock(&mcast->lock);
+	broadcast = mcast->broadcast;
+	if (broadcast && mcast->list_changed)
+		ipoib_mcast_read_list(mcast);
+	list_splice_tail_init(&mcast->fresh, &mcast->groups);
+	delay = mcast->list_changed ? IPOIB_JOIN_RETRY : IPOIB_SEND_ONLY_TIME;
+	spin_unlock(&mcast->lock);
+	netif_addr_unlock_bh(mcast->priv->netdev);
+
+	if (broadcast) {
+		list_for_each_entry_safe(group, next, &mcast->groups, node) {
+			bool may_join = group == broadcast || broadcast->state == IPOIB_GROUP_JOINED;
+
+			delay = min(delay, ipoib_group_tend(group, may_join));
+		}
+		ipoib_run_at(&mcast->work, jiffies + delay);
+	}
+	memalloc_noio_restore(noio);
+}
+
+static noinline struct ipoib_sendq *ipoib_mcast_xmit_slow(struct ipoib_mcast *mcast,
+							  struct sk_buff *skb,
+							  const union ib_gid *mgid)
+	__must_hold(&mcast->lock)
+{
+	struct ipoib_group *group = ipoib_group_find(mcast, mgid);
+	struct ipoib_dev *priv = mcast->priv;
+	struct ipoib_ah *ah;
+	int err = -ENOMEM;
+
+	if (!mcast->broadcast)
+		err = -ENETDOWN;
+	else if (!group && mcast->count > mcast->nr_listed + IPOIB_MAX_SEND_ONLY)
+		err = -ENOSPC;
+	else if (!group)
+		group = ipoib_group_add(mcast, mgid);
+	if (!group) {
+		ipoib_drop(priv, skb, ipoib_drop_reason(err));
+		return NULL;
+	}
+
+	WRITE_ONCE(group->last_used, jiffies);
+	ah = rcu_dereference(group->ah);
+	if (ah)
+		return ipoib_ud_xmit(priv, skb, ah, IPOIB_MULTICAST_QPN, false);
+
+	if (group->error)
+		ipoib_drop(priv, skb, IPOIB_TX_NO_GROUP);
+	else if (ipoib_hold_add(priv, &group->hold, skb))
+		ipoib_mcast_kick(mcast);
+	return NULL;
+}
+
+/* Consumes @skb. Returns the queue that may now owe a doorbell, or NULL. */
+struct ipoib_sendq *ipoib_mcast_xmit(struct ipoib_dev *priv, struct sk_buff *skb,
+				     const struct ipoib_addr *addr, bool more)
+{
+	union ib_gid mgid = ipoib_mgid(priv, addr->gid);
+	struct ipoib_mcast *mcast = priv->mcast;
+	struct ipoib_group *group;
+	struct ipoib_sendq *sq;
+	struct ipoib_ah *ah;
+
+	group = ipoib_group_find(mcast, &mgid);
+	ah = group ? rcu_dereference(group->ah) : NULL;
+	if (likely(ah)) {
+		WRITE_ONCE(group->last_used, jiffies);
+		return ipoib_ud_xmit(priv, skb, ah, IPOIB_MULTICAST_QPN, more);
+	}
+
+	spin_lock(&mcast->lock);
+	sq = ipoib_mcast_xmit_slow(mcast, skb, &mgid);
+	spin_unlock(&mcast->lock);
+	return sq;
+}
+
+/* The interface's multicast list has changed. */
+void ipoib_mcast_sync(struct ipoib_dev *priv)
+{
+	spin_lock_bh(&priv->mcast->lock);
+	priv->mcast->list_changed = true;
+	ipoib_mcast_kick(priv->mcast);
+	spin_unlock_bh(&priv->mcast->lock);
+}
+
+/* Returns 0 with the broadcast group's record, -EINPROGRESS, or why the join failed. */
+int ipoib_mcast_broadcast(struct ipoib_dev *priv, struct ib_sa_mcmember_rec *rec)
+{
+	struct ipoib_mcast *mcast = priv->mcast;
+	int err = 0;
+
+	spin_lock_bh(&mcast->lock);
+	if (rcu_access_pointer(mcast->broadcast->ah))
+		*rec = mcast->broadcast_rec;
+	else
+		err = mcast->broadcast->error ?: -EINPROGRESS;
+	spin_unlock_bh(&mcast->lock);
+	return err;
+}
+
+/* Does nothing if already started. */
+int ipoib_mcast_start(struct ipoib_dev *priv)
+{
+	union ib_gid mgid = ipoib_mgid(priv, priv->netdev->broadcast +
+				       offsetof(struct ipoib_addr, gid));
+	struct ipoib_mcast *mcast = priv->mcast;
+
+	ASSERT_RTNL();
+
+	if (mcast->broadcast)
+		return 0;
+
+	spin_lock_bh(&mcast->lock);
+	mcast->broadcast = ipoib_group_add(mcast, &mgid);
+	list_splice_init(&mcast->fresh, &mcast->groups);
+	mcast->list_changed = true;
+	ipoib_mcast_kick(mcast);
+	spin_unlock_bh(&mcast->lock);
+	return mcast->broadcast ? 0 : -ENOMEM;
+}
+
+/* Leaves every group. An answer that is still on its way finds nobody. */
+void ipoib_mcast_stop(struct ipoib_dev *priv)
+{
+	struct ipoib_mcast *mcast = priv->mcast;
+	struct ipoib_group *group, *next;
+
+	ASSERT_RTNL();
+
+	spin_lock_bh(&mcast->lock);
+	mcast->broadcast = NULL;
+	spin_unlock_bh(&mcast->lock);
+	cancel_delayed_work_sync(&mcast->work);
+
+	spin_lock_bh(&mcast->lock);
+	list_splice_tail_init(&mcast->fresh, &mcast->groups);
+	list_for_each_entry(group, &mcast->groups, node)
+		ipoib_group_unhash(group);
+	spin_unlock_bh(&mcast->lock);
+
+	list_for_each_entry_safe(group, next, &mcast->groups, node)
+		ipoib_group_free(group);
+}
+
+int ipoib_mcast_create(struct ipoib_dev *priv, void (*broadcast_changed)(struct ipoib_dev *priv))
+{
+	struct ipoib_mcast *mcast = kzalloc(sizeof(*mcast), GFP_KERNEL);
+
+	if (!mcast)
+		return -ENOMEM;
+
+	mcast->priv = priv;
+	mcast->broadcast_changed = broadcast_changed;
+	spin_lock_init(&mcast->lock);
+	INIT_LIST_HEAD(&mcast->groups);
+	INIT_LIST_HEAD(&mcast->fresh);
+	INIT_DELAYED_WORK(&mcast->work, ipoib_mcast_work);
+	priv->mcast = mcast;
+	return 0;
+}
+
+void ipoib_mcast_destroy(struct ipoib_dev *priv)
+{
+	kfree(priv->mcast);
+}

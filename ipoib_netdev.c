@@ -1,0 +1,397 @@
+// SPDX-License-Identifier: GPL-2.0
+/* Puts an interface together from its parts, starts and stops it, and takes it apart. */
+
+#include <linux/if_arp.h>
+#include <linux/if_infiniband.h>
+#include <linux/rtnetlink.h>
+#include <net/netdev_queues.h>
+#include <rdma/ib_cache.h>
+
+#include "ipoib_cm.h"
+#include "ipoib_link.h"
+#include "ipoib_mcast.h"
+#include "ipoib_netdev.h"
+#include "ipoib_peer.h"
+#include "ipoib_rc.h"
+#include "ipoib_reaper.h"
+#include "ipoib_stats.h"
+#include "ipoib_tx.h"
+#include "ipoib_ud.h"
+
+#define IPOIB_DEFAULT_CHANNELS	8
+
+/* In connected mode the driver does in software what a packet's way cannot. */
+#define IPOIB_TX_OFFLOADS	(NETIF_F_IP_CSUM | NETIF_F_IPV6_CSUM | \
+				 NETIF_F_TSO | NETIF_F_TSO6 | NETIF_F_TSO_ECN)
+
+static void ipoib_set_children_up(struct ipoib_dev *priv, bool up)
+{
+	struct ipoib_dev *child;
+
+	if (!ipoib_is_parent(priv))
+		return;
+
+	list_for_each_entry(child, &priv->port->children, sibling) {
+		unsigned int flags = dev_get_flags(child->netdev);
+
+		/* One that goes together with its parent is being closed already. */
+		if (!child->netdev->dismantle && netif_running(child->netdev) != up)
+			dev_change_flags(child->netdev, flags ^ IFF_UP, NULL);
+	}
+}
+
+static int ipoib_open(struct net_device *netdev)
+{
+	struct ipoib_dev *priv = netdev_priv(netdev);
+	int err;
+
+	err = ipoib_channels_start(priv, 0, priv->nr_channels);
+	if (err)
+		return err;
+
+	netif_tx_start_all_queues(netdev);
+	ipoib_link_changed(priv);
+	ipoib_set_children_up(priv, true);
+	return 0;
+}
+
+static int ipoib_stop(struct net_device *netdev)
+{
+	struct ipoib_dev *priv = netdev_priv(netdev);
+
+	netif_tx_disable(netdev);
+	ipoib_link_down(priv);
+	ipoib_channels_stop(priv, 0, priv->nr_channels);
+	ipoib_set_children_up(priv, false);
+	return 0;
+}
+
+static int ipoib_change_mtu(struct net_device *netdev, int mtu)
+{
+	struct ipoib_dev *priv = netdev_priv(netdev);
+	unsigned int limit = priv->connected ? ipoib_rc_max_mtu(priv) : priv->port_mtu;
+
+	if (mtu > limit) {
+		netdev_info(netdev, "MTU %d is above %u, the limit in %s mode\n", mtu, limit,
+			    priv->connected ? "connected" : "datagram");
+		return -EINVAL;
+	}
+
+	if (!priv->connected) {
+		priv->datagram_mtu = mtu;
+		mtu = min_t(unsigned int, mtu, priv->group_mtu);
+	}
+	WRITE_ONCE(netdev->mtu, mtu);
+	return 0;
+}
+
+static netdev_features_t ipoib_fix_features(struct net_device *netdev, netdev_features_t features)
+{
+	struct ipoib_dev *priv = netdev_priv(netdev);
+
+	if (!priv->connected)
+		features &= ~IPOIB_TX_OFFLOADS | priv->ud->offloads;
+	return features;
+}
+
+static int ipoib_set_features(struct net_device *netdev, netdev_features_t features)
+{
+	bool renegotiate = (netdev->features ^ features) & NETIF_F_RXCSUM;
+
+	/* A connection made from here on must see the change. */
+	WRITE_ONCE(netdev->features, features);
+	if (renegotiate && ipoib_params.use_extension)
+		ipoib_cm_end_all(netdev_priv(netdev), IPOIB_END_OUTDATED);
+	return 0;
+}
+
+static void ipoib_set_rx_mode(struct net_device *netdev)
+{
+	ipoib_mcast_sync(netdev_priv(netdev));
+}
+
+static int ipoib_get_iflink(const struct net_device *netdev)
+{
+	const struct ipoib_dev *priv = netdev_priv(netdev);
+
+	return READ_ONCE((READ_ONCE(priv->parent) ?: netdev)->ifindex);
+}
+
+void ipoib_netdev_set_mode(struct ipoib_dev *priv, bool connected)
+{
+	struct net_device *netdev = priv->netdev;
+
+	ASSERT_RTNL();
+
+	if (connected == priv->connected)
+		return;
+
+	WRITE_ONCE(priv->connected, connected);
+	netdev_update_features(netdev);
+	if (!connected)
+		priv->datagram_mtu = min(netdev->mtu, priv->group_mtu);
+	ipoib_link_set_mtu(priv, connected ? ipoib_rc_max_mtu(priv) : priv->datagram_mtu);
+	ipoib_peers_mode_changed(priv);
+}
+
+void ipoib_netdev_set_umcast(struct ipoib_dev *priv, bool umcast)
+{
+	WRITE_ONCE(priv->umcast, umcast);
+	ipoib_mcast_sync(priv);
+}
+
+/* Channels that stay carry on undisturbed. */
+int ipoib_netdev_set_channels(struct ipoib_dev *priv, unsigned int count)
+{
+	bool running = netif_running(priv->netdev);
+	unsigned int old = priv->nr_channels;
+	int err;
+
+	err = running ? ipoib_channels_start(priv, old, count) : 0;
+	if (err)
+		return err;
+
+	err = netif_set_real_num_queues(priv->netdev, count, count);
+	if (!err)
+		ipoib_cm_set_channels(priv, count);
+	if (running)
+		ipoib_channels_stop(priv, priv->nr_channels, max(old, count));
+	return err;
+}
+
+/* Connections are made anew. The UD QP cannot be, and keeps its sizes. */
+int ipoib_netdev_set_rings(struct ipoib_dev *priv, unsigned int send, unsigned int recv)
+{
+	int err;
+
+	if (send == priv->send_ring && recv == priv->recv_ring)
+		return 0;
+
+	err = ipoib_rc_try_sizes(priv, send, recv);
+	if (err)
+		return err;
+
+	WRITE_ONCE(priv->send_ring, send);
+	WRITE_ONCE(priv->recv_ring, recv);
+	ipoib_cm_end_all(priv, IPOIB_END_OUTDATED);
+	return 0;
+}
+
+static int ipoib_create_ud(struct ipoib_dev *priv)
+{
+	return ipoib_ud_create(priv, ipoib_link_changed);
+}
+
+static int ipoib_create_cm(struct ipoib_dev *priv)
+{
+	return ipoib_cm_create(priv, ipoib_reaper_admit);
+}
+
+static int ipoib_create_mcast(struct ipoib_dev *priv)
+{
+	return ipoib_mcast_create(priv, ipoib_link_changed);
+}
+
+/* Each may use those above it. */
+static const struct {
+	int (*create)(struct ipoib_dev *priv);
+	void (*destroy)(struct ipoib_dev *priv);
+} ipoib_parts[] = {
+	{ ipoib_too_big_create,		ipoib_too_big_destroy },
+	{ ipoib_channels_create,	ipoib_channels_destroy },
+	{ ipoib_create_ud,		ipoib_ud_destroy },
+	{ ipoib_create_cm,		ipoib_cm_destroy },
+	{ ipoib_peers_create,		ipoib_peers_destroy },
+	{ ipoib_create_mcast,		ipoib_mcast_destroy },
+	{ ipoib_reaper_create,		ipoib_reaper_destroy },
+};
+
+static void ipoib_destroy_parts(struct ipoib_dev *priv, unsigned int count)
+{
+	while (count--)
+		ipoib_parts[count].destroy(priv);
+}
+
+/* The link's work item and readers of statistics can come after ipoib_uninit(). */
+static void ipoib_destructor(struct net_device *netdev)
+{
+	struct ipoib_dev *priv = netdev_priv(netdev);
+
+	ipoib_link_destroy(priv);
+	free_percpu(priv->stats);
+}
+
+static int ipoib_init(struct net_device *netdev)
+{
+	struct ipoib_dev *priv = netdev_priv(netdev);
+	unsigned int i;
+	int err;
+
+	priv->stats = alloc_percpu(struct ipoib_stats);
+	if (!priv->stats)
+		return -ENOMEM;
+
+	err = ipoib_link_create(priv);
+	for (i = 0; !err && i < ARRAY_SIZE(ipoib_parts); i++) {
+		err = ipoib_parts[i].create(priv);
+		if (err)
+			ipoib_destroy_parts(priv, i);
+	}
+	if (err) {
+		ipoib_destructor(netdev);
+		return err;
+	}
+
+	ipoib_link_set_address(priv);
+	return 0;
+}
+
+static void ipoib_uninit(struct net_device *netdev)
+{
+	struct ipoib_dev *priv = netdev_priv(netdev);
+
+	list_del_init(&priv->sibling);
+	WRITE_ONCE(priv->parent, NULL);
+	ipoib_link_unwatch(priv);
+	ipoib_destroy_parts(priv, ARRAY_SIZE(ipoib_parts));
+}
+
+static const struct net_device_ops ipoib_netdev_ops = {
+	.ndo_init		= ipoib_init,
+	.ndo_uninit		= ipoib_uninit,
+	.ndo_open		= ipoib_open,
+	.ndo_stop		= ipoib_stop,
+	.ndo_start_xmit		= ipoib_start_xmit,
+	.ndo_select_queue	= ipoib_select_queue,
+	.ndo_change_mtu		= ipoib_change_mtu,
+	.ndo_fix_features	= ipoib_fix_features,
+	.ndo_set_features	= ipoib_set_features,
+	.ndo_set_rx_mode	= ipoib_set_rx_mode,
+	.ndo_get_iflink		= ipoib_get_iflink,
+	.ndo_get_stats64	= ipoib_stats_get64,
+};
+
+/* A bond of our interfaces has their type too. */
+bool ipoib_netdev_is_parent(const struct net_device *netdev)
+{
+	return netdev->netdev_ops == &ipoib_netdev_ops && ipoib_is_parent(netdev_priv(netdev));
+}
+
+unsigned int ipoib_netdev_max_queues(void)
+{
+	return min_t(unsigned int, num_possible_cpus(), IPOIB_MAX_CHANNELS);
+}
+
+void ipoib_netdev_setup(struct net_device *netdev)
+{
+	struct ipoib_dev *priv = netdev_priv(netdev);
+
+	priv->netdev = netdev;
+	INIT_LIST_HEAD(&priv->sibling);
+
+	netdev->netdev_ops = &ipoib_netdev_ops;
+	netdev->header_ops = &ipoib_header_ops;
+	netdev->priv_destructor = ipoib_destructor;
+	netdev->needs_free_netdev = true;
+
+	netdev->type = ARPHRD_INFINIBAND;
+	netdev->addr_len = INFINIBAND_ALEN;
+	netdev->hard_header_len = sizeof(struct ipoib_link_header);
+	netdev->flags = IFF_BROADCAST | IFF_MULTICAST;
+	netdev->tx_queue_len = 2 * ipoib_params.send_queue_size;
+	netdev->min_mtu = IPOIB_MIN_MTU;
+	netdev->max_mtu = IPOIB_CM_MAX_MTU;
+
+	netdev->hw_features = NETIF_F_SG | NETIF_F_RXCSUM | IPOIB_TX_OFFLOADS;
+	netdev->features = netdev->hw_features | NETIF_F_HIGHDMA | NETIF_F_VLAN_CHALLENGED;
+	/* An ICMP error needs the route. */
+	netif_keep_dst(netdev);
+}
+
+static int ipoib_read_port(struct ipoib_dev *priv)
+{
+	struct ipoib_port *port = priv->port;
+	struct ib_port_attr attr;
+	int err, mtu;
+
+	err = ib_query_port(port->hca, port->num, &attr) ?:
+	      rdma_query_gid(port->hca, port->num, 0, &priv->gid);
+	if (err)
+		return err;
+
+	mtu = rdma_mtu_from_attr(port->hca, port->num, &attr);
+	if (mtu <= 0)
+		return -EINVAL;
+	priv->port_mtu = mtu - sizeof(struct ipoib_header);
+	priv->group_mtu = priv->port_mtu;
+	priv->datagram_mtu = priv->port_mtu;
+	return 0;
+}
+
+/*
+ * The first interface of a port becomes its parent. An @mtu of 0 means the most
+ * that the mode allows. After a failure, the caller frees @netdev.
+ */
+int ipoib_netdev_register(struct net_device *netdev, struct ipoib_port *port, u16 pkey,
+			  bool connected, unsigned int mtu, struct netlink_ext_ack *extack)
+{
+	struct ipoib_dev *priv = netdev_priv(netdev);
+	unsigned int max_mtu;
+	int err;
+
+	ASSERT_RTNL();
+
+	priv->port = port;
+	priv->pkey = pkey | IPOIB_PKEY_FULL;
+	priv->connected = connected;
+	priv->max_channels = min3(netdev->num_tx_queues, netdev->num_rx_queues,
+				  ipoib_netdev_max_queues());
+	priv->nr_channels = min(min_t(u32, priv->max_channels, IPOIB_DEFAULT_CHANNELS),
+				min_t(u32, num_online_cpus(), port->hca->num_comp_vectors));
+	ipoib_rc_probe_hca(priv);
+	err = ipoib_read_port(priv) ?:
+	      netif_set_real_num_queues(netdev, priv->nr_channels, priv->nr_channels);
+	if (err)
+		return err;
+
+	max_mtu = connected ? ipoib_rc_max_mtu(priv) : priv->port_mtu;
+	if (mtu && (mtu < netdev->min_mtu || mtu > max_mtu)) {
+		NL_SET_ERR_MSG_MOD(extack, "MTU is outside the range of this mode");
+		return -EINVAL;
+	}
+	netdev->mtu = mtu ?: max_mtu;
+	if (!connected)
+		priv->datagram_mtu = netdev->mtu;
+
+	if (port->parent)
+		priv->parent = port->parent->netdev;
+	else
+		port->parent = priv;
+	netif_carrier_off(netdev);
+
+	err = register_netdevice(netdev);
+	if (err) {
+		if (ipoib_is_parent(priv))
+			port->parent = NULL;
+		return err;
+	}
+
+	netdev_update_features(netdev);
+	if (!ipoib_is_parent(priv))
+		list_add_tail(&priv->sibling, &port->children);
+	ipoib_link_watch(priv);
+	return 0;
+}
+
+void ipoib_netdev_unregister_all(struct ipoib_port *port)
+{
+	struct ipoib_dev *child;
+	LIST_HEAD(going);
+
+	ASSERT_RTNL();
+
+	list_for_each_entry(child, &port->children, sibling)
+		unregister_netdevice_queue(child->netdev, &going);
+	unregister_netdevice_queue(port->parent->netdev, &going);
+	unregister_netdevice_many(&going);
+}

@@ -1,0 +1,20 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* The life and the settings of an interface. All under RTNL. */
+#ifndef IPOIB_NETDEV_H
+#define IPOIB_NETDEV_H
+
+#include "ipoib.h"
+
+unsigned int ipoib_netdev_max_queues(void);
+void ipoib_netdev_setup(struct net_device *netdev);
+bool ipoib_netdev_is_parent(const struct net_device *netdev);
+int ipoib_netdev_register(struct net_device *netdev, struct ipoib_port *port, u16 pkey,
+			  bool connected, unsigned int mtu, struct netlink_ext_ack *extack);
+void ipoib_netdev_unregister_all(struct ipoib_port *port);
+
+void ipoib_netdev_set_mode(struct ipoib_dev *priv, bool connected);
+void ipoib_netdev_set_umcast(struct ipoib_dev *priv, bool umcast);
+int ipoib_netdev_set_channels(struct ipoib_dev *priv, unsigned int count);
+int ipoib_netdev_set_rings(struct ipoib_dev *priv, unsigned int send, unsigned int recv);
+
+#endif

@@ -1,0 +1,114 @@
+// SPDX-License-Identifier: GPL-2.0
+/* The rtnetlink kind "ipoib". */
+
+#include "ipoib_controls.h"
+#include "ipoib_netdev.h"
+
+static const struct nla_policy ipoib_link_policy[IFLA_IPOIB_MAX + 1] = {
+	[IFLA_IPOIB_PKEY]	= { .type = NLA_U16 },
+	[IFLA_IPOIB_MODE]	= NLA_POLICY_MAX(NLA_U16, IPOIB_MODE_CONNECTED),
+	[IFLA_IPOIB_UMCAST]	= { .type = NLA_U16 },
+};
+
+static u16 ipoib_link_attr(struct nlattr *data[], int type, u16 otherwise)
+{
+	return data && data[type] ? nla_get_u16(data[type]) : otherwise;
+}
+
+static void ipoib_netlink_setup(struct net_device *netdev)
+{
+	ipoib_netdev_setup(netdev);
+	ipoib_ethtool_setup(netdev);
+	ipoib_sysfs_setup(netdev);
+}
+
+struct net_device *ipoib_netlink_alloc(const char *name)
+{
+	struct net_device *netdev;
+
+	netdev = alloc_netdev_mq(sizeof(struct ipoib_dev), name, NET_NAME_UNKNOWN,
+				 ipoib_netlink_setup, ipoib_netdev_max_queues());
+	if (netdev)
+		netdev->rtnl_link_ops = &ipoib_link_ops;
+	return netdev;
+}
+
+static int ipoib_newlink(struct net *link_net, struct net_device *netdev, struct nlattr *tb[],
+			 struct nlattr *data[], struct netlink_ext_ack *extack)
+{
+	struct ipoib_dev *parent, *priv = netdev_priv(netdev);
+	struct net_device *lower;
+	u16 pkey;
+
+	if (!tb[IFLA_LINK]) {
+		NL_SET_ERR_MSG_MOD(extack, "A parent link is required");
+		return -EINVAL;
+	}
+	lower = __dev_get_by_index(link_net, nla_get_u32(tb[IFLA_LINK]));
+	if (!lower || !ipoib_netdev_is_parent(lower)) {
+		NL_SET_ERR_MSG_MOD(extack, "The link is not the IPoIB interface of a port");
+		return lower && lower->rtnl_link_ops == &ipoib_link_ops ? -EINVAL : -ENODEV;
+	}
+	parent = netdev_priv(lower);
+
+	pkey = ipoib_link_attr(data, IFLA_IPOIB_PKEY, parent->pkey);
+	if (!(pkey & ~IPOIB_PKEY_FULL)) {
+		NL_SET_ERR_MSG_MOD(extack, "0x0000 and 0x8000 are not valid P_Keys");
+		return -EINVAL;
+	}
+
+	priv->umcast = ipoib_link_attr(data, IFLA_IPOIB_UMCAST, false);
+	return ipoib_netdev_register(netdev, parent->port, pkey,
+				     ipoib_link_attr(data, IFLA_IPOIB_MODE, ipoib_params.connected),
+				     tb[IFLA_MTU] ? netdev->mtu : 0, extack);
+}
+
+static int ipoib_changelink(struct net_device *netdev, struct nlattr *tb[], struct nlattr *data[],
+			    struct netlink_ext_ack *extack)
+{
+	struct ipoib_dev *priv = netdev_priv(netdev);
+
+	ipoib_netdev_set_mode(priv, ipoib_link_attr(data, IFLA_IPOIB_MODE, priv->connected));
+	ipoib_netdev_set_umcast(priv, ipoib_link_attr(data, IFLA_IPOIB_UMCAST, priv->umcast));
+	return 0;
+}
+
+/* A parent goes only with its port. */
+static void ipoib_dellink(struct net_device *netdev, struct list_head *head)
+{
+	if (!ipoib_netdev_is_parent(netdev))
+		unregister_netdevice_queue(netdev, head);
+}
+
+static size_t ipoib_link_size(const struct net_device *netdev)
+{
+	return IFLA_IPOIB_MAX * nla_total_size(sizeof(u16));
+}
+
+static int ipoib_fill_info(struct sk_buff *skb, const struct net_device *netdev)
+{
+	const struct ipoib_dev *priv = netdev_priv(netdev);
+
+	if (nla_put_u16(skb, IFLA_IPOIB_PKEY, priv->pkey) ||
+	    nla_put_u16(skb, IFLA_IPOIB_MODE,
+			priv->connected ? IPOIB_MODE_CONNECTED : IPOIB_MODE_DATAGRAM) ||
+	    nla_put_u16(skb, IFLA_IPOIB_UMCAST, priv->umcast))
+		return -EMSGSIZE;
+	return 0;
+}
+
+struct rtnl_link_ops ipoib_link_ops __read_mostly = {
+	.kind			= "ipoib",
+	.netns_refund		= true,
+	.maxtype		= IFLA_IPOIB_MAX,
+	.policy			= ipoib_link_policy,
+	.priv_size		= sizeof(struct ipoib_dev),
+	.setup			= ipoib_netlink_setup,
+	.newlink		= ipoib_newlink,
+	.changelink		= ipoib_changelink,
+	.dellink		= ipoib_dellink,
+	.get_size		= ipoib_link_size,
+	.fill_info		= ipoib_fill_info,
+	.get_num_tx_queues	= ipoib_netdev_max_queues,
+	.get_num_rx_queues	= ipoib_netdev_max_queues,
+};

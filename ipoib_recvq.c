@@ -1,0 +1,357 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * Keeps receive buffers posted. A queue starts with a few and grows under
+ * load. Posted buffers cannot be taken back, so it never shrinks.
+ */
+
+#include "ipoib_qp.h"
+#include "ipoib_rx.h"
+#include "ipoib_stats.h"
+
+/* From this depth on, a queue can spare enough buffers to post them in chains. */
+#define IPOIB_CHAIN_DEPTH	32
+#define IPOIB_CHAIN_LEN		16
+
+/* Steady traffic that earns that depth, though it never empties the queue. */
+#define IPOIB_BUSY_MESSAGES	256
+#define IPOIB_BUSY_TIME		(HZ / 4)
+
+#define IPOIB_FILL_TIMEOUT	(2 * HZ)
+
+static long ipoib_recvq_budget(void)
+{
+	return min_t(u64, (u64)ipoib_params.max_receive_buffer * SZ_1M, LONG_MAX);
+}
+
+static bool ipoib_recvq_charge(struct ipoib_recvq *rq, u32 buffers, long budget)
+{
+	atomic_long_t *used = &rq->ch->priv->ring_bytes;
+	long bytes = (long)buffers * rq->buffer_size;
+	long old = atomic_long_read(used);
+
+	do {
+		if (old > budget - bytes)
+			return false;
+	} while (!atomic_long_try_cmpxchg(used, &old, old + bytes));
+	return true;
+}
+
+/* Whether a new ring of @buffers fits in max_receive_buffer. */
+bool ipoib_recvq_affordable(struct ipoib_dev *priv, u32 buffers)
+{
+	return atomic_long_read(&priv->ring_bytes) <=
+	       ipoib_recvq_budget() - (long)buffers * priv->rc_buffer_size;
+}
+
+static void ipoib_recvq_set_target(struct ipoib_recvq *rq, u32 target)
+{
+	rq->target = target;
+	rq->batch = target >= IPOIB_CHAIN_DEPTH ? IPOIB_CHAIN_LEN : 1;
+}
+
+static void ipoib_recvq_grow(struct ipoib_recvq *rq, u32 target)
+{
+	target = min(target, rq->size);
+	rq->burst = 0;
+
+	/* The last quarter of the budget is for newcomers. */
+	if (!rq->charged ||
+	    ipoib_recvq_charge(rq, target - rq->target, ipoib_recvq_budget() / 4 * 3))
+		ipoib_recvq_set_target(rq, target);
+}
+
+static void ipoib_recvq_measure_load(struct ipoib_recvq *rq)
+{
+	if (rq->pass != rq->ch->pass) {
+		rq->pass = rq->ch->pass;
+		rq->burst = 0;
+	}
+
+	/* So many, before NAPI caught up, may have left the queue empty. */
+	if (++rq->burst > rq->target - rq->batch) {
+		ipoib_recvq_grow(rq, rq->target * 2);
+	} else if (rq->target < IPOIB_CHAIN_DEPTH && ++rq->recent == IPOIB_BUSY_MESSAGES) {
+		if (time_before(jiffies, rq->since + IPOIB_BUSY_TIME))
+			ipoib_recvq_grow(rq, IPOIB_CHAIN_DEPTH);
+		rq->recent = 0;
+		rq->since = jiffies;
+	}
+}
+
+static struct ipoib_buffer *ipoib_buffer_create(struct ipoib_recvq *rq)
+{
+	u32 lkey = rq->ch->priv->port->pd->local_dma_lkey;
+	u32 i, left = rq->buffer_size;
+	struct ipoib_buffer *buffer;
+
+	buffer = kzalloc(sizeof(*buffer), GFP_ATOMIC | __GFP_NOWARN);
+	if (!buffer)
+		return NULL;
+
+	for (i = 0; left; i++) {
+		buffer->sge[i].length = min_t(u32, left, PAGE_SIZE);
+		buffer->sge[i].lkey = lkey;
+		left -= buffer->sge[i].length;
+	}
+	buffer->missing = i;
+	buffer->wr.num_sge = i;
+	buffer->wr.sg_list = buffer->sge;
+	buffer->wr.wr_id = rq->tag | IPOIB_WR_RECV | FIELD_PREP(IPOIB_WR_SLOT, rq->allocated);
+	rq->buffers[rq->allocated++] = buffer;
+	return buffer;
+}
+
+static bool ipoib_buffer_replace_pages(struct ipoib_buffer *buffer, struct ipoib_channel *ch)
+{
+	struct ib_device *hca = ch->priv->port->hca;
+
+	for (; buffer->missing; buffer->missing--) {
+		struct ib_sge *sge = &buffer->sge[buffer->missing - 1];
+		unsigned int offset = 0;
+		struct page *page;
+
+		if (ipoib_is_page_fragment(sge->length)) {
+			page = page_pool_dev_alloc_frag(ch->pool, &offset, sge->length);
+			buffer->last_offset = offset;
+		} else {
+			page = page_pool_dev_alloc_pages(ch->pool);
+		}
+		if (unlikely(!page))
+			return false;
+
+		buffer->pages[buffer->missing - 1] = page;
+		if (ib_uses_virt_dma(hca))
+			sge->addr = ib_dma_map_page(hca, page, offset, sge->length, DMA_FROM_DEVICE);
+		else
+			sge->addr = page_pool_get_dma_addr(page) + offset;
+	}
+	return true;
+}
+
+static void ipoib_recvq_keep(struct ipoib_recvq *rq, struct ipoib_buffer *buffer)
+{
+	buffer->wr.next = rq->spare;
+	rq->spare = &buffer->wr;
+}
+
+/* A spare or new buffer with all its pages, or NULL. */
+static struct ipoib_buffer *ipoib_recvq_take(struct ipoib_recvq *rq)
+{
+	struct ipoib_buffer *buffer;
+
+	if (likely(rq->spare)) {
+		buffer = container_of(rq->spare, struct ipoib_buffer, wr);
+		rq->spare = buffer->wr.next;
+	} else {
+		buffer = ipoib_buffer_create(rq);
+		if (!buffer)
+			return NULL;
+	}
+
+	if (likely(ipoib_buffer_replace_pages(buffer, rq->ch)))
+		return buffer;
+	ipoib_recvq_keep(rq, buffer);
+	return NULL;
+}
+
+static void ipoib_recvq_mark(struct ipoib_recvq *rq)
+{
+	ipoib_channel_mark(&rq->ch->recvqs, rq, rq->tag, true);
+}
+
+static void ipoib_recvq_refill(struct ipoib_recvq *rq)
+{
+	struct ib_recv_wr *chain = NULL;
+	struct ipoib_buffer *buffer;
+	const struct ib_recv_wr *bad;
+	u32 posted = rq->posted;
+	int err = 0;
+
+	while (posted < rq->target && (buffer = ipoib_recvq_take(rq))) {
+		buffer->wr.next = chain;
+		chain = &buffer->wr;
+		posted++;
+	}
+
+	bad = chain;	/* not every provider sets it */
+	if (likely(chain))
+		err = rq->srq ? ib_post_srq_recv(rq->srq, chain, &bad) :
+				ib_post_recv(rq->qp->ibqp, chain, &bad);
+	while (unlikely(err) && bad) {
+		buffer = rq->buffers[FIELD_GET(IPOIB_WR_SLOT, bad->wr_id)];
+		bad = bad->next;
+		ipoib_recvq_keep(rq, buffer);
+		posted--;
+	}
+	WRITE_ONCE(rq->posted, posted);
+
+	if (unlikely(posted < rq->target)) {
+		ipoib_count(rq->ch->priv, IPOIB_RX_REFILL_FAILED);
+		ipoib_recvq_mark(rq);
+		ipoib_channel_poll_soon(rq->ch);
+	}
+}
+
+/* In NAPI, for a marked queue. */
+void ipoib_recvq_feed(struct ipoib_recvq *rq)
+{
+	if (READ_ONCE(rq->closed)) {
+		if (!rq->posted)
+			complete_all(&rq->emptied);
+		return;
+	}
+	ipoib_recvq_refill(rq);
+	if (rq->posted)
+		complete_all(&rq->filled);
+}
+
+void ipoib_recvq_complete(struct ipoib_recvq *rq, const struct ib_wc *wc)
+{
+	struct ipoib_buffer *buffer = rq->buffers[FIELD_GET(IPOIB_WR_SLOT, wc->wr_id)];
+	struct ipoib_qp *qp = rq->qp ?: ipoib_qp_find(rq->ch, wc->qp);
+
+	WRITE_ONCE(rq->posted, rq->posted - 1);
+
+	if (likely(wc->status == IB_WC_SUCCESS && qp && wc->byte_len <= rq->buffer_size)) {
+		WRITE_ONCE(qp->last_used, jiffies);
+		WRITE_ONCE(qp->received, true);
+		ipoib_rx(qp, buffer, wc);
+		if (rq->target < rq->size)
+			ipoib_recvq_measure_load(rq);
+	} else if (wc->status != IB_WC_WR_FLUSH_ERR) {
+		/* If that ended the QP, an event or a flush says so. */
+		ipoib_count(rq->ch->priv, IPOIB_RX_FAILED);
+	} else if (qp) {
+		qp->ops->event(qp, IPOIB_QP_FAILED);
+		if (!rq->srq)
+			WRITE_ONCE(rq->closed, true);
+	}
+	ipoib_recvq_keep(rq, buffer);
+
+	if (unlikely(READ_ONCE(rq->closed))) {
+		if (!rq->posted)
+			complete_all(&rq->emptied);
+	} else if (rq->target - rq->posted >= rq->batch) {
+		ipoib_recvq_refill(rq);
+	}
+}
+
+/* Has NAPI post the first buffers, and waits for that. */
+int ipoib_recvq_fill(struct ipoib_recvq *rq)
+{
+	if (completion_done(&rq->filled))
+		return 0;
+	ipoib_recvq_mark(rq);
+	return ipoib_channel_wait(rq->ch, &rq->filled, jiffies + IPOIB_FILL_TIMEOUT) ? 0 : -ENOMEM;
+}
+
+/* Stops posting to a ring. rq->emptied completes when all its buffers are back. */
+void ipoib_recvq_close(struct ipoib_recvq *rq)
+{
+	WRITE_ONCE(rq->closed, true);
+	ipoib_recvq_mark(rq);
+}
+
+u64 ipoib_recvq_posted_bytes(struct ipoib_dev *priv)
+{
+	struct ipoib_recvq *rq;
+	unsigned long index;
+	unsigned int i;
+	u64 bytes = 0;
+
+	rcu_read_lock();
+	for (i = 0; i < priv->max_channels; i++)
+		xa_for_each(&priv->channels[i].recvqs, index, rq)
+			bytes += (u64)READ_ONCE(rq->posted) * rq->buffer_size;
+	rcu_read_unlock();
+	return bytes;
+}
+
+/* NAPI lets go of the queue a grace period after this. */
+void ipoib_recvq_unlist(struct ipoib_recvq *rq)
+{
+	xa_erase_bh(&rq->ch->recvqs, ipoib_wr_index(rq->tag));
+}
+
+/* Once NAPI has let go of the queue, and no QP can receive into it. */
+void ipoib_recvq_destroy(struct ipoib_recvq *rq)
+{
+	u32 i, j;
+
+	if (rq->srq)
+		ib_destroy_srq(rq->srq);
+
+	for (i = 0; i < rq->allocated; i++) {
+		struct ipoib_buffer *buffer = rq->buffers[i];
+
+		for (j = buffer->missing; j < buffer->wr.num_sge; j++)
+			page_pool_put_full_page(rq->ch->pool, buffer->pages[j], false);
+		kfree(buffer);
+	}
+	if (rq->charged)
+		atomic_long_sub((long)rq->target * rq->buffer_size, &rq->ch->priv->ring_bytes);
+	kvfree(rq);
+}
+
+static struct ipoib_recvq *ipoib_recvq_alloc(struct ipoib_channel *ch, u32 buffer_size, u32 size,
+					     u32 target)
+{
+	struct ipoib_recvq *rq = kvzalloc(struct_size(rq, buffers, size), GFP_KERNEL);
+
+	if (!rq)
+		return NULL;
+
+	rq->ch = ch;
+	rq->buffer_size = buffer_size;
+	rq->size = size;
+	rq->since = jiffies;
+	ipoib_recvq_set_target(rq, min(target, size));
+	init_completion(&rq->filled);
+	init_completion(&rq->emptied);
+	return rq;
+}
+
+static struct ipoib_recvq *ipoib_recvq_list(struct ipoib_recvq *rq, int err)
+{
+	if (!err)
+		err = ipoib_channel_add_queue(rq->ch, &rq->ch->recvqs, rq, &rq->tag);
+	if (!err)
+		return rq;
+
+	ipoib_recvq_destroy(rq);
+	return ERR_PTR(err);
+}
+
+struct ipoib_recvq *ipoib_recvq_create_ring(struct ipoib_qp *qp, u32 buffer_size, u32 size,
+					    u32 target, bool charged)
+{
+	struct ipoib_recvq *rq = ipoib_recvq_alloc(qp->ch, buffer_size, size, target);
+
+	if (!rq)
+		return ERR_PTR(-ENOMEM);
+
+	rq->qp = qp;
+	rq->charged = charged && ipoib_recvq_charge(rq, rq->target, ipoib_recvq_budget());
+	return ipoib_recvq_list(rq, rq->charged == charged ? 0 : -ENOBUFS);
+}
+
+struct ipoib_recvq *ipoib_recvq_create_srq(struct ipoib_channel *ch, u32 size)
+{
+	u32 buffer_size = ch->priv->rc_buffer_size;
+	struct ib_srq_init_attr attr = {
+		.srq_type = IB_SRQT_BASIC,
+		.attr.max_wr = size,
+		.attr.max_sge = DIV_ROUND_UP(buffer_size, PAGE_SIZE),
+	};
+	struct ipoib_recvq *rq;
+	struct ib_srq *srq;
+
+	rq = ipoib_recvq_alloc(ch, buffer_size, size, IPOIB_CHAIN_DEPTH);
+	if (!rq)
+		return ERR_PTR(-ENOMEM);
+
+	srq = ib_create_srq(ch->priv->port->pd, &attr);
+	if (!IS_ERR(srq))
+		rq->srq = srq;
+	return ipoib_recvq_list(rq, PTR_ERR_OR_ZERO(srq));
+}

@@ -1,0 +1,683 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * Packets are staged in slots, and a doorbell gives the HCA all staged slots
+ * in one chain. A completion retires its slot and every earlier one.
+ *
+ * A small packet is copied into its slot and freed at once, so it needs a
+ * completion only to win the slot back. A slot that holds an skb is always
+ * followed by a signalled one before the doorbell.
+ */
+
+#include <linux/tcp.h>
+#include <net/gro.h>
+
+#include "ipoib_ah.h"
+#include "ipoib_qp.h"
+#include "ipoib_stats.h"
+
+#define IPOIB_SLOT_BYTES	256
+#define IPOIB_SLOTS_PER_PAGE	(PAGE_SIZE / IPOIB_SLOT_BYTES)
+
+#define IPOIB_PROGRESS_TICK	IPOIB_ORPHAN_DELAY
+#define IPOIB_STALLED_TICKS	10
+/* Beyond our transport retries, and many of a Linux peer's 655 ms RNR waits. */
+#define IPOIB_HUNG_TICKS	80
+
+struct ipoib_send_slot {
+	struct ib_ud_wr ud;	/* RC uses just ud.wr */
+	struct sk_buff *skb;
+	struct ipoib_ah *ah;
+	void *buffer;		/* sge[0] maps it for good */
+	u8 nr_mapped;		/* from sge[1] on */
+	bool linear_mapped;
+	struct ib_sge sge[IPOIB_MAX_SEND_SGE];
+};
+
+static struct ipoib_qp *ipoib_sendq_qp(struct ipoib_sendq *sq)
+{
+	return container_of(sq, struct ipoib_qp, sq);
+}
+
+static struct ipoib_dev *ipoib_sendq_priv(struct ipoib_sendq *sq)
+{
+	return ipoib_sendq_qp(sq)->ch->priv;
+}
+
+static struct ipoib_send_slot *ipoib_sendq_slot(struct ipoib_sendq *sq, u32 counter)
+{
+	return &sq->slots[counter & (sq->size - 1)];
+}
+
+/* In the backlog, a datagram keeps its destination and a reference to the AH. */
+static struct ipoib_dest *ipoib_skb_dest(struct sk_buff *skb)
+{
+	return (struct ipoib_dest *)skb->cb;
+}
+
+static void ipoib_slot_unmap(struct ipoib_sendq *sq, struct ipoib_send_slot *slot)
+{
+	struct ib_sge *sge = &slot->sge[1], *end = sge + slot->nr_mapped;
+
+	if (slot->linear_mapped) {
+		ib_dma_unmap_single(sq->hca, sge->addr, sge->length, DMA_TO_DEVICE);
+		sge++;
+	}
+	for (; sge < end; sge++)
+		ib_dma_unmap_page(sq->hca, sge->addr, sge->length, DMA_TO_DEVICE);
+}
+
+/* Maps @skb from byte @copied on, which is within its linear part. */
+static int ipoib_slot_map(struct ipoib_sendq *sq, struct ipoib_send_slot *slot,
+			  struct sk_buff *skb, u32 copied)
+{
+	const struct skb_shared_info *shinfo = skb_shinfo(skb);
+	struct ib_sge *sge = &slot->sge[1];
+	unsigned int i;
+
+	slot->nr_mapped = 0;
+	slot->linear_mapped = copied < skb_headlen(skb);
+	if (slot->linear_mapped) {
+		sge->length = skb_headlen(skb) - copied;
+		sge->addr = ib_dma_map_single(sq->hca, skb->data + copied, sge->length,
+					      DMA_TO_DEVICE);
+		if (ib_dma_mapping_error(sq->hca, sge->addr))
+			return -ENOMEM;
+		slot->nr_mapped++;
+		sge++;
+	}
+
+	for (i = 0; i < shinfo->nr_frags; i++) {
+		const skb_frag_t *frag = &shinfo->frags[i];
+
+		/* To an HCA, a length of zero means 2 GiB. */
+		sge->length = skb_frag_size(frag);
+		if (unlikely(!sge->length))
+			continue;
+		sge->addr = ib_dma_map_page(sq->hca, skb_frag_page(frag), skb_frag_off(frag),
+					    sge->length, DMA_TO_DEVICE);
+		if (ib_dma_mapping_error(sq->hca, sge->addr)) {
+			ipoib_slot_unmap(sq, slot);
+			return -ENOMEM;
+		}
+		slot->nr_mapped++;
+		sge++;
+	}
+	return 0;
+}
+
+/* @budget is NAPI's, or 0 elsewhere. */
+static void ipoib_slot_release(struct ipoib_sendq *sq, struct ipoib_send_slot *slot, int budget)
+{
+	if (slot->skb) {
+		ipoib_slot_unmap(sq, slot);
+		napi_consume_skb(slot->skb, budget);
+		slot->skb = NULL;
+	}
+	if (slot->ah) {
+		ipoib_ah_put(slot->ah);
+		slot->ah = NULL;
+	}
+}
+
+/* The header is built in the slot, since taps may share the skb's data. */
+static u32 ipoib_put_header(void *buffer, const struct sk_buff *skb, bool extended)
+{
+	const struct skb_shared_info *shinfo = skb_shinfo(skb);
+	struct ipoib_ext_header *ext = buffer;
+
+	if (!extended) {
+		ext->header = (struct ipoib_header){ .proto = skb->protocol };
+		return sizeof(ext->header);
+	}
+
+	*ext = (struct ipoib_ext_header){ .header.proto = skb->protocol };
+	if (skb->ip_summed == CHECKSUM_PARTIAL) {
+		ext->flags = IPOIB_EXT_PARTIAL;
+		ext->csum_start = cpu_to_le16(skb_checksum_start_offset(skb));
+		ext->csum_offset = cpu_to_le16(skb->csum_offset);
+	}
+	if (shinfo->gso_size) {
+		ext->gso_size = cpu_to_le16(shinfo->gso_size);
+		ext->gso_type = skb->protocol == htons(ETH_P_IP) ? IPOIB_EXT_GSO_TCPV4 :
+								   IPOIB_EXT_GSO_TCPV6;
+		if (shinfo->gso_type & SKB_GSO_TCP_ECN)
+			ext->gso_type |= IPOIB_EXT_GSO_ECN;
+	}
+	return sizeof(*ext);
+}
+
+/* Returns how many bytes of @skb are now in the slot's buffer, or an error. */
+static int ipoib_slot_load(struct ipoib_sendq *sq, struct ipoib_send_slot *slot,
+			   struct sk_buff *skb, bool lso)
+{
+	u32 used = ipoib_put_header(slot->buffer, skb, ipoib_sendq_qp(sq)->extended);
+	u32 copy, room = IPOIB_SLOT_BYTES - used;
+
+	/* Copying the headers of a large packet saves a mapping and an SGE. */
+	if (lso)
+		copy = skb_tcp_all_headers(skb);
+	else if (skb->len <= room)
+		copy = skb->len;
+	else
+		copy = skb_headlen(skb) <= room ? skb_headlen(skb) : 0;
+
+	slot->ud.wr.num_sge = 1;
+	if (copy < skb->len) {
+		if (ipoib_slot_map(sq, slot, skb, copy))
+			return -ENOMEM;
+		slot->ud.wr.num_sge += slot->nr_mapped;
+	}
+
+	if (copy <= skb_headlen(skb))
+		memcpy(slot->buffer + used, skb->data, copy);
+	else
+		skb_copy_bits(skb, 0, slot->buffer + used, copy);
+	slot->sge[0].length = used + copy;
+	ib_dma_sync_single_for_device(sq->hca, slot->sge[0].addr, used + copy, DMA_TO_DEVICE);
+	return copy;
+}
+
+static void ipoib_slot_address(struct ipoib_sendq *sq, struct ipoib_send_slot *slot,
+			       const struct sk_buff *skb, struct ipoib_dest dest)
+{
+	struct ib_ud_wr *ud = &slot->ud;
+
+	slot->ah = ipoib_ah_get(dest.ah);
+	ud->ah = dest.ah->ibah;
+	ud->remote_qpn = dest.qpn;
+	ud->remote_qkey = sq->qkey;
+	ud->wr.opcode = IB_WR_SEND;
+	ud->wr.sg_list = slot->sge;
+	if (skb->ip_summed == CHECKSUM_PARTIAL)
+		ud->wr.send_flags |= IB_SEND_IP_CSUM;
+
+	if (skb_is_gso(skb)) {
+		/* The HCA takes the headers apart from the data. */
+		ud->wr.opcode = IB_WR_LSO;
+		ud->wr.sg_list++;
+		ud->wr.num_sge--;
+		ud->header = slot->buffer;
+		ud->hlen = slot->sge[0].length;
+		ud->mss = skb_shinfo(skb)->gso_size;
+	}
+}
+
+static void ipoib_sendq_signal_last(struct ipoib_sendq *sq)
+{
+	ipoib_sendq_slot(sq, sq->head - 1)->ud.wr.send_flags |= IB_SEND_SIGNALED;
+	sq->signalled = sq->head;
+	sq->must_signal = false;
+}
+
+static void ipoib_sendq_stage(struct ipoib_sendq *sq, struct sk_buff *skb, struct ipoib_dest dest)
+	__must_hold(&sq->lock)
+{
+	struct ipoib_send_slot *slot = ipoib_sendq_slot(sq, sq->head);
+	struct ipoib_traffic __percpu *traffic = ipoib_sendq_qp(sq)->traffic;
+	int copied = 0;
+
+	slot->ud.wr.send_flags = 0;
+	if (unlikely(!skb->len)) {
+		slot->ud.wr.num_sge = 0;
+	} else {
+		copied = ipoib_slot_load(sq, slot, skb, dest.ah && skb_is_gso(skb));
+		if (unlikely(copied < 0)) {
+			ipoib_drop(ipoib_sendq_priv(sq), skb, IPOIB_TX_DMA_FAILED);
+			return;
+		}
+		if (dest.ah)
+			ipoib_slot_address(sq, slot, skb, dest);
+		__this_cpu_inc(traffic->tx_packets);
+		__this_cpu_add(traffic->tx_bytes, skb->len + sizeof(struct ipoib_header));
+	}
+
+	if (copied == skb->len) {
+		consume_skb(skb);
+	} else {
+		slot->skb = skb;
+		sq->must_signal = true;
+	}
+
+	/* Some HCAs free slots only when a completion is polled. */
+	if (++sq->head - sq->signalled >= sq->window / 4)
+		ipoib_sendq_signal_last(sq);
+}
+
+static void ipoib_sendq_fail(struct ipoib_sendq *sq, enum ipoib_qp_event event)
+	__must_hold(&sq->lock)
+{
+	struct ipoib_qp *qp = ipoib_sendq_qp(sq);
+
+	if (sq->state == IPOIB_SENDQ_RUNNING)
+		sq->state = IPOIB_SENDQ_PAUSED;
+	qp->ops->event(qp, event);
+}
+
+/* Requests before @bad were posted and will complete. Takes back the rest. */
+static void ipoib_sendq_post_failed(struct ipoib_sendq *sq, const struct ib_send_wr *bad)
+	__must_hold(&sq->lock)
+{
+	struct ipoib_send_slot *slot;
+
+	do {
+		slot = ipoib_sendq_slot(sq, --sq->head);
+		ipoib_slot_release(sq, slot, 0);
+		ipoib_count(ipoib_sendq_priv(sq), IPOIB_TX_POST_FAILED);
+	} while (&slot->ud.wr != bad && sq->head != sq->posted);
+
+	sq->signalled = sq->tail;
+	ipoib_sendq_fail(sq, IPOIB_QP_FAILED);
+}
+
+static void ipoib_sendq_doorbell(struct ipoib_sendq *sq)
+	__must_hold(&sq->lock)
+{
+	struct ipoib_qp *qp = ipoib_sendq_qp(sq);
+	struct ib_send_wr *first, *last, *next;
+	const struct ib_send_wr *bad;
+
+	lockdep_assert_held(&sq->lock);
+
+	if (sq->posted == sq->head)
+		return;
+
+	/* The first send after a pause is signalled, to learn if the peer is there. */
+	if (sq->must_signal || !sq->watched)
+		ipoib_sendq_signal_last(sq);
+	if (unlikely(!sq->watched)) {
+		sq->watched = true;
+		sq->watched_tail = sq->tail;
+		mod_timer(&sq->progress, jiffies + IPOIB_PROGRESS_TICK);
+	}
+
+	first = &ipoib_sendq_slot(sq, sq->posted)->ud.wr;
+	last = &ipoib_sendq_slot(sq, sq->head - 1)->ud.wr;
+	next = last->next;
+	last->next = NULL;
+	bad = first;	/* not every provider sets it */
+	if (unlikely(ib_post_send(qp->ibqp, first, &bad)))
+		ipoib_sendq_post_failed(sq, bad);
+	last->next = next;
+	sq->posted = sq->head;
+	WRITE_ONCE(qp->last_used, jiffies);
+}
+
+static bool ipoib_sendq_has_room(const struct ipoib_sendq *sq)
+{
+	return sq->state == IPOIB_SENDQ_RUNNING && sq->head - sq->tail < sq->window;
+}
+
+static void ipoib_sendq_add(struct ipoib_sendq *sq, struct sk_buff *skb, struct ipoib_dest dest)
+	__must_hold(&sq->lock)
+{
+	if (unlikely(sq->stalls))
+		skb_orphan(skb);
+
+	/* A queue that has room has no backlog. */
+	if (likely(ipoib_sendq_has_room(sq))) {
+		ipoib_sendq_stage(sq, skb, dest);
+		return;
+	}
+
+	if (dest.ah)
+		ipoib_ah_get(dest.ah);
+	*ipoib_skb_dest(skb) = dest;
+	sq->backlog_bytes += skb->truesize;
+	__skb_queue_tail(&sq->backlog, skb);
+}
+
+static void ipoib_sendq_post_backlog(struct ipoib_sendq *sq)
+	__must_hold(&sq->lock)
+{
+	struct ipoib_qp *qp = ipoib_sendq_qp(sq);
+	struct sk_buff *skb;
+
+	if (skb_queue_empty(&sq->backlog))
+		return;
+
+	while (ipoib_sendq_has_room(sq) && (skb = __skb_dequeue(&sq->backlog))) {
+		struct ipoib_dest dest = *ipoib_skb_dest(skb);
+
+		sq->backlog_bytes -= skb->truesize;
+		ipoib_sendq_stage(sq, skb, dest);
+		ipoib_ah_put(dest.ah);
+	}
+	ipoib_sendq_doorbell(sq);
+	if (skb_queue_empty(&sq->backlog))
+		qp->ops->event(qp, IPOIB_QP_CAUGHT_UP);
+}
+
+/*
+ * Takes @skb and returns true, unless the queue is closed. With @more, the
+ * caller owes a further call or ipoib_sendq_flush(). BHs must be off.
+ */
+bool ipoib_sendq_xmit(struct ipoib_sendq *sq, struct sk_buff *skb, struct ipoib_dest dest,
+		      bool more)
+{
+	struct sk_buff *list, *next;
+
+	spin_lock(&sq->lock);
+	if (unlikely(sq->state == IPOIB_SENDQ_CLOSED)) {
+		spin_unlock(&sq->lock);
+		return false;
+	}
+
+	if (unlikely(sq->backlog_bytes >= IPOIB_MAX_BACKLOG)) {
+		ipoib_drop(ipoib_sendq_priv(sq), skb, IPOIB_TX_BACKLOG_FULL);
+	} else if (likely(ipoib_fits(skb, &sq->limits))) {
+		ipoib_sendq_add(sq, skb, dest);
+	} else {
+		list = ipoib_fit(ipoib_sendq_priv(sq), skb, &sq->limits);
+		skb_list_walk_safe(list, skb, next) {
+			skb_mark_not_on_list(skb);
+			ipoib_sendq_add(sq, skb, dest);
+		}
+	}
+
+	if (!more || !ipoib_sendq_has_room(sq))
+		ipoib_sendq_doorbell(sq);
+	spin_unlock(&sq->lock);
+	return true;
+}
+
+void ipoib_sendq_flush(struct ipoib_sendq *sq)
+{
+	spin_lock(&sq->lock);
+	ipoib_sendq_doorbell(sq);
+	spin_unlock(&sq->lock);
+}
+
+/* Sends an empty message after all that is queued. Whoever waits for it times out. */
+void ipoib_sendq_fence(struct ipoib_sendq *sq)
+{
+	struct sk_buff *skb = alloc_skb(0, GFP_ATOMIC);
+
+	if (!skb)
+		return;
+
+	spin_lock_bh(&sq->lock);
+	if (sq->state == IPOIB_SENDQ_CLOSED || sq->backlog_bytes >= 2 * IPOIB_MAX_BACKLOG) {
+		kfree_skb(skb);
+	} else {
+		ipoib_sendq_add(sq, skb, (struct ipoib_dest){});
+		ipoib_sendq_doorbell(sq);
+	}
+	spin_unlock_bh(&sq->lock);
+}
+
+/*
+ * In NAPI. What came before a fence must reach the stack before the answer
+ * leaves. GRO passes packets on between polls, so the next poll sends it.
+ */
+void ipoib_sendq_answer_fence(struct ipoib_sendq *sq)
+{
+	struct ipoib_channel *ch = ipoib_sendq_qp(sq)->ch;
+
+	napi_gro_flush(&ch->napi, false);
+	ipoib_channel_mark(&ch->sendqs, sq, sq->tag, true);
+	napi_schedule(&ch->napi);
+}
+
+void ipoib_sendq_complete(struct ipoib_sendq *sq, const struct ib_wc *wc)
+{
+	u32 count;
+
+	if (unlikely(wc->wr_id & IPOIB_WR_MARKER)) {
+		complete_all(&sq->drained);
+		return;
+	}
+
+	spin_lock(&sq->lock);
+	count = ((FIELD_GET(IPOIB_WR_SLOT, wc->wr_id) - sq->tail) & (sq->size - 1)) + 1;
+	if (unlikely(count > sq->posted - sq->tail))
+		goto unlock;
+
+	while (count--)
+		ipoib_slot_release(sq, ipoib_sendq_slot(sq, sq->tail++), NAPI_POLL_WEIGHT);
+	sq->stalls = 0;
+
+	if (likely(wc->status == IB_WC_SUCCESS)) {
+		ipoib_sendq_post_backlog(sq);
+	} else {
+		ipoib_count(ipoib_sendq_priv(sq), IPOIB_TX_FAILED);
+		if (wc->status != IB_WC_WR_FLUSH_ERR)
+			WRITE_ONCE(ipoib_sendq_qp(sq)->status, wc->status);
+		ipoib_sendq_fail(sq, IPOIB_QP_FAILED);
+	}
+unlock:
+	spin_unlock(&sq->lock);
+}
+
+/* Whether a completion is still to come. */
+bool ipoib_sendq_busy(struct ipoib_sendq *sq)
+{
+	return (s32)(READ_ONCE(sq->signalled) - READ_ONCE(sq->tail)) > 0;
+}
+
+/* One socket may talk to many peers: give it back the memory that this one holds. */
+static void ipoib_sendq_orphan(struct ipoib_sendq *sq)
+	__must_hold(&sq->lock)
+{
+	struct sk_buff *skb;
+	u32 i;
+
+	for (i = sq->tail; i != sq->head; i++) {
+		skb = ipoib_sendq_slot(sq, i)->skb;
+		if (skb)
+			skb_orphan(skb);
+	}
+	skb_queue_walk(&sq->backlog, skb)
+		skb_orphan(skb);
+}
+
+static void ipoib_sendq_stalled(struct ipoib_sendq *sq)
+	__must_hold(&sq->lock)
+{
+	struct ipoib_qp *qp = ipoib_sendq_qp(sq);
+
+	/* Perhaps only the interrupt is missing. */
+	ipoib_channel_poll_now(qp->ch);
+
+	if (++sq->stalls == 1) {
+		ipoib_count(ipoib_sendq_priv(sq), IPOIB_TX_STALLS);
+		ipoib_sendq_orphan(sq);
+	} else if (sq->stalls >= IPOIB_HUNG_TICKS) {
+		ipoib_sendq_fail(sq, IPOIB_QP_HUNG);
+	} else if (sq->stalls % IPOIB_STALLED_TICKS == 0) {
+		qp->ops->event(qp, IPOIB_QP_STALLED);
+	}
+}
+
+static void ipoib_sendq_check_progress(struct timer_list *timer)
+{
+	struct ipoib_sendq *sq = timer_container_of(sq, timer, progress);
+
+	spin_lock(&sq->lock);
+	sq->watched = sq->state == IPOIB_SENDQ_RUNNING && ipoib_sendq_busy(sq);
+	if (sq->watched) {
+		if (sq->watched_tail == sq->tail)
+			ipoib_sendq_stalled(sq);
+		sq->watched_tail = sq->tail;
+		mod_timer(timer, jiffies + IPOIB_PROGRESS_TICK);
+	}
+	spin_unlock(&sq->lock);
+}
+
+/* Starts taking packets, or changes the terms. A closed queue opens paused. */
+void ipoib_sendq_open(struct ipoib_sendq *sq, const struct ipoib_limits *limits, u32 window,
+		      u32 qkey)
+{
+	spin_lock_bh(&sq->lock);
+	sq->limits = *limits;
+	sq->window = min(window, sq->size);
+	sq->qkey = qkey;
+	if (sq->state == IPOIB_SENDQ_CLOSED)
+		sq->state = IPOIB_SENDQ_PAUSED;
+	spin_unlock_bh(&sq->lock);
+}
+
+void ipoib_sendq_run(struct ipoib_sendq *sq)
+{
+	spin_lock_bh(&sq->lock);
+	if (sq->state == IPOIB_SENDQ_PAUSED) {
+		sq->state = IPOIB_SENDQ_RUNNING;
+		ipoib_sendq_post_backlog(sq);
+	}
+	spin_unlock_bh(&sq->lock);
+}
+
+/* After this nothing more is posted. The backlog goes to @unsent, or is dropped. */
+void ipoib_sendq_close(struct ipoib_sendq *sq, struct sk_buff_head *unsent)
+{
+	struct sk_buff *skb;
+
+	spin_lock_bh(&sq->lock);
+	ipoib_sendq_doorbell(sq);
+	sq->state = IPOIB_SENDQ_CLOSED;
+	sq->backlog_bytes = 0;
+	while ((skb = __skb_dequeue(&sq->backlog))) {
+		ipoib_ah_put(ipoib_skb_dest(skb)->ah);
+		if (!skb->len)
+			consume_skb(skb);
+		else if (unsent)
+			__skb_queue_tail(unsent, skb);
+		else
+			ipoib_drop(ipoib_sendq_priv(sq), skb, IPOIB_TX_LINK_DOWN);
+	}
+	spin_unlock_bh(&sq->lock);
+}
+
+/*
+ * On a closed queue whose QP is in error. sq->drained completes when all
+ * earlier completions of the QP have been polled.
+ */
+int ipoib_sendq_post_marker(struct ipoib_sendq *sq, bool always)
+{
+	struct ib_ud_wr marker = {
+		.wr.wr_id = sq->tag | IPOIB_WR_MARKER,
+		.wr.opcode = IB_WR_SEND,
+		.wr.send_flags = IB_SEND_SIGNALED,
+	};
+	struct ipoib_ah *ah;
+	int err = 0;
+
+	spin_lock_bh(&sq->lock);
+	if (always || sq->head != sq->tail) {
+		/* A datagram needs an address even if it goes nowhere. */
+		ah = ipoib_sendq_slot(sq, sq->head - 1)->ah;
+		if (ah) {
+			sq->marker_ah = ipoib_ah_get(ah);
+			marker.ah = ah->ibah;
+		}
+		err = ib_post_send(ipoib_sendq_qp(sq)->ibqp, &marker.wr, NULL);
+	} else {
+		complete_all(&sq->drained);
+	}
+	spin_unlock_bh(&sq->lock);
+	return err;
+}
+
+static int ipoib_sendq_map_buffers(struct ipoib_sendq *sq)
+{
+	void *page = NULL;
+	u64 addr = 0;
+	u32 i;
+
+	for (i = 0; i < sq->size; i++) {
+		u32 offset = i % IPOIB_SLOTS_PER_PAGE * IPOIB_SLOT_BYTES;
+
+		if (!offset) {
+			page = (void *)get_zeroed_page(GFP_KERNEL);
+			if (!page)
+				return -ENOMEM;
+			addr = ib_dma_map_single(sq->hca, page, PAGE_SIZE, DMA_TO_DEVICE);
+			if (ib_dma_mapping_error(sq->hca, addr)) {
+				free_page((unsigned long)page);
+				return -ENOMEM;
+			}
+		}
+		sq->slots[i].buffer = page + offset;
+		sq->slots[i].sge[0].addr = addr + offset;
+	}
+	return 0;
+}
+
+/* Once the HCA and NAPI have let go of the queue. */
+void ipoib_sendq_free(struct ipoib_sendq *sq)
+{
+	u32 i;
+
+	if (!sq->slots)
+		return;
+
+	timer_delete_sync(&sq->progress);
+	for (i = 0; i < sq->size; i++)
+		ipoib_slot_release(sq, &sq->slots[i], 0);
+	for (i = 0; i < sq->size && sq->slots[i].buffer; i += IPOIB_SLOTS_PER_PAGE) {
+		ib_dma_unmap_single(sq->hca, sq->slots[i].sge[0].addr, PAGE_SIZE, DMA_TO_DEVICE);
+		free_page((unsigned long)sq->slots[i].buffer);
+	}
+	ipoib_ah_put(sq->marker_ah);
+	sq->marker_ah = NULL;
+	kvfree(sq->slots);
+	sq->slots = NULL;
+}
+
+/* NAPI lets go of the queue a grace period after this. */
+void ipoib_sendq_unlist(struct ipoib_sendq *sq)
+{
+	if (sq->slots)
+		xa_erase_bh(&ipoib_sendq_qp(sq)->ch->sendqs, ipoib_wr_index(sq->tag));
+}
+
+/* @size is a power of two. Without @for_packets the queue can send only fences. */
+int ipoib_sendq_alloc(struct ipoib_sendq *sq, u32 size, bool for_packets)
+{
+	struct ipoib_channel *ch = ipoib_sendq_qp(sq)->ch;
+	struct ipoib_port *port = ch->priv->port;
+	int err;
+	u32 i, j;
+
+	sq->slots = kvcalloc(size, sizeof(*sq->slots), GFP_KERNEL);
+	if (!sq->slots)
+		return -ENOMEM;
+
+	spin_lock_bh(&sq->lock);
+	sq->hca = port->hca;
+	sq->size = size;
+	sq->signalled = sq->head;
+	sq->tail = sq->head;
+	sq->must_signal = false;
+	sq->watched = false;
+	sq->stalls = 0;
+	spin_unlock_bh(&sq->lock);
+	reinit_completion(&sq->drained);
+
+	err = for_packets ? ipoib_sendq_map_buffers(sq) : 0;
+	if (!err)
+		err = ipoib_channel_add_queue(ch, &ch->sendqs, sq, &sq->tag);
+	if (err) {
+		ipoib_sendq_free(sq);
+		return err;
+	}
+
+	for (i = 0; i < size; i++) {
+		struct ipoib_send_slot *slot = &sq->slots[i];
+
+		slot->ud.wr.next = &ipoib_sendq_slot(sq, i + 1)->ud.wr;
+		slot->ud.wr.wr_id = sq->tag | FIELD_PREP(IPOIB_WR_SLOT, i);
+		slot->ud.wr.opcode = IB_WR_SEND;
+		slot->ud.wr.sg_list = slot->sge;
+		for (j = 0; j < IPOIB_MAX_SEND_SGE; j++)
+			slot->sge[j].lkey = port->pd->local_dma_lkey;
+	}
+	return 0;
+}
+
+void ipoib_sendq_init(struct ipoib_sendq *sq)
+{
+	spin_lock_init(&sq->lock);
+	__skb_queue_head_init(&sq->backlog);
+	timer_setup(&sq->progress, ipoib_sendq_check_progress, 0);
+	init_completion(&sq->drained);
+}

@@ -1,0 +1,13 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* The stack's way in: link headers, queue choice and transmission. */
+#ifndef IPOIB_TX_H
+#define IPOIB_TX_H
+
+#include "ipoib.h"
+
+extern const struct header_ops ipoib_header_ops;
+
+u16 ipoib_select_queue(struct net_device *netdev, struct sk_buff *skb, struct net_device *sb_dev);
+netdev_tx_t ipoib_start_xmit(struct sk_buff *skb, struct net_device *netdev);
+
+#endif
