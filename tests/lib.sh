@@ -11,6 +11,7 @@ shopt -s nullglob
 
 : "${PROFILE:=mellanox}" "${SRQ:=1}" "${DEADLINE:=60}"
 SOFTHCA=/sys/kernel/debug/softhca
+SM=sm
 PARAMETERS=/sys/module/ib_ipoib/parameters
 
 declare -A ip4 ip6 hca_of port_of
@@ -107,7 +108,7 @@ start_fabric() {
 	mkdir -p /run/lab /run/netns
 	modprobe -a ib_umad ib_cm
 	modprobe softhca fabric_id=$id switch_ports="${SWITCH_PORTS:-16}"
-	[ "$LAB_ROLE" = peer ] || put $SOFTHCA/control add sm dma=virtual
+	[ "$LAB_ROLE" = peer ] || put $SOFTHCA/control add $SM dma=virtual
 }
 
 # add_hca NAME [OPTION=VALUE]...: also makes NAME a host on its first port.
@@ -127,7 +128,7 @@ remove_hca() {
 start_sm() {
 	local guid
 
-	read -r guid </sys/class/infiniband/sm/ports/1/gids/0
+	read -r guid </sys/class/infiniband/$SM/ports/1/gids/0
 	guid=${guid:20}
 	OSM_TMP_DIR=/run/lab OSM_CACHE_DIR=/run/lab opensm --guid "0x${guid//:/}" --sweep 1 \
 		--log_file /run/lab/opensm.log "$@" >/dev/null &
@@ -498,10 +499,10 @@ take_down() {
 		for hca in "$SOFTHCA"/*/; do
 			hca=${hca%/}
 			expect_released "${hca##*/}"
-			[ "${hca##*/}" = sm ] || remove_hca "${hca##*/}"
+			[ "${hca##*/}" = $SM ] || remove_hca "${hca##*/}"
 		done
 		stop_processes
-		[ ! -d $SOFTHCA/sm ] || remove_hca sm
+		[ ! -d $SOFTHCA/$SM ] || remove_hca $SM
 		expect "the number of HCA violations" "$(<$SOFTHCA/violations)" -eq 0
 		expect "the number of DMA mappings left" "$(<$SOFTHCA/dma_mappings)" -eq 0
 		[ ! -e $bounced ] || expect "the number of bounce slots left" "$(<$bounced)" -eq 0
