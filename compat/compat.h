@@ -16,11 +16,11 @@
 #error "ib_ipoib needs a kernel with CONFIG_INFINIBAND and CONFIG_PAGE_POOL"
 #endif
 
-#if __has_include(<net/gso.h>)
+#ifdef HAVE_NET_GSO_H
 #include <net/gso.h>
 #endif
 
-#if __has_include(<net/page_pool/helpers.h>)
+#ifdef HAVE_PAGE_POOL_HELPERS_H
 #include <net/page_pool/helpers.h>
 #else
 #include <net/page_pool.h>

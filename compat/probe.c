@@ -1,6 +1,14 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Each section that compiles becomes a HAVE_ macro in compat/config.h. */
 
+#ifdef PROBE_NET_GSO_H
+#include <net/gso.h>
+#endif
+
+#ifdef PROBE_PAGE_POOL_HELPERS_H
+#include <net/page_pool/helpers.h>
+#endif
+
 #ifdef PROBE_PAGE_POOL_NETDEV
 #include <net/page_pool/types.h>
 struct page_pool_params probe = { .netdev = NULL, .napi = NULL };
