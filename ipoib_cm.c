@@ -203,12 +203,14 @@ static struct ipoib_private_data ipoib_conn_make_offer(struct ipoib_conn *conn, 
 static void ipoib_cm_reject(struct ipoib_dev *priv, struct ib_cm_id *id, enum ipoib_end why)
 {
 	struct ipoib_private_data data = ipoib_cm_plain_data(priv);
+	enum ib_cm_rej_reason reason = IB_CM_REJ_NO_QP;
 
-	if (why == IPOIB_END_BAD_OFFER)
+	if (why == IPOIB_END_BAD_OFFER) {
 		ipoib_count(priv, IPOIB_RC_BAD_PRIVATE_DATA);
+		reason = IB_CM_REJ_CONSUMER_DEFINED;
+	}
 	ipoib_count(priv, IPOIB_RC_REFUSED);
-	ib_send_cm_rej(id, why == IPOIB_END_BAD_OFFER ? IB_CM_REJ_CONSUMER_DEFINED : IB_CM_REJ_NO_QP,
-		       NULL, 0, &data, sizeof(data));
+	ib_send_cm_rej(id, reason, NULL, 0, &data, sizeof(data));
 }
 
 static int ipoib_conn_request(struct ipoib_conn *conn)

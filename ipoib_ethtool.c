@@ -141,7 +141,8 @@ struct ipoib_stat_walk {
 	u64 *values;
 };
 
-static void ipoib_stat(struct ipoib_stat_walk *walk, const char *prefix, const char *name, u64 value)
+static void ipoib_stat(struct ipoib_stat_walk *walk, const char *prefix, const char *name,
+		       u64 value)
 {
 	if (walk->names)
 		ethtool_sprintf(&walk->names, "%s%s", prefix, name);

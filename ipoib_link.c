@@ -41,7 +41,7 @@ static const char *const ipoib_link_causes[] = {
 	[IPOIB_LINK_NO_PKEY]	= "the P_Key is not in the port's table",
 	[IPOIB_LINK_NO_GID]	= "the GID is not in the port's table",
 	[IPOIB_LINK_SA_SILENT]	= "the subnet manager does not answer",
-	[IPOIB_LINK_NO_GROUP]	= "the broadcast group is missing, or beyond the port's rate or MTU",
+	[IPOIB_LINK_NO_GROUP]	= "no broadcast group, or the port lacks its rate or MTU",
 	[IPOIB_LINK_UP]		= NULL,
 };
 
@@ -321,7 +321,8 @@ static void ipoib_link_event(struct ib_event_handler *handler, struct ib_event *
 {
 	struct ipoib_link *link = container_of(handler, struct ipoib_link, events);
 
-	if (event->event == IB_EVENT_DEVICE_FATAL || event->element.port_num == link->priv->port->num)
+	if (event->event == IB_EVENT_DEVICE_FATAL ||
+	    event->element.port_num == link->priv->port->num)
 		ipoib_link_changed(link->priv);
 }
 

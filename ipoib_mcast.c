@@ -20,6 +20,7 @@
 #define IPOIB_JOIN_RETRY	(HZ / 2)
 #define IPOIB_BROADCAST_DOUBLINGS 2
 #define IPOIB_JOIN_DOUBLINGS	3
+#define IPOIB_LONGEST_RETRY	(IPOIB_JOIN_RETRY << IPOIB_JOIN_DOUBLINGS)
 
 #define IPOIB_FULL_MEMBER	BIT(FULLMEMBER_JOIN)
 #define IPOIB_SEND_ONLY		BIT(SENDONLY_FULLMEMBER_JOIN)
@@ -363,6 +364,7 @@ static unsigned long ipoib_group_tend(struct ipoib_group *group, bool may_join)
 	struct ipoib_mcast *mcast = group->mcast;
 	unsigned long unused_for;
 	bool ageing, unwanted;
+	long wait;
 	int err;
 
 	ipoib_group_take_answer(group);
@@ -390,7 +392,7 @@ static unsigned long ipoib_group_tend(struct ipoib_group *group, bool may_join)
 	/* A failed send-only join is worth repeating only while packets come. */
 	if (group->state == IPOIB_GROUP_WAITING && may_join &&
 	    time_after_eq(jiffies, group->join_after) &&
-	    (group->listed || !group->error || unused_for < IPOIB_JOIN_RETRY << IPOIB_JOIN_DOUBLINGS)) {
+	    (group->listed || !group->error || unused_for < IPOIB_LONGEST_RETRY)) {
 		err = ipoib_group_join(group, ipoib_group_next_join_state(group));
 		if (err)
 			ipoib_group_failed(group, err);
@@ -400,7 +402,8 @@ static unsigned long ipoib_group_tend(struct ipoib_group *group, bool may_join)
 		return IPOIB_ORPHAN_DELAY;
 	if (group->state != IPOIB_GROUP_WAITING)
 		return IPOIB_SEND_ONLY_TIME / 2;
-	return time_after(group->join_after, jiffies) ? group->join_after - jiffies : IPOIB_JOIN_RETRY;
+	wait = group->join_after - jiffies;
+	return wait > 0 ? wait : IPOIB_JOIN_RETRY;
 }
 
 /* With umcast, a group that an application on this port has joined is left to it. */
@@ -464,7 +467,8 @@ static void ipoib_mcast_work(struct work_struct *work)
 
 	if (broadcast) {
 		list_for_each_entry_safe(group, next, &mcast->groups, node) {
-			bool may_join = group == broadcast || broadcast->state == IPOIB_GROUP_JOINED;
+			bool may_join = group == broadcast ||
+					broadcast->state == IPOIB_GROUP_JOINED;
 
 			delay = min(delay, ipoib_group_tend(group, may_join));
 		}

@@ -98,7 +98,8 @@ static bool ipoib_may_resegment(const struct sk_buff *skb, struct ipoib_headers 
 	const struct tcphdr *tcp = (const void *)skb->data + headers.l4_start;
 
 	return headers.l4_proto == IPPROTO_TCP && headers.exact &&
-	       skb->ip_summed == CHECKSUM_PARTIAL && skb->csum_offset == offsetof(struct tcphdr, check) &&
+	       skb->ip_summed == CHECKSUM_PARTIAL &&
+	       skb->csum_offset == offsetof(struct tcphdr, check) &&
 	       skb_checksum_start_offset(skb) == headers.l4_start &&
 	       !tcp->syn && !tcp->urg && !ipoib_tcp_is_signed(tcp);
 }
@@ -166,7 +167,7 @@ static struct sk_buff *ipoib_fragment_ipv6(struct sk_buff *skb, u32 mtu)
 	struct sk_buff *list = NULL, **tail = &list, *fragment = NULL;
 	struct ipv6hdr *ip = ipv6_hdr(skb);
 	struct ip6_frag_state state;
-	struct frag_hdr old = {};
+	struct frag_hdr old = {}, *last;
 	int header_len;
 	u8 *next_header;
 
@@ -198,7 +199,8 @@ static struct sk_buff *ipoib_fragment_ipv6(struct sk_buff *skb, u32 mtu)
 		tail = &fragment->next;
 	} while (state.left);
 
-	((struct frag_hdr *)(fragment->data + header_len))->frag_off |= old.frag_off & htons(IP6_MF);
+	last = (struct frag_hdr *)(fragment->data + header_len);
+	last->frag_off |= old.frag_off & htons(IP6_MF);
 	return list;
 }
 

@@ -332,7 +332,8 @@ static void ipoib_peer_connect(struct ipoib_peer *peer, struct sa_path_rec *path
 		ipoib_peer_dispatch(peer, NULL);
 		spin_unlock_bh(&peer->lock);
 		ipoib_sendq_run(&conn->qp.sq);
-	} else if (peer->state == IPOIB_PEER_CONNECTING && time_after_eq(jiffies, peer->hold_until)) {
+	} else if (peer->state == IPOIB_PEER_CONNECTING &&
+		   time_after_eq(jiffies, peer->hold_until)) {
 		ipoib_path_refresh(peer->user.path);
 		ipoib_peer_move(peer, IPOIB_PEER_RETRYING);
 	}

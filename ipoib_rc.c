@@ -92,6 +92,7 @@ static int ipoib_rc_create_qp(struct ipoib_qp *qp, u32 send_ring, u32 send_sges,
 /* ipoib_qp_quiesce() and ipoib_qp_destroy() undo this, failed or not. */
 int ipoib_rc_create(struct ipoib_qp *qp, bool accepted)
 {
+	u32 buffers = accepted ? IPOIB_RC_FIRST_BUFFERS : IPOIB_OPENED_BUFFERS;
 	struct ipoib_dev *priv = qp->ch->priv;
 	u32 recv_ring = READ_ONCE(priv->recv_ring);
 	struct ipoib_recvq *rq;
@@ -107,8 +108,7 @@ int ipoib_rc_create(struct ipoib_qp *qp, bool accepted)
 		return err;
 
 	if (!priv->use_srq) {
-		rq = ipoib_recvq_create_ring(qp, priv->rc_buffer_size, qp->cap.max_recv_wr,
-					     accepted ? IPOIB_RC_FIRST_BUFFERS : IPOIB_OPENED_BUFFERS,
+		rq = ipoib_recvq_create_ring(qp, priv->rc_buffer_size, qp->cap.max_recv_wr, buffers,
 					     true);
 		if (IS_ERR(rq))
 			return PTR_ERR(rq);
@@ -145,6 +145,7 @@ static int ipoib_rc_modify(struct ipoib_qp *qp, struct ib_cm_id *id, enum ib_qp_
 int ipoib_rc_start(struct ipoib_qp *qp, struct ib_cm_id *id, u32 psn,
 		   const struct sa_path_rec *path, const struct ipoib_offer *remote)
 {
+	u32 window = remote->extended ? IPOIB_MAX_RING : IPOIB_PLAIN_WINDOW;
 	struct ipoib_limits limits = {
 		.mtu = remote->mtu,
 		.max_frags = qp->cap.max_send_sge - 1,
@@ -162,7 +163,7 @@ int ipoib_rc_start(struct ipoib_qp *qp, struct ib_cm_id *id, u32 psn,
 		return err;
 
 	qp->ready = true;
-	ipoib_sendq_open(&qp->sq, &limits, remote->extended ? IPOIB_MAX_RING : IPOIB_PLAIN_WINDOW, 0);
+	ipoib_sendq_open(&qp->sq, &limits, window, 0);
 	return ipoib_recvq_fill(qp->rq);
 }
 

@@ -121,7 +121,8 @@ static bool ipoib_buffer_replace_pages(struct ipoib_buffer *buffer, struct ipoib
 
 		buffer->pages[buffer->missing - 1] = page;
 		if (ib_uses_virt_dma(hca))
-			sge->addr = ib_dma_map_page(hca, page, offset, sge->length, DMA_FROM_DEVICE);
+			sge->addr = ib_dma_map_page(hca, page, offset, sge->length,
+						    DMA_FROM_DEVICE);
 		else
 			sge->addr = page_pool_get_dma_addr(page) + offset;
 	}

@@ -52,7 +52,8 @@ static bool ipoib_ud_screen(struct ipoib_qp *qp, struct sk_buff *skb, const void
 		}
 	}
 
-	if (wc->wc_flags & IB_WC_IP_CSUM_OK && priv->ud->offloads & priv->netdev->features & NETIF_F_RXCSUM)
+	if (wc->wc_flags & IB_WC_IP_CSUM_OK &&
+	    priv->ud->offloads & priv->netdev->features & NETIF_F_RXCSUM)
 		skb->ip_summed = CHECKSUM_UNNECESSARY;
 
 	if (skb->protocol != htons(ETH_P_IP)) {
