@@ -210,7 +210,7 @@ struct shca *shca_create(const char *name, const struct shca_options *opt, const
 		return ERR_PTR(err);
 	strscpy(hca->name, name, sizeof(hca->name));
 	hca->opt = *opt;
-	xa_init_flags(&hca->qps, XA_FLAGS_ALLOC);
+	xa_init_flags(&hca->qps, XA_FLAGS_ALLOC | XA_FLAGS_LOCK_IRQ);
 	xa_init_flags(&hca->ahs, XA_FLAGS_ALLOC | XA_FLAGS_LOCK_IRQ);
 	hash_init(hca->attachments);
 	INIT_LIST_HEAD(&hca->srqs);

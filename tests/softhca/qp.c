@@ -127,8 +127,8 @@ static int publish_qp(struct shca_qp *qp)
 	int err = -ENOMEM;
 
 	if (atomic_inc_return(&hca->nr_qps) <= hca->opt.max_qp)
-		err = xa_alloc(&hca->qps, &qp->ibqp.qp_num, qp,
-			       XA_LIMIT(hca->opt.first_qpn, IB_MULTICAST_QPN - 1), GFP_KERNEL);
+		err = xa_alloc_irq(&hca->qps, &qp->ibqp.qp_num, qp,
+				   XA_LIMIT(hca->opt.first_qpn, IB_MULTICAST_QPN - 1), GFP_KERNEL);
 	if (err)
 		atomic_dec(&hca->nr_qps);
 	else
@@ -367,7 +367,7 @@ int shca_destroy_qp(struct ib_qp *ibqp, struct ib_udata *udata)
 
 	shca_verb_sleep(hca);
 	if (!qp->for_mads) {
-		xa_erase(&hca->qps, ibqp->qp_num);
+		xa_erase_irq(&hca->qps, ibqp->qp_num);
 		atomic_dec(&hca->nr_qps);
 		shca_dec(hca, qp_gauge(qp));
 	}
