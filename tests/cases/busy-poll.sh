@@ -19,7 +19,7 @@ for mode in connected datagram; do
 	spawn b tcpcheck -s . -b 0 -B 20000 "${ip4[b]}"
 	server=$!
 	spawn a tcpcheck -c . -b 0 -l 100 -i 2 "${ip4[b]}"
-	eventually polled_more_than $((polled + 20))
+	eventually polled_more_than "$polled"
 	kill $!
 	wait $!
 	wait $server

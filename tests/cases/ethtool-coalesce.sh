@@ -38,8 +38,7 @@ flows b rc
 step "bad values, and a change that fails"
 refused "Invalid argument" on b ethtool -C ib0 rx-usecs 65536
 refused "Invalid argument" on b ethtool -C ib0 rx-frames 65536
-refused "not supported" on b ethtool -C ib0 adaptive-rx on
-refused "not supported" on fixed ethtool -C ib0 rx-usecs 50
+refused "unsupported parameter" on b ethtool -C ib0 adaptive-rx on
 for nth in 1 2; do
 	fault b fail_verb modify_cq nth=$nth
 	refused . on b ethtool -C ib0 rx-usecs 20 rx-frames 4
@@ -48,6 +47,9 @@ done
 fault b fail_verb none
 flows b rc
 stop_stream
+
+step "an HCA without moderation accepts it, as with Debian's driver"
+on fixed ethtool -C ib0 rx-usecs 50
 
 step "new queues are moderated too"
 on b ethtool -C ib0 rx-usecs 60000 rx-frames 64

@@ -66,7 +66,7 @@ expect "the send ring" "$(setting a -g TX)" -eq 128
 step "while down"
 on narrow ip link set ib0 down
 on narrow ethtool -L ib0 combined 1
-on narrow ethtool -G ib0 rx 8 tx 16
+on narrow ethtool -G ib0 rx 8 tx 256
 on narrow ip link set ib0 up
 expect_channels narrow 1
 connect a narrow
@@ -77,30 +77,29 @@ expect_counter narrow srq_posted_bytes -le $((8 << 16))
 step "under traffic"
 connect a b
 start_stream a b
-for count in 1 3; do
+for count in 3 1; do
 	on a ethtool -L ib0 combined $count
 	expect_channels a $count
 	still_flows
 done
-for size in 16 512; do
-	on a ethtool -G ib0 rx $size tx $size
-	expect "the receive ring" "$(setting a -g RX)" -eq $size
-	expect "the send ring" "$(setting a -g TX)" -eq $size
+for sizes in 16/512 512/128; do
+	on a ethtool -G ib0 rx ${sizes%/*} tx ${sizes#*/}
+	expect "the rings" "$(setting a -g RX)/$(setting a -g TX)" = $sizes
 	still_flows
 done
 
 step "bad values"
 before=$(settings)
 for change in "-L ib0 combined 0" "-L ib0 combined 999" "-L ib0 rx 1" "-G ib0 rx 0" \
-	"-G ib0 tx 0" "-G ib0 rx 64 tx 99999" "-G ib0 rx-jumbo 8"; do
+	"-G ib0 tx 127" "-G ib0 rx 64 tx 99999" "-G ib0 rx-jumbo 8"; do
 	# shellcheck disable=SC2086
 	refused "Invalid argument" on a ethtool $change
 done
 expect "the set-up after bad values" "$(settings)" = "$before"
 
 step "changes that fail"
-survives_failure -L ib0 combined 2
-expect_channels a 2
-survives_failure -G ib0 rx 64 tx 64
+survives_failure -L ib0 combined 4
+expect_channels a 4
+survives_failure -G ib0 rx 64 tx 256
 expect "the receive ring" "$(setting a -g RX)" -eq 64
 stop_stream

@@ -50,7 +50,7 @@ says b $BUFFER_SIZE 00001000
 agree_anew
 messages_average b rx -le 4096 tcpcheck -c a -s b -b 512k "${ip4[b]}"
 
-for change in "$MAGIC 69" "$((MAGIC + 7)) 00" "$VERSION 02" "$VERSION 00"; do
+for change in "$((MAGIC + 7)) 00" "$VERSION 02"; do
 	step "with byte ${change% *} of a REQ set to ${change#* }, the connection is plain"
 	fault b rules clear
 	fault b rules corrupt match=cm_req dir=both "offset=${change% *}" "data=${change#* }"

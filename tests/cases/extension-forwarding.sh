@@ -69,7 +69,12 @@ connect router plain
 messages_average plain rx -le 2048 arrives plain ib0 2068
 expect_statistic plain rc_extended -eq 0
 
-step "to a datagram peer"
+step "to a datagram peer, whose address has no RC flag"
+address=$(attribute datagram address)
+on router ip -batch - <<-EOF
+	neighbour add ${ip4[datagram]} lladdr 00:${address#80:} dev ib0
+	neighbour add ${ip6[datagram]} lladdr 00:${address#80:} dev ib0
+EOF
 route_to datagram ib0
 arrives datagram ib0 2068
 expect_counter datagram ud_rx_bytes -ge $((2 << 20))
