@@ -5,11 +5,12 @@
 
 #include "ipoib_channel.h"
 #include "ipoib_recvq.h"
+#include "ipoib_rx.h"
 #include "ipoib_sendq.h"
 
 #define IPOIB_FIRST_CQ_SIZE	1024
 #define IPOIB_LARGE_CQ_SIZE	65536
-#define IPOIB_POOL_BYTES	SZ_8M
+#define IPOIB_POOL_BYTES	SZ_4M
 #define IPOIB_RETRY_DELAY	(HZ / 50)
 
 /* On a queue that wants attention at the start of the next poll. */
@@ -117,6 +118,7 @@ static int ipoib_channel_poll(struct napi_struct *napi, int budget)
 		ipoib_channel_attend(ch);
 	done = ipoib_channel_poll_cqs(ch, unarmed, budget);
 	rcu_read_unlock();
+	ipoib_rx_flush(ch);
 
 	if (done == budget)
 		return done;
@@ -272,12 +274,13 @@ int ipoib_channels_moderate(struct ipoib_dev *priv, u16 frames, u16 usecs)
 	return err;
 }
 
-static struct page_pool *ipoib_channel_create_pool(struct ipoib_channel *ch)
+static struct page_pool *ipoib_channel_create_pool(struct ipoib_channel *ch, u32 page_size)
 {
 	struct ib_device *hca = ch->priv->port->hca;
 	struct page_pool_params params = {
 		.flags = PP_FLAG_PAGE_FRAG,
-		.pool_size = IPOIB_POOL_BYTES / PAGE_SIZE,
+		.order = get_order(page_size),
+		.pool_size = IPOIB_POOL_BYTES / page_size,
 		.nid = NUMA_NO_NODE,
 	};
 
@@ -285,10 +288,28 @@ static struct page_pool *ipoib_channel_create_pool(struct ipoib_channel *ch)
 		params.flags |= PP_FLAG_DMA_MAP | PP_FLAG_DMA_SYNC_DEV;
 		params.dev = hca->dma_device;
 		params.dma_dir = DMA_FROM_DEVICE;
-		params.max_len = PAGE_SIZE;
+		params.max_len = page_size;
 	}
 	compat_page_pool_set_napi(&params, &ch->napi);
 	return page_pool_create(&params);
+}
+
+static int ipoib_channel_create_pools(struct ipoib_channel *ch)
+{
+	ch->pool = ipoib_channel_create_pool(ch, PAGE_SIZE);
+	if (IS_ERR(ch->pool) || PAGE_SIZE >= IPOIB_LARGE_PAGE)
+		return PTR_ERR_OR_ZERO(ch->pool);
+
+	ch->large_pool = ipoib_channel_create_pool(ch, IPOIB_LARGE_PAGE);
+	if (IS_ERR(ch->large_pool))
+		page_pool_destroy(ch->pool);
+	return PTR_ERR_OR_ZERO(ch->large_pool);
+}
+
+static void ipoib_channel_destroy_pools(struct ipoib_channel *ch)
+{
+	page_pool_destroy(ch->large_pool);
+	page_pool_destroy(ch->pool);
 }
 
 static void ipoib_channel_set_napi(struct ipoib_channel *ch, struct napi_struct *napi)
@@ -299,14 +320,12 @@ static void ipoib_channel_set_napi(struct ipoib_channel *ch, struct napi_struct 
 
 static int ipoib_channel_start(struct ipoib_channel *ch)
 {
-	int err = 0;
+	int err;
 
 	netif_napi_add(ch->priv->netdev, &ch->napi, ipoib_channel_poll);
-	ch->pool = ipoib_channel_create_pool(ch);
-	if (IS_ERR(ch->pool)) {
-		err = PTR_ERR(ch->pool);
+	err = ipoib_channel_create_pools(ch);
+	if (err)
 		goto del_napi;
-	}
 
 	/* Learn now, not at the first connection, if the vector is not to be had. */
 	mutex_lock(&ch->lock);
@@ -314,15 +333,15 @@ static int ipoib_channel_start(struct ipoib_channel *ch)
 		err = PTR_ERR_OR_ZERO(ipoib_channel_add_cq(ch, 0));
 	mutex_unlock(&ch->lock);
 	if (err)
-		goto destroy_pool;
+		goto destroy_pools;
 
 	ipoib_channel_set_napi(ch, &ch->napi);
 	napi_enable(&ch->napi);
 	ipoib_channel_poll_now(ch);
 	return 0;
 
-destroy_pool:
-	page_pool_destroy(ch->pool);
+destroy_pools:
+	ipoib_channel_destroy_pools(ch);
 del_napi:
 	netif_napi_del(&ch->napi);
 	return err;
@@ -346,7 +365,7 @@ void ipoib_channels_stop(struct ipoib_dev *priv, unsigned int first, unsigned in
 
 		timer_delete_sync(&ch->retry);
 		ipoib_channel_destroy_unused_cqs(ch);
-		page_pool_destroy(ch->pool);
+		ipoib_channel_destroy_pools(ch);
 	}
 }
 
@@ -382,6 +401,7 @@ int ipoib_channels_create(struct ipoib_dev *priv)
 		set_bit(NAPI_STATE_SCHED, &ch->napi.state);
 		xa_init_flags(&ch->sendqs, XA_FLAGS_ALLOC | XA_FLAGS_LOCK_BH);
 		xa_init_flags(&ch->recvqs, XA_FLAGS_ALLOC | XA_FLAGS_LOCK_BH);
+		INIT_LIST_HEAD(&ch->received);
 		mutex_init(&ch->lock);
 		timer_setup(&ch->retry, ipoib_channel_retry, 0);
 	}

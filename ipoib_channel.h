@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /*
  * A channel is one CPU's worth of data path: a netdev queue pair, a NAPI
- * instance, a page pool, and the CQs of the QPs that live on it.
+ * instance, page pools, and the CQs of the QPs that live on it.
  */
 #ifndef IPOIB_CHANNEL_H
 #define IPOIB_CHANNEL_H
@@ -38,7 +38,9 @@ struct ipoib_cq {
 struct ipoib_channel {
 	struct napi_struct napi;
 	struct ipoib_dev *priv;
-	struct page_pool *pool;		/* only NAPI allocates from it */
+	struct page_pool *pool;		/* only NAPI allocates from these */
+	struct page_pool *large_pool;	/* NULL if pages are large anyway */
+	struct list_head received;	/* skbs that go around GRO */
 	unsigned int index;
 	unsigned int next_cq;
 	unsigned int pass;		/* counts the times that NAPI caught up */

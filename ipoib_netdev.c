@@ -298,6 +298,7 @@ void ipoib_netdev_setup(struct net_device *netdev)
 	netdev->addr_len = INFINIBAND_ALEN;
 	netdev->hard_header_len = sizeof(struct ipoib_link_header);
 	netdev->flags = IFF_BROADCAST | IFF_MULTICAST;
+	netdev->priv_flags |= IFF_DISABLE_NETPOLL;
 	netdev->tx_queue_len = 2 * ipoib_params.send_queue_size;
 	netdev->min_mtu = IPOIB_MIN_MTU;
 	netdev->max_mtu = IPOIB_CM_MAX_MTU;

@@ -5,8 +5,8 @@
  * and take no lock while its way is clear: a connection, or UD.
  */
 
+#include <linux/hash.h>
 #include <linux/icmpv6.h>
-#include <linux/jhash.h>
 #include <linux/rhashtable.h>
 #include <net/ndisc.h>
 
@@ -71,12 +71,13 @@ struct ipoib_peers {
 	atomic_t count;
 };
 
-static u32 ipoib_peer_hash(const void *data, u32 len, u32 seed)
+/* Of QPN and GUID, as the subnet prefix rarely differs. */
+static __always_inline u32 ipoib_peer_hash(const void *data, u32 len, u32 seed)
 {
 	const u32 *words = data;
+	u64 guid = (u64)words[3] << 32 | words[4];
 
-	/* QPN and GUID; the subnet prefix rarely differs. */
-	return jhash_3words(words[0], words[3], words[4], seed);
+	return hash_64(hash_64(guid + seed, 32) ^ (u64)words[0] << 16, 32);
 }
 
 static __always_inline int ipoib_peer_compare(struct rhashtable_compare_arg *arg, const void *obj)

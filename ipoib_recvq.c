@@ -80,53 +80,83 @@ static void ipoib_recvq_measure_load(struct ipoib_recvq *rq)
 
 static struct ipoib_buffer *ipoib_buffer_create(struct ipoib_recvq *rq)
 {
-	u32 lkey = rq->ch->priv->port->pd->local_dma_lkey;
-	u32 i, left = rq->buffer_size;
 	struct ipoib_buffer *buffer;
+	unsigned int i;
 
 	buffer = kzalloc(sizeof(*buffer), GFP_ATOMIC | __GFP_NOWARN);
 	if (!buffer)
 		return NULL;
 
-	for (i = 0; left; i++) {
-		buffer->sge[i].length = min_t(u32, left, PAGE_SIZE);
-		buffer->sge[i].lkey = lkey;
-		left -= buffer->sge[i].length;
-	}
-	buffer->missing = i;
-	buffer->wr.num_sge = i;
-	buffer->wr.sg_list = buffer->sge;
+	for (i = 0; i < IPOIB_MAX_RECV_SGE; i++)
+		buffer->sge[i].lkey = rq->ch->priv->port->pd->local_dma_lkey;
+	buffer->missing = rq->buffer_size;
+	buffer->wr.sg_list = buffer->sge + IPOIB_MAX_RECV_SGE;
 	buffer->wr.wr_id = rq->tag | IPOIB_WR_RECV | FIELD_PREP(IPOIB_WR_SLOT, rq->allocated);
 	rq->buffers[rq->allocated++] = buffer;
 	return buffer;
 }
 
-static bool ipoib_buffer_replace_pages(struct ipoib_buffer *buffer, struct ipoib_channel *ch)
+/*
+ * Finds the last piece of the first @missing bytes of a buffer, and returns its
+ * length or 0. The front is of small pages, so no packet wastes more than half
+ * of the large ones that it takes. Small pages will do everywhere.
+ */
+static u32 ipoib_piece_alloc(struct ipoib_piece *piece, struct ipoib_channel *ch, u32 missing)
+{
+	u32 length = offset_in_page(missing) ?: PAGE_SIZE;
+
+	if (ch->large_pool && missing >= 2 * IPOIB_LARGE_PAGE && length == PAGE_SIZE) {
+		piece->page = page_pool_alloc_pages(ch->large_pool, GFP_NOWAIT | __GFP_NOWARN |
+						    __GFP_NOMEMALLOC);
+		piece->offset = 0;
+		piece->truesize = IPOIB_LARGE_PAGE;
+		if (likely(piece->page))
+			return IPOIB_LARGE_PAGE;
+	}
+
+	if (length > PAGE_SIZE / 2) {
+		piece->page = page_pool_alloc_pages(ch->pool, GFP_ATOMIC | __GFP_NOWARN);
+		piece->offset = 0;
+		piece->truesize = PAGE_SIZE;
+	} else {
+		piece->truesize = SKB_DATA_ALIGN(length);
+		piece->page = page_pool_dev_alloc_frag(ch->pool, &piece->offset, piece->truesize);
+	}
+	return piece->page ? length : 0;
+}
+
+static bool ipoib_buffer_make_whole(struct ipoib_buffer *buffer, struct ipoib_channel *ch)
 {
 	struct ib_device *hca = ch->priv->port->hca;
 
-	for (; buffer->missing; buffer->missing--) {
-		struct ib_sge *sge = &buffer->sge[buffer->missing - 1];
-		unsigned int offset = 0;
-		struct page *page;
+	while (buffer->missing) {
+		struct ipoib_piece *piece = ipoib_buffer_pieces(buffer) - 1;
+		struct ib_sge *sge = buffer->wr.sg_list - 1;
 
-		if (ipoib_is_page_fragment(sge->length)) {
-			page = page_pool_dev_alloc_frag(ch->pool, &offset, sge->length);
-			buffer->last_offset = offset;
-		} else {
-			page = page_pool_dev_alloc_pages(ch->pool);
-		}
-		if (unlikely(!page))
+		sge->length = ipoib_piece_alloc(piece, ch, buffer->missing);
+		if (unlikely(!sge->length))
 			return false;
 
-		buffer->pages[buffer->missing - 1] = page;
 		if (ib_uses_virt_dma(hca))
-			sge->addr = ib_dma_map_page(hca, page, offset, sge->length,
+			sge->addr = ib_dma_map_page(hca, piece->page, piece->offset, sge->length,
 						    DMA_FROM_DEVICE);
 		else
-			sge->addr = page_pool_get_dma_addr(page) + offset;
+			sge->addr = page_pool_get_dma_addr(piece->page) + piece->offset;
+		buffer->missing -= sge->length;
+		buffer->wr.sg_list = sge;
+		buffer->wr.num_sge++;
 	}
 	return true;
+}
+
+static void ipoib_buffer_destroy(struct ipoib_buffer *buffer, struct ipoib_channel *ch)
+{
+	struct ipoib_piece *piece = ipoib_buffer_pieces(buffer);
+
+	for (; buffer->wr.num_sge--; piece++)
+		page_pool_put_full_page(piece->truesize > PAGE_SIZE ? ch->large_pool : ch->pool,
+					piece->page, false);
+	kfree(buffer);
 }
 
 static void ipoib_recvq_keep(struct ipoib_recvq *rq, struct ipoib_buffer *buffer)
@@ -149,7 +179,7 @@ static struct ipoib_buffer *ipoib_recvq_take(struct ipoib_recvq *rq)
 			return NULL;
 	}
 
-	if (likely(ipoib_buffer_replace_pages(buffer, rq->ch)))
+	if (likely(ipoib_buffer_make_whole(buffer, rq->ch)))
 		return buffer;
 	ipoib_recvq_keep(rq, buffer);
 	return NULL;
@@ -277,18 +307,13 @@ void ipoib_recvq_unlist(struct ipoib_recvq *rq)
 /* Once NAPI has let go of the queue, and no QP can receive into it. */
 void ipoib_recvq_destroy(struct ipoib_recvq *rq)
 {
-	u32 i, j;
+	u32 i;
 
 	if (rq->srq)
 		ib_destroy_srq(rq->srq);
 
-	for (i = 0; i < rq->allocated; i++) {
-		struct ipoib_buffer *buffer = rq->buffers[i];
-
-		for (j = buffer->missing; j < buffer->wr.num_sge; j++)
-			page_pool_put_full_page(rq->ch->pool, buffer->pages[j], false);
-		kfree(buffer);
-	}
+	for (i = 0; i < rq->allocated; i++)
+		ipoib_buffer_destroy(rq->buffers[i], rq->ch);
 	if (rq->charged)
 		atomic_long_sub((long)rq->target * rq->buffer_size, &rq->ch->priv->ring_bytes);
 	kvfree(rq);

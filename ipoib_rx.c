@@ -1,5 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
-/* Checks a received message, builds its skb and hands that to GRO. */
+/* Checks a received message, builds its skb and hands that to the stack. */
+
+#include <net/busy_poll.h>
 
 #include "ipoib_qp.h"
 #include "ipoib_rx.h"
@@ -8,56 +10,70 @@
 /* A packet up to this size is copied, and its buffer posted again whole. */
 #define IPOIB_COPYBREAK		256
 
-static struct sk_buff *ipoib_rx_alloc(struct ipoib_channel *ch, __be16 proto, const void *packet,
-				      u32 copy)
-{
-	struct ipoib_link_header *link;
-	struct sk_buff *skb;
+/* The link header ends on a cache line, which keeps IP aligned. */
+#define IPOIB_RX_HEADROOM	SKB_DATA_ALIGN(NET_SKB_PAD + sizeof(struct ipoib_link_header))
 
-	/* Our link header keeps IP aligned, so undo the padding meant for Ethernet. */
-	skb = napi_alloc_skb(&ch->napi, NET_IP_ALIGN + sizeof(*link) + IPOIB_COPYBREAK);
-	if (unlikely(!skb))
+/* An skb that begins with @copy bytes of @packet, and has linear @room in all. */
+static struct sk_buff *ipoib_rx_alloc(struct ipoib_channel *ch, __be16 proto, const void *packet,
+				      u32 copy, u32 room)
+{
+	u32 size = SKB_DATA_ALIGN(IPOIB_RX_HEADROOM + room) +
+		   SKB_DATA_ALIGN(sizeof(struct skb_shared_info));
+	struct ipoib_link_header *link;
+	unsigned int offset;
+	struct sk_buff *skb;
+	struct page *page;
+
+	page = page_pool_dev_alloc_frag(ch->pool, &offset, size);
+	if (unlikely(!page))
 		return NULL;
-	skb_reserve(skb, NET_IP_ALIGN);
+	skb = napi_build_skb(page_address(page) + offset, size);
+	if (unlikely(!skb)) {
+		page_pool_put_full_page(ch->pool, page, true);
+		return NULL;
+	}
+	skb_mark_for_recycle(skb);
 
 	/* GRO compares all of the link header. The wire carries no address for it. */
-	link = (struct ipoib_link_header *)skb->data;
+	skb_reserve(skb, IPOIB_RX_HEADROOM);
+	skb_set_mac_header(skb, -(int)sizeof(*link));
+	link = (struct ipoib_link_header *)skb->data - 1;
 	*link = (struct ipoib_link_header){ .header.proto = proto };
-	skb_reset_mac_header(skb);
-	skb_reserve(skb, sizeof(*link));
 
+	/* Told of the bound, the compiler would inline a slow string instruction. */
+	OPTIMIZER_HIDE_VAR(copy);
 	__skb_put_data(skb, packet, copy);
+	skb->dev = ch->napi.dev;
 	skb->protocol = proto;
 	skb_record_rx_queue(skb, ch->index);
-	skb_mark_for_recycle(skb);
 	return skb;
 }
 
-/* Moves the pages with bytes @start to @end - 1 of @buffer to @skb. */
-static void ipoib_rx_take_pages(struct ib_device *hca, struct sk_buff *skb,
-				struct ipoib_buffer *buffer, u32 start, u32 end)
+/* Moves the pieces with bytes @start to @end - 1 of @buffer to @skb. */
+static void ipoib_rx_take_pieces(struct ib_device *hca, struct sk_buff *skb,
+				 struct ipoib_buffer *buffer, u32 start, u32 end)
 {
-	u32 i, truesize = 0, left = end;
+	const struct ipoib_piece *piece = ipoib_buffer_pieces(buffer);
+	struct ib_sge *sge = buffer->wr.sg_list;
+	u32 i, taken = 0;
 
 	skb->len += end - start;
 	skb->data_len = end - start;
 
-	for (i = 0; left; i++) {
-		const struct ib_sge *sge = &buffer->sge[i];
-		u32 filled = min(left, sge->length);
+	for (i = 0; taken < end; i++, piece++, sge++) {
+		u32 filled = min(end - taken, sge->length);
 
 		if (i)
 			ib_dma_sync_single_for_cpu(hca, sge->addr, filled, DMA_FROM_DEVICE);
-		__skb_fill_page_desc(skb, i, buffer->pages[i],
-				     ipoib_buffer_offset(buffer, i) + start, filled - start);
-		truesize += ipoib_is_page_fragment(sge->length) ? SKB_DATA_ALIGN(sge->length) :
-								  PAGE_SIZE;
-		left -= filled;
+		__skb_fill_page_desc(skb, i, piece->page, piece->offset + start, filled - start);
+		skb->truesize += piece->truesize;
+		taken += sge->length;
 		start = 0;
 	}
 	skb_shinfo(skb)->nr_frags = i;
-	skb->truesize += truesize;
-	buffer->missing = i;
+	buffer->wr.sg_list = sge;
+	buffer->wr.num_sge -= i;
+	buffer->missing = taken;
 }
 
 /* The packet is as the sender's stack held it, so forwarding it stays correct. */
@@ -116,13 +132,14 @@ static struct sk_buff *ipoib_rx_build(struct ipoib_qp *qp, struct ipoib_buffer *
 
 	/* With just the headers in the linear part, GRO can merge the pages. */
 	copy = len <= IPOIB_COPYBREAK ? len : headers.len;
-	skb = ipoib_rx_alloc(qp->ch, header->proto, data + start, copy);
+	skb = ipoib_rx_alloc(qp->ch, header->proto, data + start, copy,
+			     min_t(u32, len, IPOIB_COPYBREAK));
 	if (unlikely(!skb)) {
 		ipoib_count(priv, IPOIB_RX_NO_MEMORY);
 		return NULL;
 	}
 	if (copy < len)
-		ipoib_rx_take_pages(priv->port->hca, skb, buffer, start + copy, wc->byte_len);
+		ipoib_rx_take_pieces(priv->port->hca, skb, buffer, start + copy, wc->byte_len);
 	if (ext.flags)
 		ipoib_rx_set_partial(skb, &ext, headers);
 
@@ -133,22 +150,44 @@ static struct sk_buff *ipoib_rx_build(struct ipoib_qp *qp, struct ipoib_buffer *
 	return skb;
 }
 
+void ipoib_rx_flush(struct ipoib_channel *ch)
+{
+	if (list_empty(&ch->received))
+		return;
+	netif_receive_skb_list(&ch->received);
+	INIT_LIST_HEAD(&ch->received);
+}
+
+/* A small packet has nothing to gain from GRO, but must not overtake what is there. */
+static void ipoib_rx_deliver(struct ipoib_channel *ch, struct sk_buff *skb)
+{
+	if (!skb_is_nonlinear(skb) && !compat_gro_pending(&ch->napi)) {
+		skb_mark_napi_id(skb, &ch->napi);
+		list_add_tail(&skb->list, &ch->received);
+	} else {
+		ipoib_rx_flush(ch);
+		napi_gro_receive(&ch->napi, skb);
+	}
+}
+
 void ipoib_rx(struct ipoib_qp *qp, struct ipoib_buffer *buffer, const struct ib_wc *wc)
 {
-	const void *data = page_address(buffer->pages[0]) + ipoib_buffer_offset(buffer, 0);
-	u32 first = min(wc->byte_len, buffer->sge[0].length);
+	const struct ipoib_piece *piece = ipoib_buffer_pieces(buffer);
+	const void *data = page_address(piece->page) + piece->offset;
+	const struct ib_sge *sge = buffer->wr.sg_list;
+	u32 first = min(wc->byte_len, sge->length);
 	struct ib_device *hca = qp->ibqp->device;
 	struct sk_buff *skb;
 
 	if (likely(first))
-		ib_dma_sync_single_for_cpu(hca, buffer->sge[0].addr, first, DMA_FROM_DEVICE);
+		ib_dma_sync_single_for_cpu(hca, sge->addr, first, DMA_FROM_DEVICE);
 	skb = ipoib_rx_build(qp, buffer, data, wc);
 	if (!buffer->missing && first)
-		ib_dma_sync_single_for_device(hca, buffer->sge[0].addr, first, DMA_FROM_DEVICE);
+		ib_dma_sync_single_for_device(hca, sge->addr, first, DMA_FROM_DEVICE);
 	if (unlikely(!skb))
 		return;
 
 	__this_cpu_inc(qp->traffic->rx_packets);
 	__this_cpu_add(qp->traffic->rx_bytes, skb->len + sizeof(struct ipoib_header));
-	napi_gro_receive(&qp->ch->napi, skb);
+	ipoib_rx_deliver(qp->ch, skb);
 }

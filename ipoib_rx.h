@@ -8,30 +8,35 @@
 #define IPOIB_MAX_RC_BUFFER	(IPOIB_CM_MAX_MTU + sizeof(struct ipoib_ext_header))
 #define IPOIB_MAX_RECV_SGE	DIV_ROUND_UP(IPOIB_MAX_RC_BUFFER, PAGE_SIZE)
 
+/* Fewer pieces cost less at every step, but waste more on a packet that ends early. */
+#define IPOIB_LARGE_PAGE	SZ_16K
+
+struct ipoib_channel;
 struct ipoib_qp;
 
 /*
- * A receive buffer is a list of pool pages. The last may be a fragment. An skb
- * takes only the pages that its packet filled; the others stay.
+ * A receive buffer is a list of pieces from the channel's pools: pages, large
+ * pages, and at its end perhaps a fragment. An skb takes only the pieces that
+ * its packet filled. So the arrays are filled from the back, and wr.sg_list
+ * points at the first piece that is left.
  */
 struct ipoib_buffer {
 	struct ib_recv_wr wr;
-	u8 missing;		/* this many pages are gone from the front */
-	u32 last_offset;
-	struct page *pages[IPOIB_MAX_RECV_SGE];
+	u32 missing;		/* bytes gone from the front */
+	struct ipoib_piece {
+		struct page *page;
+		u32 offset;
+		u32 truesize;
+	} pieces[IPOIB_MAX_RECV_SGE];
 	struct ib_sge sge[IPOIB_MAX_RECV_SGE];
 };
 
-static inline u32 ipoib_buffer_offset(const struct ipoib_buffer *buffer, unsigned int i)
+static inline struct ipoib_piece *ipoib_buffer_pieces(struct ipoib_buffer *buffer)
 {
-	return i == buffer->wr.num_sge - 1 ? buffer->last_offset : 0;
+	return &buffer->pieces[IPOIB_MAX_RECV_SGE - buffer->wr.num_sge];
 }
 
-static inline bool ipoib_is_page_fragment(u32 size)
-{
-	return size <= PAGE_SIZE / 2;
-}
-
+void ipoib_rx_flush(struct ipoib_channel *ch);
 void ipoib_rx(struct ipoib_qp *qp, struct ipoib_buffer *buffer, const struct ib_wc *wc);
 
 #endif

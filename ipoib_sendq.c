@@ -232,7 +232,8 @@ static void ipoib_sendq_stage(struct ipoib_sendq *sq, struct sk_buff *skb, struc
 	}
 
 	if (copied == skb->len) {
-		consume_skb(skb);
+		/* BHs are off, so NAPI's cache of skbs is ours to feed. */
+		napi_consume_skb(skb, NAPI_POLL_WEIGHT);
 	} else {
 		slot->skb = skb;
 		sq->must_signal = true;

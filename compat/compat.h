@@ -28,16 +28,16 @@
 
 /* Before 6.7 a pool that hands out fragments wants a count on whole pages too. */
 #ifdef PP_FLAG_PAGE_FRAG
-static inline struct page *compat_page_pool_dev_alloc_pages(struct page_pool *pool)
+static inline struct page *compat_page_pool_alloc_pages(struct page_pool *pool, gfp_t gfp)
 {
-	struct page *page = page_pool_dev_alloc_pages(pool);
+	struct page *page = page_pool_alloc_pages(pool, gfp);
 
 	if (page)
 		page_pool_fragment_page(page, 1);
 	return page;
 }
 
-#define page_pool_dev_alloc_pages compat_page_pool_dev_alloc_pages
+#define page_pool_alloc_pages compat_page_pool_alloc_pages
 #else
 #define PP_FLAG_PAGE_FRAG 0
 #endif
@@ -49,6 +49,12 @@ static inline void compat_page_pool_set_napi(struct page_pool_params *params,
 	params->netdev = napi->dev;
 	params->napi = napi;
 #endif
+}
+
+/* Whether GRO has packets that the stack has not seen yet. */
+static inline bool compat_gro_pending(const struct napi_struct *napi)
+{
+	return napi->gro_bitmask || napi->rx_count;
 }
 
 #ifndef HAVE_NETIF_QUEUE_SET_NAPI
