@@ -33,21 +33,25 @@ static void ipoib_cq_event(struct ib_event *event, void *context)
 			   ib_event_msg(event->event));
 }
 
-static void ipoib_channel_dispatch(struct ipoib_channel *ch, const struct ib_wc *wc)
+static void ipoib_channel_dispatch(struct ipoib_channel *ch, const struct ib_wc *wc, int count)
 {
-	unsigned long index = ipoib_wr_index(wc->wr_id);
-	u64 tag = wc->wr_id & IPOIB_WR_TAG;
+	struct ipoib_recvq *rq = NULL;
+	struct ipoib_sendq *sq;
 
-	if (wc->wr_id & IPOIB_WR_RECV) {
-		struct ipoib_recvq *rq = xa_load(&ch->recvqs, index);
+	for (; count > 0; count--, wc++) {
+		unsigned long index = ipoib_wr_index(wc->wr_id);
+		u64 tag = wc->wr_id & IPOIB_WR_TAG;
 
-		if (likely(rq && rq->tag == tag))
-			ipoib_recvq_complete(rq, wc);
-	} else {
-		struct ipoib_sendq *sq = xa_load(&ch->sendqs, index);
-
-		if (likely(sq && sq->tag == tag))
-			ipoib_sendq_complete(sq, wc);
+		if (wc->wr_id & IPOIB_WR_RECV) {
+			if (!rq || rq->tag != tag)
+				rq = xa_load(&ch->recvqs, index);
+			if (likely(rq && rq->tag == tag))
+				ipoib_recvq_complete(rq, wc);
+		} else {
+			sq = xa_load(&ch->sendqs, index);
+			if (likely(sq && sq->tag == tag))
+				ipoib_sendq_complete(sq, wc);
+		}
 	}
 }
 
@@ -59,13 +63,12 @@ static int ipoib_channel_poll_cqs(struct ipoib_channel *ch, unsigned long busy, 
 	while (busy && done < budget) {
 		unsigned int index = __ffs(busy & (~1UL << ch->next_cq) ?: busy);
 		int want = min(IPOIB_POLL_BATCH, budget - done);
-		int got, i;
+		int got;
 
 		ch->next_cq = index;
 		got = ib_poll_cq(ch->cqs[index].ibcq, want, ch->wcs);
-		for (i = 0; i < got; i++)
-			ipoib_channel_dispatch(ch, &ch->wcs[i]);
-		done += i;
+		ipoib_channel_dispatch(ch, ch->wcs, got);
+		done += max(got, 0);
 		if (got < want)
 			busy &= ~BIT(index);
 	}

@@ -49,6 +49,12 @@ static int ipoib_open(struct net_device *netdev)
 	if (err)
 		return err;
 
+	/* RC never stops a queue, so a default qdisc would cost time and hold nothing. */
+	if (priv->connected)
+		netdev->priv_flags |= IFF_NO_QUEUE;
+	else
+		netdev->priv_flags &= ~IFF_NO_QUEUE;
+
 	netif_tx_start_all_queues(netdev);
 	ipoib_link_changed(priv);
 	ipoib_set_children_up(priv, true);

@@ -139,14 +139,11 @@ static bool ipoib_peer_time_to_connect(const struct ipoib_peer *peer)
 	       time_after_eq(jiffies, READ_ONCE(peer->connect_after));
 }
 
-/* RFC 4755 keeps address resolution on UD. */
-static bool ipoib_needs_ud(const struct sk_buff *skb)
+static bool ipoib_is_resolution(const struct sk_buff *skb)
 {
 	const u8 *type;
 	u8 copy;
 
-	if (likely(skb->protocol == htons(ETH_P_IP)))
-		return false;
 	if (skb->protocol != htons(ETH_P_IPV6))
 		return skb->protocol == htons(ETH_P_ARP) || skb->protocol == htons(ETH_P_RARP);
 	if (skb_headlen(skb) < sizeof(struct ipv6hdr) || ipv6_hdr(skb)->nexthdr != IPPROTO_ICMPV6)
@@ -154,6 +151,12 @@ static bool ipoib_needs_ud(const struct sk_buff *skb)
 
 	type = skb_header_pointer(skb, sizeof(struct ipv6hdr), sizeof(copy), &copy);
 	return type && *type >= NDISC_ROUTER_SOLICITATION && *type <= NDISC_REDIRECT;
+}
+
+/* RFC 4755 keeps address resolution on UD. */
+static bool ipoib_needs_ud(const struct sk_buff *skb)
+{
+	return skb->protocol != htons(ETH_P_IP) && ipoib_is_resolution(skb);
 }
 
 static struct ipoib_sendq *ipoib_peer_send_ud(struct ipoib_peer *peer, struct sk_buff *skb,

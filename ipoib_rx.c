@@ -106,12 +106,12 @@ static struct sk_buff *ipoib_rx_build(struct ipoib_qp *qp, struct ipoib_buffer *
 	const struct ipoib_header *header = data + qp->header_offset;
 	u32 len, copy, start = qp->header_offset + sizeof(*header);
 	struct ipoib_dev *priv = qp->ch->priv;
-	struct ipoib_ext_header ext = {};
-	struct ipoib_headers headers;
+	const struct ipoib_ext_header *ext = data;
+	struct ipoib_headers headers = {};
 	struct sk_buff *skb;
 
 	if (qp->extended)
-		start = sizeof(ext);
+		start = sizeof(*ext);
 	if (unlikely(wc->byte_len <= start)) {
 		if (qp->extended && !wc->byte_len)
 			qp->ops->event(qp, IPOIB_QP_FENCE);
@@ -121,13 +121,11 @@ static struct sk_buff *ipoib_rx_build(struct ipoib_qp *qp, struct ipoib_buffer *
 	}
 
 	len = wc->byte_len - start;
-	headers = ipoib_wire_headers(header->proto, data + start, len);
-	if (qp->extended) {
-		ext = *(const struct ipoib_ext_header *)data;
-		if (unlikely(!ipoib_wire_ext_valid(&ext, headers, qp->rx_features))) {
-			ipoib_count(priv, IPOIB_RX_BAD_HEADER);
-			return NULL;
-		}
+	if (qp->extended || len > IPOIB_COPYBREAK)
+		headers = ipoib_wire_headers(header->proto, data + start, len);
+	if (qp->extended && unlikely(!ipoib_wire_ext_valid(ext, headers, qp->rx_features))) {
+		ipoib_count(priv, IPOIB_RX_BAD_HEADER);
+		return NULL;
 	}
 
 	/* With just the headers in the linear part, GRO can merge the pages. */
@@ -140,8 +138,8 @@ static struct sk_buff *ipoib_rx_build(struct ipoib_qp *qp, struct ipoib_buffer *
 	}
 	if (copy < len)
 		ipoib_rx_take_pieces(priv->port->hca, skb, buffer, start + copy, wc->byte_len);
-	if (ext.flags)
-		ipoib_rx_set_partial(skb, &ext, headers);
+	if (qp->extended && ext->flags)
+		ipoib_rx_set_partial(skb, ext, headers);
 
 	if (qp->ops->screen && !qp->ops->screen(qp, skb, data, wc)) {
 		consume_skb(skb);

@@ -2,6 +2,7 @@
 /* Takes a frame from the stack, and passes its packet to a peer or a group. */
 
 #include <net/netdev_queues.h>
+#include <net/sch_generic.h>
 #include <net/sock.h>
 
 #include "ipoib_mcast.h"
@@ -96,6 +97,17 @@ malformed:
 	return NULL;
 }
 
+/* Without a qdisc to hold them, packets wait in the backlog as they do for RC. */
+static void ipoib_stop_for_ud(struct ipoib_channel *ch, struct ipoib_sendq *sq)
+{
+	struct netdev_queue *txq = netdev_get_tx_queue(ch->priv->netdev, ch->index);
+
+	ipoib_sendq_flush(sq);
+	ch->batch = NULL;
+	if (rcu_dereference_bh(txq->qdisc)->enqueue)
+		netif_txq_try_stop(txq, !ipoib_sendq_congested(sq), 1);
+}
+
 /*
  * A connection never stops a TX queue: a slow peer fills only its own backlog.
  *
@@ -115,12 +127,8 @@ netdev_tx_t ipoib_start_xmit(struct sk_buff *skb, struct net_device *netdev)
 		ipoib_sendq_flush(ch->batch);
 	ch->batch = more ? sq : NULL;
 
-	if (sq == &priv->ud->qp.sq && unlikely(ipoib_sendq_congested(sq))) {
-		ipoib_sendq_flush(sq);
-		ch->batch = NULL;
-		netif_txq_try_stop(netdev_get_tx_queue(netdev, ch->index),
-				   !ipoib_sendq_congested(sq), 1);
-	}
+	if (sq == &priv->ud->qp.sq && unlikely(ipoib_sendq_congested(sq)))
+		ipoib_stop_for_ud(ch, sq);
 	rcu_read_unlock();
 	return NETDEV_TX_OK;
 }

@@ -90,7 +90,7 @@ struct ipoib_headers {
 	u16 len;		/* up to the payload, as far as we know the protocols */
 	u8 l4_proto;		/* TCP or UDP if such a header is whole, else 0 */
 	bool exact;		/* the IP length field covers just this packet */
-};
+} __aligned(8);			/* so that it travels in one register */
 
 /* ipoib_wire_headers() reads no further than this, or the packet's end. */
 #define IPOIB_MAX_HEADERS	120
