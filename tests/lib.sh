@@ -269,11 +269,13 @@ configure_hosts() {
 
 	[ "$1" = default ] || mode="link set ib0 type ipoib mode $1"
 	shift
+	for host; do
+		find_interface "$host"
+		moves+="link set $interface netns $host name ib0"$'\n'
+	done
 	mkdir -p "${@/#//run/lab/sys/}"
 	for host; do
 		make_namespace "$host"
-		find_interface "$host"
-		moves+="link set $interface netns $host name ib0"$'\n'
 	done
 	ip -batch - <<<"$moves"
 	for host; do

@@ -1,6 +1,8 @@
 #!/bin/bash
 # SPDX-License-Identifier: GPL-2.0
 # Work is batched, and batching never strands a packet.
+#
+# cpus: 1
 . tests/lib.sh
 
 declare -A mark

@@ -3,6 +3,7 @@
 # The lab is right if Debian's unmodified driver works in it.
 #
 # driver: debian
+# cpus: 1
 . tests/lib.sh
 
 network datagram a b

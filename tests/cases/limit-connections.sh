@@ -3,6 +3,7 @@
 # max_nonsrq_conn_qp caps the connections that a host accepts; all are still served.
 #
 # srq: 0
+# cpus: 1
 . tests/lib.sh
 
 clients=(c{1..4})

@@ -3,6 +3,7 @@
 # max_receive_buffer caps the memory of all rings, however busy the peers are.
 #
 # srq: 0
+# cpus: 1
 . tests/lib.sh
 
 clients=(c{1..3})

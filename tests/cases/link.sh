@@ -3,6 +3,7 @@
 # An interface's identity, its carrier, and address resolution
 #
 # srq: 1
+# cpus: 1
 . tests/lib.sh
 
 start_fabric

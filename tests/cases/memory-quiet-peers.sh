@@ -4,6 +4,7 @@
 #
 # srq: 0
 # matrix: all
+# cpus: 1
 . tests/lib.sh
 
 peers=(p{1..8})

@@ -3,6 +3,7 @@
 # Multicast reaches the members only, by UD; a sender need not be one.
 #
 # srq: 1
+# cpus: 1
 . tests/lib.sh
 
 # to_members GROUP [OPTION]...

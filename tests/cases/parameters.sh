@@ -1,6 +1,8 @@
 #!/bin/bash
 # SPDX-License-Identifier: GPL-2.0
 # Module parameters: defaults, adjustment, refusal and effect
+#
+# cpus: 1
 . tests/lib.sh
 
 # loads_as "NAME=VALUE..." NAME=VALUE...: given the first, sysfs shows the rest.

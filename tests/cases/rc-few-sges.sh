@@ -3,11 +3,12 @@
 # HCAs with too few SGEs for a 64 KiB message of single pages
 #
 # matrix: all
+# cpus: 1
 . tests/lib.sh
 
 start_fabric
 add_hca a sge=3
-add_hca b sge=1
+add_hca b sge=1 max_send_sge=2
 add_hca c
 start_sm
 load_driver
@@ -24,3 +25,8 @@ for host in a b; do
 	expect_counter $host qp_errors -eq 0
 done
 expect_counter c qp_errors -eq 0
+
+step "a header and its packet take two SGEs, so an HCA with one is refused"
+add_hca d sge=1
+logged "d: no IPoIB interface for port 1" || fail "no message says so"
+expect_released d

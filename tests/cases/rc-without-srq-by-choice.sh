@@ -4,6 +4,7 @@
 # use_extension=0 gives plain RFC 4755 between two of our hosts.
 #
 # srq: 1
+# cpus: 1
 . tests/lib.sh
 
 DRIVER_OPTIONS="use_srq=0 use_extension=0" network connected a b

@@ -3,6 +3,7 @@
 # We listen on Linux's service ID and on the RFC's, and connect to either.
 #
 # srq: 1
+# cpus: 1
 . tests/lib.sh
 
 # The IDs differ in their first byte, this far before a REQ's private data.

@@ -1,6 +1,8 @@
 #!/bin/bash
 # SPDX-License-Identifier: GPL-2.0
 # Each port of an HCA has an interface of its own.
+#
+# cpus: 1
 . tests/lib.sh
 
 start_fabric
