@@ -121,7 +121,6 @@ static int ipoib_channel_poll(struct napi_struct *napi, int budget)
 		ipoib_channel_attend(ch);
 	done = ipoib_channel_poll_cqs(ch, unarmed, budget);
 	rcu_read_unlock();
-	ipoib_rx_flush(ch);
 
 	if (done == budget)
 		return done;
@@ -404,7 +403,6 @@ int ipoib_channels_create(struct ipoib_dev *priv)
 		set_bit(NAPI_STATE_SCHED, &ch->napi.state);
 		xa_init_flags(&ch->sendqs, XA_FLAGS_ALLOC | XA_FLAGS_LOCK_BH);
 		xa_init_flags(&ch->recvqs, XA_FLAGS_ALLOC | XA_FLAGS_LOCK_BH);
-		INIT_LIST_HEAD(&ch->received);
 		mutex_init(&ch->lock);
 		timer_setup(&ch->retry, ipoib_channel_retry, 0);
 	}

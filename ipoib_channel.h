@@ -40,7 +40,6 @@ struct ipoib_channel {
 	struct ipoib_dev *priv;
 	struct page_pool *pool;		/* only NAPI allocates from these */
 	struct page_pool *large_pool;	/* NULL if pages are large anyway */
-	struct list_head received;	/* skbs that go around GRO */
 	unsigned int index;
 	unsigned int next_cq;
 	unsigned int pass;		/* counts the times that NAPI caught up */

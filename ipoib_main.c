@@ -141,8 +141,10 @@ static struct ipoib_port *ipoib_port_add(struct ib_device *hca, u32 num)
 	int err;
 
 	/* One SGE is the header's. */
-	if (hca->attrs.max_send_sge < 2)
+	if (hca->attrs.max_send_sge < 2) {
+		ibdev_err(hca, "IPoIB needs at least 2 send SGEs\n");
 		return ERR_PTR(-EOPNOTSUPP);
+	}
 
 	port = kzalloc(sizeof(*port), GFP_KERNEL);
 	if (!port)

@@ -148,22 +148,13 @@ static struct sk_buff *ipoib_rx_build(struct ipoib_qp *qp, struct ipoib_buffer *
 	return skb;
 }
 
-void ipoib_rx_flush(struct ipoib_channel *ch)
-{
-	if (list_empty(&ch->received))
-		return;
-	netif_receive_skb_list(&ch->received);
-	INIT_LIST_HEAD(&ch->received);
-}
-
 /* A small packet has nothing to gain from GRO, but must not overtake what is there. */
 static void ipoib_rx_deliver(struct ipoib_channel *ch, struct sk_buff *skb)
 {
 	if (!skb_is_nonlinear(skb) && !compat_gro_pending(&ch->napi)) {
 		skb_mark_napi_id(skb, &ch->napi);
-		list_add_tail(&skb->list, &ch->received);
+		netif_receive_skb(skb);
 	} else {
-		ipoib_rx_flush(ch);
 		napi_gro_receive(&ch->napi, skb);
 	}
 }

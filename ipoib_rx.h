@@ -11,7 +11,6 @@
 /* Fewer pieces cost less at every step, but waste more on a packet that ends early. */
 #define IPOIB_LARGE_PAGE	SZ_16K
 
-struct ipoib_channel;
 struct ipoib_qp;
 
 /*
@@ -36,7 +35,6 @@ static inline struct ipoib_piece *ipoib_buffer_pieces(struct ipoib_buffer *buffe
 	return &buffer->pieces[IPOIB_MAX_RECV_SGE - buffer->wr.num_sge];
 }
 
-void ipoib_rx_flush(struct ipoib_channel *ch);
 void ipoib_rx(struct ipoib_qp *qp, struct ipoib_buffer *buffer, const struct ib_wc *wc);
 
 #endif
