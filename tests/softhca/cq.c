@@ -183,11 +183,20 @@ int shca_poll_cq(struct ib_cq *ibcq, int max, struct ib_wc *wc)
 	return n;
 }
 
+static void count_arm(struct shca_cq *cq)
+{
+	/* ib_alloc_cq() arms a CQ before it is ready for an event, so wait for a QP. */
+	if (!atomic_read(&cq->ibcq.usecnt) || ++cq->arms < cq->hca->opt.spurious)
+		return;
+	cq->spurious = true;
+	/* The arming that answers this event must not raise the next. */
+	cq->arms = -1;
+}
+
 int shca_req_notify_cq(struct ib_cq *ibcq, enum ib_cq_notify_flags notify)
 {
 	struct shca_cq *cq = to_shca_cq(ibcq);
 	bool rdmavt = shca_is_rdmavt(cq->hca);
-	u32 period = cq->hca->opt.spurious;
 	unsigned long flags;
 	bool missed;
 
@@ -195,9 +204,8 @@ int shca_req_notify_cq(struct ib_cq *ibcq, enum ib_cq_notify_flags notify)
 	if (cq->armed != IB_CQ_NEXT_COMP)
 		cq->armed = notify & IB_CQ_SOLICITED_MASK;
 	cq->lost_irq = false;
-	/* ib_alloc_cq() arms a CQ before it is ready for an event, so wait for a QP. */
-	if (period && atomic_read(&ibcq->usecnt) && !(++cq->arms % period))
-		cq->spurious = true;
+	if (unlikely(cq->hca->opt.spurious))
+		count_arm(cq);
 	missed = cq->head != cq->tail;
 	if ((cq->spurious || (missed && !rdmavt)) && !cq->dying)
 		shca_job_ring(&cq->recheck);

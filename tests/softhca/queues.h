@@ -80,7 +80,7 @@ struct shca_cq {
 	u32 head;
 	u32 tail;
 	u32 armed;		/* IB_CQ_NEXT_COMP, IB_CQ_SOLICITED or 0 */
-	u32 arms;
+	s64 arms;		/* since the last spurious event */
 	bool spurious;
 	bool lost_irq;
 	bool dying;		/* a handler that still runs arms it in vain */
