@@ -8,7 +8,7 @@
 
 start_fabric
 add_hca a sge=3
-add_hca b sge=1 max_send_sge=2
+add_hca b max_send_sge=2 max_recv_sge=1 max_srq_sge=1
 add_hca c
 start_sm
 load_driver
