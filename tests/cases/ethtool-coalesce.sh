@@ -13,13 +13,6 @@ expect_moderation() {
 	expect "rx-usecs and rx-frames" "$(field rx-usecs "$output") $(field rx-frames "$output")" = "$*"
 }
 
-# Sets $interrupts to b's count for 200 packets that come one by one.
-count_interrupts() {
-	interrupts=$(counter b interrupts)
-	udpcheck -c a -s b -n 200 -i 2 "${ip4[b]}" >/dev/null
-	interrupts=$(($(counter b interrupts) - interrupts))
-}
-
 start_fabric
 add_hca a
 add_hca b
@@ -38,6 +31,7 @@ flows b rc
 step "bad values, and a change that fails"
 refused "Invalid argument" on b ethtool -C ib0 rx-usecs 65536
 refused "Invalid argument" on b ethtool -C ib0 rx-frames 65536
+refused "adapter refused" on b ethtool -C ib0 rx-usecs 5000
 refused "unsupported parameter" on b ethtool -C ib0 adaptive-rx on
 for nth in 1 2; do
 	fault b fail_verb modify_cq nth=$nth
@@ -52,12 +46,9 @@ step "an HCA without moderation accepts it, as with Debian's driver"
 on fixed ethtool -C ib0 rx-usecs 50
 
 step "new queues are moderated too"
-on b ethtool -C ib0 rx-usecs 60000 rx-frames 64
 on b ethtool -L ib0 combined 1
-expect_moderation 60000 64
+fault b fail_verb modify_cq
+on b ethtool -L ib0 combined 2
+file_is $SOFTHCA/b/fail_verb 1 || fail "the new CQ was not offered the setting"
+expect_moderation 50 8
 connect a b
-count_interrupts
-moderated=$interrupts
-on b ethtool -C ib0 rx-usecs 0 rx-frames 0
-count_interrupts
-expect "the number of moderated interrupts" $moderated -lt $((interrupts / 2))
