@@ -3,6 +3,10 @@
  * Show where CPU 0 spends its time while a command runs, by module and by
  * function. Under -icount, time is instructions.
  *
+ * Taking a sample lets pending timers fall due, which puts a short loop in step
+ * with any one clock. So samples are sparse, and come from many clocks whose
+ * periods are unrelated.
+ *
  * The samples come from a timer interrupt, so a stretch with interrupts off is
  * seen only where it ends. Such samples are booked to the function that asked
  * for interrupts back, and marked. A sample that falls due within another
@@ -13,6 +17,7 @@
 
 #include <sys/ioctl.h>
 #include <sys/mman.h>
+#include <sys/prctl.h>
 #include <sys/syscall.h>
 #include <sys/wait.h>
 
@@ -24,12 +29,13 @@ static const char usage[] =
 	"  -u TOTAL     scale the rest so that it adds up to this\n"
 	"  -g FUNCTION  also show the callers of this function\n"
 	"  -n LINES     in each table\n"
-	"  -P NS        between samples";
+	"  -P NS        between samples, on average";
 
 #define TIMER_ENTRY	"/sys/kernel/debug/tracing/events/irq_vectors/local_timer_entry/id"
 #define RING_BYTES	(64 << 20)
 #define MAX_SYMBOLS	500000
 #define MAX_APART	16
+#define CLOCKS		16
 
 struct symbol {
 	__u64 address;
@@ -333,18 +339,23 @@ static void count_samples(const struct perf_event_mmap_page *ring)
 static void profile(char **argv, long period)
 {
 	struct perf_event_mmap_page *ring;
-	int clock, entries;
+	int entries;
 
 	entries = open_timer_entries();
-	clock = open_event(PERF_TYPE_SOFTWARE, PERF_COUNT_SW_CPU_CLOCK, period,
-			   PERF_SAMPLE_CALLCHAIN);
 	ring = mmap(NULL, getpagesize() + RING_BYTES, PROT_READ | PROT_WRITE,
-		    MAP_SHARED, clock, 0);
+		    MAP_SHARED, entries, 0);
 	if (ring == MAP_FAILED)
 		err(EXIT_SETUP, "mmap");
-	must(ioctl(entries, PERF_EVENT_IOC_SET_OUTPUT, clock), "perf");
+	for (int i = 0; i < CLOCKS; i++) {
+		long own_period = CLOCKS * (period * 3 / 4) +
+				  random() % (CLOCKS * period / 2);
+		int clock = open_event(PERF_TYPE_SOFTWARE, PERF_COUNT_SW_CPU_CLOCK,
+				       own_period, PERF_SAMPLE_CALLCHAIN);
+
+		must(ioctl(clock, PERF_EVENT_IOC_SET_OUTPUT, entries), "perf");
+	}
 	run_command(argv);
-	must(ioctl(clock, PERF_EVENT_IOC_DISABLE, 0), "perf");
+	must(prctl(PR_TASK_PERF_EVENTS_DISABLE), "perf");
 
 	read_symbols();
 	for (int i = 0; i < apart_count; i++)
@@ -354,7 +365,7 @@ static void profile(char **argv, long period)
 
 int main(int argc, char **argv)
 {
-	long period = 50021;	/* a prime keeps out of step with the work */
+	long period = 150000;
 	int option;
 
 	while ((option = getopt(argc, argv, "+x:u:g:n:P:")) > 0) {
