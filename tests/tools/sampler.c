@@ -31,7 +31,7 @@ static const char usage[] =
 	"  -n LINES     in each table\n"
 	"  -P NS        between samples, on average";
 
-#define TIMER_ENTRY	"/sys/kernel/debug/tracing/events/irq_vectors/local_timer_entry/id"
+#define TIMER_EVENT	"/sys/kernel/debug/tracing/events/irq_vectors/local_timer_"
 #define RING_BYTES	(64 << 20)
 #define MAX_SYMBOLS	500000
 #define MAX_APART	16
@@ -50,7 +50,7 @@ struct symbol {
 	long last_sample;
 };
 
-/* The record of a timer interrupt's entry ends after the time */
+/* The record of a timer interrupt's entry or exit ends after the time */
 struct sample {
 	struct perf_event_header header;
 	__u64 time;
@@ -303,18 +303,18 @@ static int open_event(int type, long config, long period, long fields)
 	return must(syscall(SYS_perf_event_open, &attr, -1, 0, -1, 0), "perf");
 }
 
-static int open_timer_entries(void)
+static int open_tracepoint(const char *path)
 {
-	int fd = must(open(TIMER_ENTRY, O_RDONLY), TIMER_ENTRY);
+	int fd = must(open(path, O_RDONLY), path);
 	char id[16] = {};
 
-	must(read(fd, id, sizeof(id) - 1), TIMER_ENTRY);
+	must(read(fd, id, sizeof(id) - 1), path);
 	return open_event(PERF_TYPE_TRACEPOINT, atoi(id), 1, 0);
 }
 
 static void count_samples(const struct perf_event_mmap_page *ring)
 {
-	long entered = 0, least_delay = INT_MAX;
+	long left = 0, entered = 0, least_delay = INT_MAX;
 	const struct sample *sample;
 
 	for (__u64 at = 0; at < ring->data_head; at += sample->header.size) {
@@ -322,12 +322,14 @@ static void count_samples(const struct perf_event_mmap_page *ring)
 		if (sample->header.type != PERF_RECORD_SAMPLE)
 			continue;
 		if (sample->header.size < sizeof(*sample)) {
+			/* At a sample, the last two were an exit and an entry */
+			left = entered;
 			entered = sample->time;
 		} else if (entered) {
 			long delay = sample->time - entered;
 
 			least_delay = min(least_delay, delay);
-			if (delay > 2 * least_delay)
+			if (delay > 2 * least_delay || entered - left < least_delay)
 				apart_samples++;
 			else
 				count_sample(sample);
@@ -339,13 +341,15 @@ static void count_samples(const struct perf_event_mmap_page *ring)
 static void profile(char **argv, long period)
 {
 	struct perf_event_mmap_page *ring;
-	int entries;
+	int entries, exits;
 
-	entries = open_timer_entries();
+	entries = open_tracepoint(TIMER_EVENT "entry/id");
+	exits = open_tracepoint(TIMER_EVENT "exit/id");
 	ring = mmap(NULL, getpagesize() + RING_BYTES, PROT_READ | PROT_WRITE,
 		    MAP_SHARED, entries, 0);
 	if (ring == MAP_FAILED)
 		err(EXIT_SETUP, "mmap");
+	must(ioctl(exits, PERF_EVENT_IOC_SET_OUTPUT, entries), "perf");
 	for (int i = 0; i < CLOCKS; i++) {
 		long own_period = CLOCKS * (period * 3 / 4) +
 				  random() % (CLOCKS * period / 2);
