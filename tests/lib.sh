@@ -11,7 +11,8 @@ shopt -s nullglob
 
 : "${PROFILE:=mellanox}" "${SRQ:=1}" "${DEADLINE:=60}"
 SOFTHCA=/sys/kernel/debug/softhca
-SM=sm
+# OpenSM looks at the first 32 devices only, and this name sorts before a host's.
+SM=SM
 PARAMETERS=/sys/module/ib_ipoib/parameters
 
 declare -A ip4 ip6 hca_of port_of

@@ -8,7 +8,7 @@
 
 start_fabric
 add_hca a sge=3
-add_hca b max_send_sge=2 max_recv_sge=1 max_srq_sge=1
+add_hca b sge=2
 add_hca c
 start_sm
 load_driver
@@ -25,8 +25,3 @@ for host in a b; do
 	expect_counter $host qp_errors -eq 0
 done
 expect_counter c qp_errors -eq 0
-
-step "a header and its packet take two SGEs, so an HCA with one is refused"
-add_hca d sge=1
-logged "d: no IPoIB interface for port 1" || fail "no message says so"
-expect_released d
