@@ -1,0 +1,62 @@
+#!/bin/bash
+# SPDX-License-Identifier: GPL-2.0
+# Lost interrupts, completions that overtake each other, and two CPUs that race
+# to a new peer.
+#
+# kernels: 6.1 6.12 debug
+. tests/faults.sh
+
+# The driver also polls once a second, which can forestall the progress timer.
+stall_is_counted() {
+	local stalls
+
+	stalls=$(statistic a tx_stalls)
+	fault a swallow_send_irq 1
+	udpflood -c a/ib0 -n 1 "$1" && pause 0.3 && file_is $SOFTHCA/a/swallow_send_irq 0 &&
+		statistic_is a tx_stalls -gt "$stalls"
+}
+
+queues_are_empty() {
+	[[ ! $(on a tc -s qdisc show dev ib0) =~ backlog\ [1-9] ]]
+}
+
+network connected a b
+
+step "first packets from two CPUs at once, while the SA takes its time"
+know a b
+know b a
+fault a rules delay match=sa_path dir=rx ms=300
+pids=()
+for cpu in 0 1; do
+	taskset -c $cpu udpcheck -c a -s b -p 500$cpu -n 32 -O -w 60000 "${ip4[b]}" &
+	pids+=($!)
+done
+wait "${pids[0]}"
+wait "${pids[1]}"
+fault a rules clear
+expect_statistic a peers -eq 1
+# A handshake that is slow enough to give way to UD also asks for the path.
+expect_statistic a path_queries -le $((1 + $(statistic a rc_fallbacks)))
+
+step "a send interrupt never comes, by RC and by UD"
+connect a b
+eventually stall_is_counted "${ip4[b]}"
+eventually stall_is_counted 198.18.255.255
+
+step "nor does the receiver's"
+fault b swallow_irq 2
+raises counter b interrupts_swallowed udpcheck -c a -s b -e -n 4 -l 1400 "${ip4[b]}"
+expect_statistic a rc_failed -eq 0
+expect_statistic a ud_restarts -eq 0
+
+step "multicast fills the UD ring and overtakes RC, whose ACKs come late"
+on b ip address add 239.1.2.3 dev ib0 autojoin
+eventually hears_group a b 239.1.2.3
+fault b rules delay match=ack permille=200 ms=20
+start_stream a b
+raises statistic a tx_fragmented udpflood -c a/ib0 -l 60000 -n 24 239.1.2.3
+stop_stream
+fault b rules clear
+eventually queues_are_empty
+udpcheck -c a/ib0 -s b/ib0 -e -n 4 -l 8000 239.1.2.3
+expect_statistic a tx_errors -eq 0

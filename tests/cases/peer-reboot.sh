@@ -1,0 +1,35 @@
+#!/bin/bash
+# SPDX-License-Identifier: GPL-2.0
+# A peer reboots without a word, and traffic returns by itself.
+#
+# kernels: 6.1 6.12 debug
+. tests/faults.sh
+
+partitioned_network connected a b
+children a b
+connect a b
+connect a1 b1
+
+step "the same QPNs; with static neighbours only the driver can notice"
+address=$(attribute b address)
+know a b
+know a1 b1
+reboot_host b
+children b
+expect_attribute b address "$address"
+connect a b
+reach a1 "${ip6[b1]}"
+
+step "the rebooted host speaks first, from a QPN that we still know"
+reboot_host b
+connect b a
+
+step "new QPNs, once the neighbour has expired"
+on a ip neighbour flush dev ib0 nud all
+expire_soon a
+reach a "${ip4[b]}"
+reach a "${ip6[b]}"
+reboot_host b first_qpn=500
+expect "the address of b" "$(attribute b address)" != "$address"
+reach a "${ip6[b]}"
+connect a b
