@@ -180,7 +180,6 @@ bool ipoib_channel_wait(struct ipoib_channel *ch, struct completion *done, unsig
 /* Enters @queue in @table, and gives it the @tag for its work requests. */
 int ipoib_channel_add_queue(struct ipoib_channel *ch, struct xarray *table, void *queue, u64 *tag)
 {
-	u64 generation = atomic_inc_return(&ch->generation);
 	u32 index;
 	int err;
 
@@ -188,7 +187,7 @@ int ipoib_channel_add_queue(struct ipoib_channel *ch, struct xarray *table, void
 	if (err)
 		return err;
 
-	*tag = FIELD_PREP(IPOIB_WR_INDEX, index) | FIELD_PREP(IPOIB_WR_GENERATION, generation);
+	*tag = ipoib_wr_tag(index, atomic_inc_return(&ch->generation));
 	xa_store_bh(table, index, queue, GFP_KERNEL);
 	return 0;
 }

@@ -6,23 +6,11 @@
 #ifndef IPOIB_CHANNEL_H
 #define IPOIB_CHANNEL_H
 
-#include <linux/bitfield.h>
 #include <linux/hashtable.h>
 #include <linux/xarray.h>
 
 #include "ipoib.h"
-
-/*
- * A failed completion has only its wr_id to go by, and on some HCAs it can
- * outlive its QP. So wr_id names a queue by its index in one of the channel's
- * tables, and a generation tells that queue from earlier ones at the index.
- */
-#define IPOIB_WR_SLOT		GENMASK_ULL(15, 0)
-#define IPOIB_WR_MARKER		BIT_ULL(16)
-#define IPOIB_WR_RECV		BIT_ULL(17)
-#define IPOIB_WR_INDEX		GENMASK_ULL(39, 20)
-#define IPOIB_WR_GENERATION	GENMASK_ULL(63, 40)
-#define IPOIB_WR_TAG		(IPOIB_WR_INDEX | IPOIB_WR_GENERATION)
+#include "ipoib_ring.h"
 
 #define IPOIB_MAX_CQS		32
 #define IPOIB_POLL_BATCH	16
@@ -73,10 +61,5 @@ void ipoib_channel_mark(struct xarray *table, void *queue, u64 tag, bool marked)
 void ipoib_channel_poll_now(struct ipoib_channel *ch);
 void ipoib_channel_poll_soon(struct ipoib_channel *ch);
 bool ipoib_channel_wait(struct ipoib_channel *ch, struct completion *done, unsigned long deadline);
-
-static inline unsigned long ipoib_wr_index(u64 wr_id)
-{
-	return FIELD_GET(IPOIB_WR_INDEX, wr_id);
-}
 
 #endif

@@ -429,8 +429,9 @@ void ipoib_sendq_complete(struct ipoib_sendq *sq, const struct ib_wc *wc)
 	}
 
 	spin_lock(&sq->lock);
-	count = ((FIELD_GET(IPOIB_WR_SLOT, wc->wr_id) - sq->tail) & (sq->size - 1)) + 1;
-	if (unlikely(count > sq->posted - sq->tail))
+	count = ipoib_ring_retired(sq->tail, sq->posted, sq->size,
+				   FIELD_GET(IPOIB_WR_SLOT, wc->wr_id));
+	if (unlikely(!count))
 		goto unlock;
 
 	while (count--)
@@ -452,7 +453,7 @@ unlock:
 /* Whether a completion is still to come. */
 bool ipoib_sendq_busy(struct ipoib_sendq *sq)
 {
-	return (s32)(READ_ONCE(sq->signalled) - READ_ONCE(sq->tail)) > 0;
+	return ipoib_ring_after(READ_ONCE(sq->signalled), READ_ONCE(sq->tail));
 }
 
 /* One socket may talk to many peers: give it back the memory that this one holds. */
@@ -678,6 +679,10 @@ int ipoib_sendq_alloc(struct ipoib_sendq *sq, u32 size, bool for_packets)
 void ipoib_sendq_init(struct ipoib_sendq *sq)
 {
 	spin_lock_init(&sq->lock);
+	sq->head = IPOIB_RING_START;
+	sq->posted = IPOIB_RING_START;
+	sq->signalled = IPOIB_RING_START;
+	sq->tail = IPOIB_RING_START;
 	__skb_queue_head_init(&sq->backlog);
 	timer_setup(&sq->progress, ipoib_sendq_check_progress, 0);
 	init_completion(&sq->drained);
