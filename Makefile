@@ -5,9 +5,10 @@ KDIR ?= /lib/modules/$(shell uname -r)/build
 
 RUN_OPTIONS = $(addprefix -k ,$(KERNEL)) $(addprefix -p ,$(PROFILE)) $(addprefix -s ,$(SRQ))
 BOOT_OPTIONS = $(addprefix -k ,$(KERNEL)) $(addprefix -d ,$(DRIVER))
+SEED ?= $(shell date +%s)
 TESTS = $(patsubst %,'%',$(T))
 
-.PHONY: modules setup demo test test-debug shell bench profile lint clean clean-cache help
+.PHONY: modules setup demo test test-debug chaos sweep properties fuzz shell bench profile lint clean clean-cache help
 
 modules:
 ifneq ($(wildcard $(KDIR)/Makefile),)
@@ -33,6 +34,21 @@ test:
 
 test-debug:
 	@tests/run $(RUN_OPTIONS) -k debug $(if $(ALL),-a) $(TESTS)
+
+chaos: MINUTES ?= 30
+chaos:
+	@tests/lab/boot -k $(or $(KERNEL),debug) -o build/chaos -t $$((60 * $(MINUTES) + 3600)) \
+		-c $(or $(CPUS),2) env SEED=$(SEED) MINUTES=$(MINUTES) DEADLINE=240 bash tests/cases/chaos.sh
+
+sweep:
+	@tests/run $(RUN_OPTIONS) -D $(if $(ALL),-a) -e SWEEP=all 'sweep-*'
+
+properties:
+	@tests/property/run
+
+fuzz: MINUTES ?= 5
+fuzz:
+	@tests/property/run -S $(SEED) -t $$((12 * $(MINUTES)))
 
 shell:
 	@tests/lab/boot $(BOOT_OPTIONS) -i env $(addprefix PROFILE=,$(PROFILE)) \
@@ -65,6 +81,10 @@ help:
 	@echo '    ALL=1           every combination of those for every test'
 	@echo '    WITH_DEBUG=1    also on the debug kernel, where a test asks for it'
 	@echo 'make test-debug   run every test on the debug kernel'
+	@echo 'make chaos        random faults under traffic, on the debug kernel; SEED, MINUTES=30'
+	@echo 'make sweep        fail every verb call and allocation in turn'
+	@echo 'make properties   test the parsers and the ring arithmetic in user space'
+	@echo 'make fuzz         fuzz the parsers; SEED, MINUTES=5'
 	@echo 'make shell        a prompt in a guest with a working fabric'
 	@echo '    KERNEL, PROFILE and SRQ as above; DRIVER=ours|debian'
 	@echo "make bench        compare costs with Debian's driver and veth"
