@@ -298,10 +298,10 @@ static struct page_pool *ipoib_channel_create_pool(struct ipoib_channel *ch, u32
 static int ipoib_channel_create_pools(struct ipoib_channel *ch)
 {
 	ch->pool = ipoib_channel_create_pool(ch, PAGE_SIZE);
-	if (IS_ERR(ch->pool) || PAGE_SIZE >= IPOIB_LARGE_PAGE)
+	if (IS_ERR(ch->pool) || PAGE_SIZE >= IPOIB_LARGE_PIECE)
 		return PTR_ERR_OR_ZERO(ch->pool);
 
-	ch->large_pool = ipoib_channel_create_pool(ch, IPOIB_LARGE_PAGE);
+	ch->large_pool = ipoib_channel_create_pool(ch, IPOIB_LARGE_PIECE);
 	if (IS_ERR(ch->large_pool))
 		page_pool_destroy(ch->pool);
 	return PTR_ERR_OR_ZERO(ch->large_pool);

@@ -251,7 +251,8 @@ static enum ipoib_link_state ipoib_link_join(struct ipoib_link *link)
 		return IPOIB_LINK_HCA_FAILED;
 	}
 
-	mtu = rdma_mtu_enum_to_int(priv->port->hca, priv->port->num, rec.mtu);
+	/* Omni-Path knows an MTU of 10240, but its HCA sends no datagram above 8192. */
+	mtu = rounddown_pow_of_two(rdma_mtu_enum_to_int(priv->port->hca, priv->port->num, rec.mtu));
 	mtu = min_t(unsigned int, mtu - sizeof(struct ipoib_header), priv->port_mtu);
 	if (ipoib_ud_configure(priv, ntohl(rec.qkey), mtu))
 		return IPOIB_LINK_HCA_FAILED;

@@ -181,10 +181,11 @@ static int ipoib_group_attach(struct ipoib_group *group, u16 lid)
 		group->attached_lid = 0;
 	}
 
-	err = lid ? ib_attach_mcast(qp, &group->mgid, lid) : 0;
-	if (!err)
-		group->attached_lid = lid;
-	return err;
+	/* rdmavt says -EINVAL while the QP restarts, which would pass for the SA's refusal. */
+	if (lid && ib_attach_mcast(qp, &group->mgid, lid))
+		return -EIO;
+	group->attached_lid = lid;
+	return 0;
 }
 
 /* Publishes @ah after the held packets, or drops them if there is none. */

@@ -183,8 +183,7 @@ static void ipoib_path_answer(int status, struct sa_path_rec *rec, compat_sa_pat
 	struct ipoib_path *path = context;
 	struct ipoib_paths *paths = path->paths;
 
-	if (!status &&
-	    (!ipoib_path_plausible(rec) || !ipoib_gid_equal(&rec->dgid, &path->key.dgid)))
+	if (!status && !ipoib_path_plausible(rec))
 		status = -EPROTO;
 
 	spin_lock_bh(&paths->lock);

@@ -28,7 +28,7 @@ void ipoib_rc_probe_hca(struct ipoib_dev *priv)
 	priv->use_srq = ipoib_params.use_srq && hca->ops.create_srq && hca->attrs.max_srq > 0 &&
 			hca->attrs.max_srq_wr > IPOIB_MIN_RECV_RING && hca->attrs.max_srq_sge > 0;
 	sges = priv->use_srq ? hca->attrs.max_srq_sge : hca->attrs.max_recv_sge;
-	priv->rc_buffer_size = min_t(u64, (u64)sges * PAGE_SIZE, IPOIB_MAX_RC_BUFFER);
+	priv->rc_buffer_size = min_t(u64, (u64)sges * IPOIB_SMALL_PIECE, IPOIB_MAX_RC_BUFFER);
 	priv->send_ring = min_t(u32, ipoib_params.send_queue_size, ipoib_rc_max_send_ring(priv));
 	priv->recv_ring = min_t(u32, ipoib_params.recv_queue_size, ipoib_rc_max_recv_ring(priv));
 }
@@ -84,7 +84,7 @@ static int ipoib_rc_create_qp(struct ipoib_qp *qp, u32 send_ring, u32 send_sges,
 			return err;
 	} else {
 		attr.cap.max_recv_wr = recv_ring;
-		attr.cap.max_recv_sge = DIV_ROUND_UP(priv->rc_buffer_size, PAGE_SIZE);
+		attr.cap.max_recv_sge = ipoib_buffer_sges(priv->rc_buffer_size);
 	}
 	return ipoib_qp_create(qp, &attr);
 }

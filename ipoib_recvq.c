@@ -96,33 +96,37 @@ static struct ipoib_buffer *ipoib_buffer_create(struct ipoib_recvq *rq)
 	return buffer;
 }
 
-/*
- * Finds the last piece of the first @missing bytes of a buffer, and returns its
- * length or 0. The front is of small pages, so no packet wastes more than half
- * of the large ones that it takes. Small pages will do everywhere.
- */
-static u32 ipoib_piece_alloc(struct ipoib_piece *piece, struct ipoib_channel *ch, u32 missing)
+static bool ipoib_piece_alloc(struct ipoib_piece *piece, struct page_pool *pool, u32 length,
+			      gfp_t gfp)
 {
-	u32 length = offset_in_page(missing) ?: PAGE_SIZE;
+	u32 page_size = PAGE_SIZE << pool->p.order;
 
-	if (ch->large_pool && missing >= 2 * IPOIB_LARGE_PAGE && length == PAGE_SIZE) {
-		piece->page = page_pool_alloc_pages(ch->large_pool, GFP_NOWAIT | __GFP_NOWARN |
-						    __GFP_NOMEMALLOC);
+	if (length > page_size / 2) {
 		piece->offset = 0;
-		piece->truesize = IPOIB_LARGE_PAGE;
-		if (likely(piece->page))
-			return IPOIB_LARGE_PAGE;
-	}
-
-	if (length > PAGE_SIZE / 2) {
-		piece->page = page_pool_alloc_pages(ch->pool, GFP_ATOMIC | __GFP_NOWARN);
-		piece->offset = 0;
-		piece->truesize = PAGE_SIZE;
+		piece->truesize = page_size;
+		piece->page = page_pool_alloc_pages(pool, gfp | __GFP_NOWARN);
 	} else {
 		piece->truesize = SKB_DATA_ALIGN(length);
-		piece->page = page_pool_dev_alloc_frag(ch->pool, &piece->offset, piece->truesize);
+		piece->page = page_pool_alloc_frag(pool, &piece->offset, piece->truesize,
+						   gfp | __GFP_NOWARN);
 	}
-	return piece->page ? length : 0;
+	return piece->page;
+}
+
+/*
+ * Finds the last piece of the first @missing bytes of a buffer, and returns its
+ * length or 0. The front is of small pieces, so no packet wastes more than half
+ * of what it takes beyond the first. Small pieces will do everywhere.
+ */
+static u32 ipoib_piece_choose(struct ipoib_piece *piece, struct ipoib_channel *ch, u32 missing)
+{
+	u32 length = missing % IPOIB_SMALL_PIECE ?: IPOIB_SMALL_PIECE;
+
+	if (missing >= 2 * IPOIB_LARGE_PIECE && length == IPOIB_SMALL_PIECE &&
+	    likely(ipoib_piece_alloc(piece, ch->large_pool ?: ch->pool, IPOIB_LARGE_PIECE,
+				     GFP_NOWAIT | __GFP_NOMEMALLOC)))
+		return IPOIB_LARGE_PIECE;
+	return ipoib_piece_alloc(piece, ch->pool, length, GFP_ATOMIC) ? length : 0;
 }
 
 static bool ipoib_buffer_make_whole(struct ipoib_buffer *buffer, struct ipoib_channel *ch)
@@ -133,7 +137,7 @@ static bool ipoib_buffer_make_whole(struct ipoib_buffer *buffer, struct ipoib_ch
 		struct ipoib_piece *piece = ipoib_buffer_pieces(buffer) - 1;
 		struct ib_sge *sge = buffer->wr.sg_list - 1;
 
-		sge->length = ipoib_piece_alloc(piece, ch, buffer->missing);
+		sge->length = ipoib_piece_choose(piece, ch, buffer->missing);
 		if (unlikely(!sge->length))
 			return false;
 
@@ -232,7 +236,7 @@ void ipoib_recvq_feed(struct ipoib_recvq *rq)
 		return;
 	}
 	ipoib_recvq_refill(rq);
-	if (rq->posted)
+	if (rq->posted == rq->target)
 		complete_all(&rq->filled);
 }
 
@@ -367,7 +371,7 @@ struct ipoib_recvq *ipoib_recvq_create_srq(struct ipoib_channel *ch, u32 size)
 	struct ib_srq_init_attr attr = {
 		.srq_type = IB_SRQT_BASIC,
 		.attr.max_wr = size,
-		.attr.max_sge = DIV_ROUND_UP(buffer_size, PAGE_SIZE),
+		.attr.max_sge = ipoib_buffer_sges(buffer_size),
 	};
 	struct ipoib_recvq *rq;
 	struct ib_srq *srq;

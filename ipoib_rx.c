@@ -99,7 +99,7 @@ static void ipoib_rx_set_partial(struct sk_buff *skb, const struct ipoib_ext_hea
 		shinfo->gso_type |= SKB_GSO_TCP_ECN;
 }
 
-/* @data is the start of @buffer. The parsers need no more than its first page. */
+/* @data is the start of @buffer. The parsers need no more than its first piece. */
 static struct sk_buff *ipoib_rx_build(struct ipoib_qp *qp, struct ipoib_buffer *buffer,
 				      const void *data, const struct ib_wc *wc)
 {

@@ -5,19 +5,20 @@
 
 #include "ipoib.h"
 
-#define IPOIB_MAX_RC_BUFFER	(IPOIB_CM_MAX_MTU + sizeof(struct ipoib_ext_header))
-#define IPOIB_MAX_RECV_SGE	DIV_ROUND_UP(IPOIB_MAX_RC_BUFFER, PAGE_SIZE)
+/* Large pieces cost less at every step, but waste more on a packet that ends early. */
+#define IPOIB_SMALL_PIECE	SZ_4K
+#define IPOIB_LARGE_PIECE	SZ_16K
 
-/* Fewer pieces cost less at every step, but waste more on a packet that ends early. */
-#define IPOIB_LARGE_PAGE	SZ_16K
+#define IPOIB_MAX_RC_BUFFER	(IPOIB_CM_MAX_MTU + sizeof(struct ipoib_ext_header))
+#define IPOIB_MAX_RECV_SGE	(IPOIB_MAX_RC_BUFFER / IPOIB_SMALL_PIECE)
 
 struct ipoib_qp;
 
 /*
- * A receive buffer is a list of pieces from the channel's pools: pages, large
- * pages, and at its end perhaps a fragment. An skb takes only the pieces that
- * its packet filled. So the arrays are filled from the back, and wr.sg_list
- * points at the first piece that is left.
+ * A receive buffer is a list of pieces: pages from the channel's pools, or
+ * fragments of them. An skb takes only the pieces that its packet filled. So
+ * the arrays are filled from the back, and wr.sg_list points at the first piece
+ * that is left.
  */
 struct ipoib_buffer {
 	struct ib_recv_wr wr;
@@ -29,6 +30,11 @@ struct ipoib_buffer {
 	} pieces[IPOIB_MAX_RECV_SGE];
 	struct ib_sge sge[IPOIB_MAX_RECV_SGE];
 };
+
+static inline u32 ipoib_buffer_sges(u32 size)
+{
+	return DIV_ROUND_UP(size, IPOIB_SMALL_PIECE);
+}
 
 static inline struct ipoib_piece *ipoib_buffer_pieces(struct ipoib_buffer *buffer)
 {

@@ -5,8 +5,11 @@
 
 #include "ipoib_mtu.h"
 
-/* The slot's own buffer, the linear part and the fragments. */
-#define IPOIB_MAX_SEND_SGE	(MAX_SKB_FRAGS + 2)
+/*
+ * The slot's own buffer, the linear part and the usual 17 fragments. With more,
+ * mlx5's descriptors can outgrow 512 bytes, which firmware may refuse.
+ */
+#define IPOIB_MAX_SEND_SGE	19
 
 /* Of any queue of waiting packets, in truesize. Well above wmem_default. */
 #define IPOIB_MAX_BACKLOG	SZ_2M

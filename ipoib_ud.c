@@ -4,11 +4,9 @@
 #include <linux/rtnetlink.h>
 
 #include "ipoib_path.h"
+#include "ipoib_rx.h"
 #include "ipoib_stats.h"
 #include "ipoib_ud.h"
-
-/* UD has no flow control, so a burst must find its buffers already there. */
-#define IPOIB_UD_FIRST_BUFFERS	256
 
 /* mlx5 copies LSO headers into the room that the descriptor has for SGEs. */
 #define IPOIB_LSO_HEADER_SGES	8
@@ -133,6 +131,12 @@ static int ipoib_ud_make_ready(struct ipoib_dev *priv, u16 pkey_index)
 			   IB_QP_STATE | IB_QP_PKEY_INDEX | IB_QP_PORT | IB_QP_QKEY);
 	if (err)
 		return err;
+
+	/* rdmavt remembers how full the ring was before the reset, and would use old entries. */
+	err = ipoib_recvq_fill(ud->qp.rq);
+	if (err)
+		return err;
+
 	attr.qp_state = IB_QPS_RTR;
 	err = ib_modify_qp(ud->qp.ibqp, &attr, IB_QP_STATE);
 	if (err)
@@ -172,28 +176,20 @@ int ipoib_ud_start(struct ipoib_dev *priv, u16 pkey_index)
 
 	ASSERT_RTNL();
 
+	/* UD has no flow control, so a burst must find the ring full. */
 	rq = ipoib_recvq_create_ring(qp, ipoib_ud_buffer_size(priv), qp->cap.max_recv_wr,
-				     IPOIB_UD_FIRST_BUFFERS, false);
+				     qp->cap.max_recv_wr, false);
 	if (IS_ERR(rq))
 		return PTR_ERR(rq);
 	qp->rq = rq;
 
-	err = ipoib_sendq_alloc(&qp->sq, qp->cap.max_send_wr, true);
-	if (err)
-		goto stop;
-	err = ipoib_ud_make_ready(priv, pkey_index);
-	if (err)
-		goto stop;
-
-	qp->ready = true;
 	WRITE_ONCE(priv->ud->broken, false);
-	err = ipoib_recvq_fill(rq);
+	err = ipoib_sendq_alloc(&qp->sq, qp->cap.max_send_wr, true) ?:
+	      ipoib_ud_make_ready(priv, pkey_index);
 	if (err)
-		goto stop;
-	return 0;
-
-stop:
-	ipoib_ud_stop(priv);
+		ipoib_ud_stop(priv);
+	else
+		qp->ready = true;
 	return err;
 }
 
@@ -230,7 +226,7 @@ int ipoib_ud_create(struct ipoib_dev *priv, void (*failed)(struct ipoib_dev *pri
 		.cap.max_send_wr = priv->send_ring,
 		.cap.max_recv_wr = priv->recv_ring,
 		.cap.max_send_sge = min_t(u32, IPOIB_MAX_SEND_SGE, hca->max_send_sge),
-		.cap.max_recv_sge = DIV_ROUND_UP(ipoib_ud_buffer_size(priv), PAGE_SIZE),
+		.cap.max_recv_sge = ipoib_buffer_sges(ipoib_ud_buffer_size(priv)),
 	};
 	struct ipoib_ud *ud;
 	int err;
