@@ -131,6 +131,7 @@ static void ipoib_lanes_move_flows(struct ipoib_lanes *lanes, spinlock_t *lock)
 void ipoib_lanes_spread(struct ipoib_lanes *lanes, spinlock_t *lock, struct delayed_work *owner)
 {
 	struct ipoib_conn *home = lanes->conns[lanes->home];
+	unsigned int i;
 
 	ipoib_lanes_open_wanted(lanes, owner);
 
@@ -139,6 +140,9 @@ void ipoib_lanes_spread(struct ipoib_lanes *lanes, spinlock_t *lock, struct dela
 		ipoib_lanes_lift_fence(lanes);
 	if (!lanes->fenced)
 		ipoib_lanes_move_flows(lanes, lock);
+
+	for_each_set_bit(i, &lanes->fenced, IPOIB_MAX_CHANNELS)
+		ipoib_sendq_share_stall(&lanes->conns[i]->qp.sq, &home->qp.sq);
 	if (lanes->fenced)
-		ipoib_run_at(owner, lanes->fence_deadline);
+		ipoib_run_at(owner, jiffies + IPOIB_ORPHAN_DELAY / 4);
 }

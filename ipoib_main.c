@@ -235,7 +235,7 @@ static int __init ipoib_module_init(void)
 
 	ipoib_adjust_params(&ipoib_params);
 
-	ipoib_wq = alloc_workqueue("ipoib", WQ_UNBOUND, 0);
+	ipoib_wq = alloc_workqueue("ipoib", WQ_UNBOUND | WQ_MEM_RECLAIM, 0);
 	if (!ipoib_wq)
 		return -ENOMEM;
 	ipoib_link_wq = alloc_ordered_workqueue("ipoib_link", 0);

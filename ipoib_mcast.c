@@ -52,6 +52,7 @@ struct ipoib_group {
 	enum ipoib_group_state state;
 	struct ib_sa_multicast *membership;
 	bool listed;			/* we want to receive it */
+	bool as_guest;
 	u8 join_state;
 	u8 failures;
 	u16 attached_lid;
@@ -254,6 +255,13 @@ static void ipoib_group_failed(struct ipoib_group *group, int err)
 		group->join_after = jiffies + ipoib_jitter(IPOIB_JOIN_RETRY / 4);
 		return;
 	}
+	if (err == -EINVAL && group->join_state != IPOIB_FULL_MEMBER) {
+		/* Only when both kinds of send-only join are refused is there no group. */
+		group->as_guest = !group->as_guest;
+		group->join_after = jiffies;
+		if (group->as_guest)
+			return;
+	}
 	group->join_after = jiffies + ipoib_jitter(IPOIB_JOIN_RETRY << group->failures);
 	group->failures = min_t(u8, group->failures + 1, doublings);
 
@@ -345,8 +353,7 @@ static u8 ipoib_group_next_join_state(const struct ipoib_group *group)
 {
 	if (group->listed)
 		return IPOIB_FULL_MEMBER;
-	return group->join_state == IPOIB_SEND_ONLY && group->error == -EINVAL ?
-	       IPOIB_SEND_ONLY_GUEST : IPOIB_SEND_ONLY;
+	return group->as_guest ? IPOIB_SEND_ONLY_GUEST : IPOIB_SEND_ONLY;
 }
 
 static bool ipoib_group_must_rejoin(const struct ipoib_group *group)

@@ -143,6 +143,21 @@ static struct sk_buff *ipoib_segment(struct sk_buff *skb, const struct ipoib_lim
 	return skb_gso_segment(skb, features) ?: ERR_PTR(-EINVAL);
 }
 
+/* RFC 791: an option without the copy bit belongs to the first fragment only. */
+static void ipoib_blank_ipv4_options(struct iphdr *ip)
+{
+	u8 *option = (u8 *)(ip + 1), *end = (u8 *)ip + ip->ihl * 4;
+
+	while (end - option >= 2 && option[0] != IPOPT_END) {
+		u32 len = option[0] == IPOPT_NOOP ? 1 : clamp_t(u32, option[1], 2, end - option);
+
+		if (!IPOPT_COPIED(option[0]))
+			memset(option, IPOPT_NOOP, len);
+		option += len;
+	}
+	ip_send_check(ip);
+}
+
 static struct sk_buff *ipoib_fragment_ipv4(struct sk_buff *skb, u32 header_len, u32 mtu)
 {
 	struct sk_buff *list = NULL, **tail = &list;
@@ -156,6 +171,8 @@ static struct sk_buff *ipoib_fragment_ipv4(struct sk_buff *skb, u32 header_len, 
 			kfree_skb_list(list);
 			return fragment;
 		}
+		if (list && header_len > sizeof(struct iphdr))
+			ipoib_blank_ipv4_options(ip_hdr(fragment));
 		*tail = fragment;
 		tail = &fragment->next;
 	}

@@ -14,6 +14,7 @@
 #include "ipoib_peer.h"
 #include "ipoib_rc.h"
 #include "ipoib_reaper.h"
+#include "ipoib_rx.h"
 #include "ipoib_stats.h"
 #include "ipoib_tx.h"
 #include "ipoib_ud.h"
@@ -157,12 +158,13 @@ int ipoib_netdev_set_channels(struct ipoib_dev *priv, unsigned int count)
 	if (err)
 		return err;
 
-	err = netif_set_real_num_queues(priv->netdev, count, count);
+	/* A channel that goes names its RX queue in skbs until it has stopped. */
+	err = netif_set_real_num_queues(priv->netdev, count, max(old, count));
 	if (!err)
 		ipoib_cm_set_channels(priv, count);
 	if (running)
 		ipoib_channels_stop(priv, priv->nr_channels, max(old, count));
-	return err;
+	return err ?: netif_set_real_num_rx_queues(priv->netdev, count);
 }
 
 /* Connections are made anew. The UD QP cannot be, and keeps its sizes. */
@@ -329,6 +331,9 @@ static int ipoib_read_port(struct ipoib_dev *priv)
 	mtu = rdma_mtu_from_attr(port->hca, port->num, &attr);
 	if (mtu <= 0)
 		return -EINVAL;
+	while (mtu > IPOIB_GRH_LEN &&
+	       ipoib_buffer_sges(IPOIB_GRH_LEN + mtu) > port->hca->attrs.max_recv_sge)
+		mtu /= 2;
 	priv->port_mtu = mtu - sizeof(struct ipoib_header);
 	priv->group_mtu = priv->port_mtu;
 	priv->datagram_mtu = priv->port_mtu;

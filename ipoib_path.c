@@ -48,6 +48,7 @@ struct ipoib_paths {
 	struct ipoib_path_table table;
 	struct ipoib_path_key table_key;
 	bool table_busy;
+	bool table_expired;		/* an event came while it was busy */
 	unsigned int misses;
 	u32 highest_lid;
 	unsigned long missed_at;
@@ -113,6 +114,8 @@ static void ipoib_path_set_state(struct ipoib_path *path, enum ipoib_path_state 
 
 	paths->asking += (state == IPOIB_PATH_ASKING) - (path->state == IPOIB_PATH_ASKING);
 	path->state = state;
+	/* Not at the answer, which may tell of the time before an event. */
+	path->expired &= state != IPOIB_PATH_ASKING;
 	list_del_init(&path->queue);
 	if (state == IPOIB_PATH_WANTED)
 		list_add_tail(&path->queue, &paths->wanted);
@@ -168,7 +171,6 @@ static void ipoib_path_learn(struct ipoib_path *path, const struct sa_path_rec *
 	path->rec = *answer;
 	path->ah_stale |= !ipoib_path_same_route(&old, &path->rec);
 	path->valid = true;
-	path->expired = false;
 	path->error = 0;
 	path->resolved_at = jiffies;
 	path->jitter = get_random_u32();
@@ -215,8 +217,10 @@ static void ipoib_paths_table_record(struct ipoib_path_table *table, const struc
 	path = ipoib_path_find(paths, &key);
 	if (!path && paths->count < IPOIB_MAX_CACHED_PATHS)
 		path = ipoib_path_add(paths, &key);
-	if (path && path->state != IPOIB_PATH_ASKING)
+	if (path && path->state != IPOIB_PATH_ASKING) {
+		path->expired = paths->table_expired;
 		ipoib_path_learn(path, rec);
+	}
 	spin_unlock_bh(&paths->lock);
 }
 
@@ -321,6 +325,7 @@ static bool ipoib_paths_ask_next(struct ipoib_paths *paths)
 		question = ipoib_path_question(path);
 		paths->table_key = path->key;
 		paths->table_busy = true;
+		paths->table_expired = false;
 		paths->table_queries++;
 	} else if (path) {
 		ipoib_path_set_state(path, IPOIB_PATH_ASKING);
@@ -491,6 +496,7 @@ static void ipoib_paths_event(struct ib_event_handler *handler, struct ib_event 
 	if (paths->count)
 		paths->resume_at = jiffies + ipoib_jitter(IPOIB_EVENT_SPREAD);
 	paths->table_after = jiffies;
+	paths->table_expired = true;
 	hash_for_each(paths->hash, bucket, path, hash) {
 		path->expired = true;
 		path->failures = 0;

@@ -23,8 +23,9 @@
 #define IPOIB_MAX_DOUBLINGS	4
 /* For the other service ID, or after the peer has dropped a stale connection. */
 #define IPOIB_QUICK_RETRIES	2
-/* A connection that lasted this long was good, however it ended. */
+/* Back-off starts afresh after a connection that lasted, and longer if it then broke. */
 #define IPOIB_GOOD_LIFETIME	HZ
+#define IPOIB_PROVEN_LIFETIME	(30 * HZ)
 
 enum ipoib_peer_state {
 	IPOIB_PEER_RESOLVING,	/* no path yet; packets are held */
@@ -71,13 +72,14 @@ struct ipoib_peers {
 	atomic_t count;
 };
 
-/* Of QPN and GUID, as the subnet prefix rarely differs. */
+/* A third of the cost of jhash, on every packet. */
 static __always_inline u32 ipoib_peer_hash(const void *data, u32 len, u32 seed)
 {
 	const u32 *words = data;
-	u64 guid = (u64)words[3] << 32 | words[4];
+	u32 hash = hash_64((u64)words[0] << 32 | seed, 32);
 
-	return hash_64(hash_64(guid + seed, 32) ^ (u64)words[0] << 16, 32);
+	hash = hash_64((u64)(words[1] ^ hash) << 32 | (words[2] + hash), 32);
+	return hash_64((u64)(words[3] ^ hash) << 32 | (words[4] + hash), 32);
 }
 
 static __always_inline int ipoib_peer_compare(struct rhashtable_compare_arg *arg, const void *obj)
@@ -244,10 +246,13 @@ static enum ipoib_peer_state ipoib_peer_after(struct ipoib_peer *peer, struct ip
 		return IPOIB_PEER_IDLE;
 
 	if (peer->state == IPOIB_PEER_CONNECTED) {
-		if (time_before(jiffies, conn->born + IPOIB_GOOD_LIFETIME))
+		bool broke = conn->end == IPOIB_END_QP_FAILED || conn->end == IPOIB_END_HUNG;
+
+		if (time_before(jiffies, conn->born + (broke ? IPOIB_PROVEN_LIFETIME :
+							       IPOIB_GOOD_LIFETIME)))
 			return IPOIB_PEER_FALLBACK;
 		peer->failures = 0;
-		return IPOIB_PEER_IDLE;
+		return broke ? IPOIB_PEER_FALLBACK : IPOIB_PEER_IDLE;
 	}
 
 	if (conn->end == IPOIB_END_NO_SERVICE)
@@ -375,11 +380,13 @@ static bool ipoib_peer_resolve(struct ipoib_peer *peer, struct sa_path_rec *path
 
 static bool ipoib_peer_unused(const struct ipoib_peer *peer)
 {
+	/* Anyone can make us a peer with an ARP request, so a crowded table turns over fast. */
+	bool crowded = atomic_read(&peer->priv->peers->count) > IPOIB_MAX_PEERS / 2;
 	enum ipoib_peer_state state = READ_ONCE(peer->state);
 
 	return (state == IPOIB_PEER_RESOLVING || state == IPOIB_PEER_IDLE ||
 		state == IPOIB_PEER_FALLBACK) &&
-	       time_after(jiffies, READ_ONCE(peer->last_used) + ipoib_idle_time());
+	       time_after(jiffies, READ_ONCE(peer->last_used) + (crowded ? HZ : ipoib_idle_time()));
 }
 
 /* If the peer's time has come, takes it out of the table and returns true. */

@@ -227,6 +227,8 @@ void ipoib_qp_free_queues(struct ipoib_qp *qp)
 	else if (qp->rq)
 		ipoib_recvq_destroy(qp->rq);
 	qp->rq = NULL;
+	atomic_long_sub(qp->charged, &qp->ch->priv->ring_bytes);
+	qp->charged = 0;
 }
 
 /* After ipoib_qp_quiesce(), if the QP has queues. */

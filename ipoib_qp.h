@@ -44,6 +44,7 @@ struct ipoib_qp {
 
 	struct ipoib_cq *cq;		/* for sends and receives, so one marker orders both */
 	u32 cq_entries;
+	long charged;			/* bytes, to max_receive_buffer */
 	struct ib_qp_cap cap;
 	struct completion last_wqe;
 };

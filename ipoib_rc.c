@@ -98,6 +98,9 @@ int ipoib_rc_create(struct ipoib_qp *qp, bool accepted)
 	struct ipoib_recvq *rq;
 	int err;
 
+	if (!priv->use_srq && !ipoib_recvq_reserve(qp, buffers))
+		return -ENOBUFS;
+
 	qp->traffic = &priv->stats->rc[qp->ch->index];
 	if (accepted)
 		err = ipoib_rc_create_qp(qp, IPOIB_FENCE_SLOTS, 1, recv_ring, recv_ring);
@@ -108,8 +111,7 @@ int ipoib_rc_create(struct ipoib_qp *qp, bool accepted)
 		return err;
 
 	if (!priv->use_srq) {
-		rq = ipoib_recvq_create_ring(qp, priv->rc_buffer_size, qp->cap.max_recv_wr, buffers,
-					     true);
+		rq = ipoib_recvq_create_ring(qp, priv->rc_buffer_size, qp->cap.max_recv_wr, buffers);
 		if (IS_ERR(rq))
 			return PTR_ERR(rq);
 		qp->rq = rq;

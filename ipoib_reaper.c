@@ -66,7 +66,7 @@ int ipoib_reaper_admit(struct ipoib_conn *conn)
 {
 	struct ipoib_dev *priv = conn->priv;
 	unsigned int limit = priv->use_srq ? IPOIB_MAX_SRQ_CONNS : ipoib_params.max_nonsrq_conn_qp;
-	bool memory = priv->use_srq || ipoib_recvq_affordable(priv, IPOIB_RC_FIRST_BUFFERS);
+	bool memory = priv->use_srq || ipoib_recvq_reserve(&conn->qp, IPOIB_RC_FIRST_BUFFERS);
 	unsigned int *seats = priv->cm->seats;
 	unsigned long patience = 0;
 

@@ -23,24 +23,27 @@ static long ipoib_recvq_budget(void)
 	return min_t(u64, (u64)ipoib_params.max_receive_buffer * SZ_1M, LONG_MAX);
 }
 
-static bool ipoib_recvq_charge(struct ipoib_recvq *rq, u32 buffers, long budget)
+static bool ipoib_recvq_charge(struct ipoib_qp *qp, u32 buffers, long budget)
 {
-	atomic_long_t *used = &rq->ch->priv->ring_bytes;
-	long bytes = (long)buffers * rq->buffer_size;
-	long old = atomic_long_read(used);
+	struct ipoib_dev *priv = qp->ch->priv;
+	long bytes = (long)buffers * priv->rc_buffer_size;
+	long old = atomic_long_read(&priv->ring_bytes);
 
 	do {
 		if (old > budget - bytes)
 			return false;
-	} while (!atomic_long_try_cmpxchg(used, &old, old + bytes));
+	} while (!atomic_long_try_cmpxchg(&priv->ring_bytes, &old, old + bytes));
+	qp->charged += bytes;
 	return true;
 }
 
-/* Whether a new ring of @buffers fits in max_receive_buffer. */
-bool ipoib_recvq_affordable(struct ipoib_dev *priv, u32 buffers)
+/*
+ * Charges the first @buffers of the ring that a connection is going to have to
+ * max_receive_buffer, as its growth will be. ipoib_qp_free_queues() refunds all.
+ */
+bool ipoib_recvq_reserve(struct ipoib_qp *qp, u32 buffers)
 {
-	return atomic_long_read(&priv->ring_bytes) <=
-	       ipoib_recvq_budget() - (long)buffers * priv->rc_buffer_size;
+	return qp->charged || ipoib_recvq_charge(qp, buffers, ipoib_recvq_budget());
 }
 
 static void ipoib_recvq_set_target(struct ipoib_recvq *rq, u32 target)
@@ -55,8 +58,8 @@ static void ipoib_recvq_grow(struct ipoib_recvq *rq, u32 target)
 	rq->burst = 0;
 
 	/* The last quarter of the budget is for newcomers. */
-	if (!rq->charged ||
-	    ipoib_recvq_charge(rq, target - rq->target, ipoib_recvq_budget() / 4 * 3))
+	if (rq->srq ||
+	    ipoib_recvq_charge(rq->qp, target - rq->target, ipoib_recvq_budget() / 4 * 3))
 		ipoib_recvq_set_target(rq, target);
 }
 
@@ -318,8 +321,6 @@ void ipoib_recvq_destroy(struct ipoib_recvq *rq)
 
 	for (i = 0; i < rq->allocated; i++)
 		ipoib_buffer_destroy(rq->buffers[i], rq->ch);
-	if (rq->charged)
-		atomic_long_sub((long)rq->target * rq->buffer_size, &rq->ch->priv->ring_bytes);
 	kvfree(rq);
 }
 
@@ -353,7 +354,7 @@ static struct ipoib_recvq *ipoib_recvq_list(struct ipoib_recvq *rq, int err)
 }
 
 struct ipoib_recvq *ipoib_recvq_create_ring(struct ipoib_qp *qp, u32 buffer_size, u32 size,
-					    u32 target, bool charged)
+					    u32 target)
 {
 	struct ipoib_recvq *rq = ipoib_recvq_alloc(qp->ch, buffer_size, size, target);
 
@@ -361,8 +362,7 @@ struct ipoib_recvq *ipoib_recvq_create_ring(struct ipoib_qp *qp, u32 buffer_size
 		return ERR_PTR(-ENOMEM);
 
 	rq->qp = qp;
-	rq->charged = charged && ipoib_recvq_charge(rq, rq->target, ipoib_recvq_budget());
-	return ipoib_recvq_list(rq, rq->charged == charged ? 0 : -ENOBUFS);
+	return ipoib_recvq_list(rq, 0);
 }
 
 struct ipoib_recvq *ipoib_recvq_create_srq(struct ipoib_channel *ch, u32 size)

@@ -20,7 +20,6 @@ struct ipoib_recvq {
 	u32 posted;
 	u32 allocated;
 	struct ib_recv_wr *spare;	/* buffers that are not posted, chained */
-	bool charged;			/* to max_receive_buffer */
 	bool closed;
 
 	u32 pass;			/* ch->pass when the burst began */
@@ -39,14 +38,14 @@ struct ipoib_recvq {
 };
 
 struct ipoib_recvq *ipoib_recvq_create_ring(struct ipoib_qp *qp, u32 buffer_size, u32 size,
-					    u32 target, bool charged);
+					    u32 target);
 struct ipoib_recvq *ipoib_recvq_create_srq(struct ipoib_channel *ch, u32 size);
 void ipoib_recvq_unlist(struct ipoib_recvq *rq);
 void ipoib_recvq_destroy(struct ipoib_recvq *rq);
 
 int ipoib_recvq_fill(struct ipoib_recvq *rq);
 void ipoib_recvq_close(struct ipoib_recvq *rq);
-bool ipoib_recvq_affordable(struct ipoib_dev *priv, u32 buffers);
+bool ipoib_recvq_reserve(struct ipoib_qp *qp, u32 buffers);
 u64 ipoib_recvq_posted_bytes(struct ipoib_dev *priv);
 
 void ipoib_recvq_feed(struct ipoib_recvq *rq);

@@ -472,6 +472,17 @@ static void ipoib_sendq_orphan(struct ipoib_sendq *sq)
 		skb_orphan(skb);
 }
 
+/* For a paused queue, which has no timer of its own, that waits for @other. */
+void ipoib_sendq_share_stall(struct ipoib_sendq *sq, const struct ipoib_sendq *other)
+{
+	spin_lock_bh(&sq->lock);
+	if (!sq->stalls && READ_ONCE(other->stalls)) {
+		sq->stalls = 1;
+		ipoib_sendq_orphan(sq);
+	}
+	spin_unlock_bh(&sq->lock);
+}
+
 static void ipoib_sendq_stalled(struct ipoib_sendq *sq)
 	__must_hold(&sq->lock)
 {

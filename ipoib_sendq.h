@@ -71,6 +71,7 @@ void ipoib_sendq_run(struct ipoib_sendq *sq);
 void ipoib_sendq_close(struct ipoib_sendq *sq, struct sk_buff_head *unsent);
 int ipoib_sendq_post_marker(struct ipoib_sendq *sq, bool always);
 bool ipoib_sendq_busy(struct ipoib_sendq *sq);
+void ipoib_sendq_share_stall(struct ipoib_sendq *sq, const struct ipoib_sendq *other);
 
 bool ipoib_sendq_xmit(struct ipoib_sendq *sq, struct sk_buff *skb, struct ipoib_dest dest,
 		      bool more);

@@ -178,7 +178,7 @@ int ipoib_ud_start(struct ipoib_dev *priv, u16 pkey_index)
 
 	/* UD has no flow control, so a burst must find the ring full. */
 	rq = ipoib_recvq_create_ring(qp, ipoib_ud_buffer_size(priv), qp->cap.max_recv_wr,
-				     qp->cap.max_recv_wr, false);
+				     qp->cap.max_recv_wr);
 	if (IS_ERR(rq))
 		return PTR_ERR(rq);
 	qp->rq = rq;
