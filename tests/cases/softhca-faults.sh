@@ -87,3 +87,10 @@ step "removal under load"
 flood a "${ip4[b]}"
 flows b ud
 remove_hca b
+
+step "a fatal error under load"
+fault a fatal 1
+port_is a '1: DOWN' >/dev/null
+expect_counter a qp_errors -ge 1
+eventually counter_is a ud_posted_bytes -eq 0
+remove_hca a
