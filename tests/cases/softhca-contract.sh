@@ -49,7 +49,8 @@ modprobe softhca_check
 step "what the contract allows"
 check a rc_message ud_message limits qpn_reuse slots_follow_polling flush_unsignalled \
 	flush_before_rts last_wqe srq_order_and_limit interrupt arm_when_not_empty late_read \
-	rnr_forever rc_oversize ud_oversize multicast csum_ignored csum_ignored_on_rc
+	rnr_forever rc_oversize ud_oversize multicast csum_ignored csum_ignored_on_rc \
+	descriptor_size attach_refusals reuse_refilled
 check odd no_last_wqe spurious_interrupt missing_syncs
 [ "$PROFILE" != mellanox ] || check a moderation multicast_blocked csum_honoured
 counts rnr_naks_received 4 rnr_exhausted
@@ -101,5 +102,7 @@ breach wrong_direction 'not mapped for sending'
 if [ "$PROFILE" = mellanox ]; then
 	breach never_signal 'full of unsignalled sends'
 	breach too_much_inline 'more inline data'
+else
+	breach reuse_underfilled 'reused with 15 receives'
 fi
 rmmod softhca_check

@@ -55,7 +55,7 @@ fault b port1/cable 1
 reach a "${ip4[b]}"
 
 step "a delayed packet, and a forged one"
-fault b rules delay match=ud when=24:00 ms=300 count=1
+fault b rules delay match=ud when=0:0800000045000054 ms=300 count=1
 expect_match "a delayed ping" "$(pings a "${ip4[b]}" -W "$DEADLINE")" '= ([3-9][0-9]{2}|[0-9]{4,})\.'
 before=$(counter b ud_rx_bytes)
 fault b inject ud data=88b50000 length=1000

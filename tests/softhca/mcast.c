@@ -36,9 +36,8 @@ int shca_attach_mcast(struct ib_qp *ibqp, union ib_gid *gid, u16 mlid)
 {
 	struct shca_qp *qp = to_shca_qp(ibqp);
 	struct shca *hca = qp->hca;
-	struct attachment *entry;
+	struct attachment *entry, *group;
 	unsigned long flags;
-	bool new_group;
 	int err;
 
 	err = shca_verb_enter(hca, SHCA_VERB_ATTACH_MCAST);
@@ -50,11 +49,14 @@ int shca_attach_mcast(struct ib_qp *ibqp, union ib_gid *gid, u16 mlid)
 	*entry = (struct attachment){ .qp = qp, .gid = *gid, .mlid = mlid };
 
 	flags = shca_lock();
-	new_group = !find(hca, gid, NULL);
-	if (new_group && hca->nr_groups == hca->opt.max_groups) {
+	group = find(hca, gid, NULL);
+	if (shca_is_rdmavt(hca) &&
+	    (qp->attr.qp_state == IB_QPS_RESET || (group && group->mlid != mlid))) {
+		err = -EINVAL;
+	} else if (!group && hca->nr_groups == hca->opt.max_groups) {
 		err = -ENOMEM;
 	} else if (!find(hca, gid, qp)) {
-		hca->nr_groups += new_group;
+		hca->nr_groups += !group;
 		hash_add(hca->attachments, &entry->node, gid_hash(gid));
 		shca_inc(hca, SHCA_MCAST_ATTACHMENTS);
 		entry = NULL;

@@ -20,6 +20,7 @@ struct shca_options {
 	u32 max_recv_sge;
 	u32 max_srq_sge;
 	u32 max_inline;
+	u32 max_send_wqe;
 	u32 max_wr;
 	u32 max_cqe;
 	u32 max_qp;
@@ -30,6 +31,7 @@ struct shca_options {
 	u32 tso;
 	u32 block_loopback;
 	u32 last_wqe;
+	u32 stale_count;
 	u32 spurious;
 	u32 verb_delay_us;
 	u32 first_qpn;

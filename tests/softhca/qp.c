@@ -4,6 +4,13 @@
 
 #define UNSUPPORTED_ATTRS (IB_QP_ALT_PATH | IB_QP_CAP | IB_QP_RATE_LIMIT)
 
+/* What a send descriptor may need beside its SGEs on mlx5. */
+#define UD_WQE_OVERHEAD		96
+#define RC_WQE_OVERHEAD		176
+
+/* rdmavt counts a receive queue afresh only when its last count is below this. */
+#define RECOUNT_THRESHOLD	16
+
 /* Under a provider lock with interrupts off, the worst context that real HCAs use. */
 static void deliver_event(struct shca_notifier *notifier, enum ib_event_type type)
 {
@@ -36,6 +43,7 @@ static int check_init_attr(struct shca_qp *qp, const struct ib_qp_init_attr *ini
 {
 	const struct shca_options *opt = &qp->hca->opt;
 	const struct ib_qp_cap *cap = &init->cap;
+	u32 wqe_size;
 
 	if (init->create_flags & ~allowed_create_flags(qp->hca, init->qp_type))
 		return -EOPNOTSUPP;
@@ -52,7 +60,10 @@ static int check_init_attr(struct shca_qp *qp, const struct ib_qp_init_attr *ini
 		return -EINVAL;
 	if (opt->max_inline && cap->max_inline_data > opt->max_inline)
 		return -EINVAL;
-	return 0;
+
+	wqe_size = (init->qp_type == IB_QPT_RC ? RC_WQE_OVERHEAD : UD_WQE_OVERHEAD) +
+		   cap->max_send_sge * sizeof(struct ib_sge);
+	return opt->max_send_wqe && wqe_size > opt->max_send_wqe ? -EINVAL : 0;
 }
 
 static u32 grant_depth(const struct shca *hca, u32 wanted)
@@ -166,12 +177,36 @@ int shca_create_qp(struct ib_qp *ibqp, struct ib_qp_init_attr *init, struct ib_u
 	return 0;
 }
 
+static u32 receives_posted(const struct shca_qp *qp)
+{
+	return shca_wq_head(&qp->rq) - qp->rq.tail;
+}
+
+static void remember_receives(struct shca_qp *qp)
+{
+	if (shca_qp_receives(qp))
+		qp->stale_count = receives_posted(qp);
+}
+
+/*
+ * On rdmavt the count of posted receives survives a flush and a reset. If
+ * fewer are posted now, an arrival can take an old entry and its freed buffer.
+ */
+static void check_stale_count(struct shca_qp *qp)
+{
+	if (qp->hca->opt.stale_count && !qp->for_mads && !qp->excused &&
+	    qp->stale_count >= RECOUNT_THRESHOLD && receives_posted(qp) < qp->stale_count)
+		shca_violation(qp->hca, "QP %u is reused with %u receives, but last had %u",
+			       qp->ibqp.qp_num, receives_posted(qp), qp->stale_count);
+}
+
 /* Returns whether the consumer is due a last-WQE event. */
 static bool enter_error(struct shca_qp *qp)
 {
 	if (qp->attr.qp_state == IB_QPS_ERR)
 		return false;
 
+	remember_receives(qp);
 	/* Either the engine sees a new receive, or its poster sees the state. */
 	smp_store_mb(qp->attr.qp_state, IB_QPS_ERR);
 	shca_timer_stop(&qp->timer);
@@ -202,6 +237,7 @@ static void enter_reset(struct shca_qp *qp, const char *how)
 {
 	u32 unpolled;
 
+	remember_receives(qp);
 	WRITE_ONCE(qp->attr.qp_state, IB_QPS_RESET);
 	shca_timer_stop(&qp->timer);
 	shca_job_cancel(&qp->job);
@@ -297,6 +333,8 @@ static int modify(struct shca_qp *qp, const struct ib_qp_attr *attr, int mask, b
 	} else if (to == IB_QPS_ERR) {
 		*last_wqe = enter_error(qp);
 	} else {
+		if (to == IB_QPS_RTR)
+			check_stale_count(qp);
 		/* What was posted in SQE is flushed, not sent. */
 		while (from == IB_QPS_SQE && qp->sq.tail != shca_wq_head(&qp->sq))
 			shca_complete_send(qp, IB_WC_WR_FLUSH_ERR);

@@ -131,6 +131,7 @@ struct shca_qp {
 	/* attr.sq_psn is the PSN of sq.tail, and attr.rq_psn the one expected next. */
 	struct ib_qp_attr attr;
 	bool reached_rts;
+	u32 stale_count;	/* receives that were posted when it last stopped */
 	struct shca_rc rc;
 	struct shca_timer timer;
 	struct shca_job job;

@@ -56,6 +56,7 @@ static struct {
 	struct switch_info info;
 	struct shca_job trap;
 	u64 traps_sent;
+	bool unreported_change;
 	struct switch_port *ports;	/* port 0 is the agent */
 	u8 lft[SHCA_FIRST_MLID];
 	__be16 (*mft)[MFT_POSITIONS][MFT_BLOCK];
@@ -155,9 +156,9 @@ static void send_trap(struct shca_job *job)
 /* The trap starts a sweep at once; should it be lost, the next light sweep finds the bit. */
 void shca_switch_request_sweep(void)
 {
-	if (!(sw.info.life_time_state & PORT_STATE_CHANGE))
+	if (!sw.unreported_change)
 		shca_job_schedule(&sw.trap);
-	sw.info.life_time_state |= PORT_STATE_CHANGE;
+	sw.unreported_change = true;
 }
 
 static void set_link(struct switch_port *port, enum ib_port_state state)
@@ -238,6 +239,10 @@ static void handle_switch_info(struct ib_smp *smp)
 		sw.info.life_time_state = (info->life_time_state & LIFE_TIME_MASK) | changed;
 		sw.info.linear_top = info->linear_top;
 		sw.info.multicast_top = info->multicast_top;
+	} else if (sw.unreported_change) {
+		/* The bit rises only now, so that no Set can clear a change that nobody saw. */
+		sw.unreported_change = false;
+		sw.info.life_time_state |= PORT_STATE_CHANGE;
 	}
 	memset(smp->data, 0, sizeof(smp->data));
 	*info = sw.info;

@@ -4,6 +4,7 @@
 
 #define GRH_BYTES	sizeof(struct ib_grh)
 #define MLID		0xc3f0
+#define MANY_RECEIVES	16
 
 static void sent(struct rig *rig, enum ib_wc_status status)
 {
@@ -76,6 +77,60 @@ static void limits(struct rig *rig)
 		CHECK(rig, cq->cqe == 5);
 		ib_destroy_cq(cq);
 	}
+}
+
+static bool grants_sges(struct rig *rig, bool datagram, u32 sges)
+{
+	struct rig_setup setup = { .datagram = datagram, .send_sges = sges };
+	struct ib_qp *qp = rig_create_qp(rig, &setup);
+
+	return !IS_ERR(qp) && !ib_destroy_qp(qp);
+}
+
+static void descriptor_size(struct rig *rig)
+{
+	CHECK(rig, grants_sges(rig, true, 26) && grants_sges(rig, true, 27) == rig->rdmavt);
+	CHECK(rig, grants_sges(rig, false, 21) && grants_sges(rig, false, 22) == rig->rdmavt);
+}
+
+static bool attaches(struct ib_qp *qp, union ib_gid *group, u16 mlid)
+{
+	return !ib_attach_mcast(qp, group, mlid) && !ib_detach_mcast(qp, group, mlid);
+}
+
+static void attach_refusals(struct rig *rig)
+{
+	union ib_gid group = { .raw = { 0xff, 0x12, [15] = 1 } };
+
+	CHECK(rig, !ib_attach_mcast(rig->receiver, &group, MLID));
+	CHECK(rig, attaches(rig->sender, &group, MLID));
+	CHECK(rig, attaches(rig->sender, &group, MLID + 1) != rig->rdmavt);
+	CHECK(rig, !rig_move(rig->sender, IB_QPS_RESET));
+	CHECK(rig, attaches(rig->sender, &group, MLID) != rig->rdmavt);
+	CHECK(rig, !ib_detach_mcast(rig->receiver, &group, MLID));
+}
+
+static void reuse_with(struct rig *rig, int receives)
+{
+	struct rig_setup setup = { .datagram = true, .stay_in_init = true };
+	int i;
+
+	for (i = 0; i < MANY_RECEIVES; i++)
+		CHECK(rig, !rig_post_recv(rig, i, RIG_BYTES));
+	CHECK(rig, !rig_move(rig->receiver, IB_QPS_ERR));
+	for (i = 0; i < MANY_RECEIVES; i++)
+		CHECK(rig, rig_wait(rig->recv_cq).status == IB_WC_WR_FLUSH_ERR);
+
+	CHECK(rig, !rig_move(rig->receiver, IB_QPS_RESET));
+	CHECK(rig, !rig_start_qp(rig, &setup, rig->receiver, 0));
+	for (i = 0; i < receives; i++)
+		CHECK(rig, !rig_post_recv(rig, i, RIG_BYTES));
+	CHECK(rig, !rig_move(rig->receiver, IB_QPS_RTR));
+}
+
+static void reuse_refilled(struct rig *rig)
+{
+	reuse_with(rig, MANY_RECEIVES);
 }
 
 static void qpn_reuse(struct rig *rig)
@@ -390,6 +445,11 @@ static void receive_in_reset(struct rig *rig)
 	CHECK(rig, rig_post_recv(rig, 1, RIG_BYTES) == -EINVAL);
 }
 
+static void reuse_underfilled(struct rig *rig)
+{
+	reuse_with(rig, MANY_RECEIVES - 1);
+}
+
 static void reset_to_error(struct rig *rig)
 {
 	CHECK(rig, !rig_move(rig->sender, IB_QPS_RESET));
@@ -485,6 +545,9 @@ const struct rig_case rig_cases[] = {
 	{ .name = "srq_message", .run = rc_message, .setup.srq = true },
 	CASE(ud_message, .datagram = true),
 	CASE(limits),
+	CASE(descriptor_size),
+	CASE(attach_refusals, .datagram = true),
+	CASE(reuse_refilled, .datagram = true, .receives = MANY_RECEIVES),
 	CASE(qpn_reuse),
 	CASE(slots_follow_polling, .datagram = true),
 	CASE(flush_unsignalled),
@@ -519,6 +582,7 @@ const struct rig_case rig_cases[] = {
 	CASE(chain_fails_midway, .datagram = true),
 	CASE(send_before_rts, .stay_in_init = true),
 	CASE(receive_in_reset),
+	CASE(reuse_underfilled, .datagram = true, .receives = MANY_RECEIVES),
 	CASE(reset_to_error),
 	CASE(cq_overflow, .datagram = true, .cq_entries = 1),
 	CASE(destroy_unpolled, .srq = true),

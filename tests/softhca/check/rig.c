@@ -128,8 +128,8 @@ struct ib_qp *rig_create_qp(struct rig *rig, const struct rig_setup *setup)
 		.srq = rig->srq,
 		.cap = {
 			.max_send_wr = RIG_DEPTH,
-			.max_recv_wr = RIG_DEPTH,
-			.max_send_sge = RIG_SGES,
+			.max_recv_wr = setup->receives ?: RIG_DEPTH,
+			.max_send_sge = setup->send_sges ?: RIG_SGES,
 			.max_recv_sge = RIG_SGES,
 		},
 		.sq_sig_type = IB_SIGNAL_REQ_WR,
@@ -151,7 +151,7 @@ static struct rdma_ah_attr own_address(const struct rig *rig)
 	};
 }
 
-static int start_qp(struct rig *rig, const struct rig_setup *setup, struct ib_qp *qp, u32 peer)
+int rig_start_qp(struct rig *rig, const struct rig_setup *setup, struct ib_qp *qp, u32 peer)
 {
 	const int rc_rtr = IB_QP_AV | IB_QP_PATH_MTU | IB_QP_DEST_QPN | IB_QP_RQ_PSN |
 			   IB_QP_MAX_DEST_RD_ATOMIC | IB_QP_MIN_RNR_TIMER;
@@ -218,8 +218,8 @@ static int create_queues(struct rig *rig, const struct rig_setup *setup)
 	rig->sender = rig_create_qp(rig, setup);
 	rig->receiver = rig_create_qp(rig, setup);
 	return PTR_ERR_OR_ZERO(rig->sender) ?: PTR_ERR_OR_ZERO(rig->receiver) ?:
-	       start_qp(rig, setup, rig->sender, rig->receiver->qp_num) ?:
-	       start_qp(rig, setup, rig->receiver, rig->sender->qp_num);
+	       rig_start_qp(rig, setup, rig->sender, rig->receiver->qp_num) ?:
+	       rig_start_qp(rig, setup, rig->receiver, rig->sender->qp_num);
 }
 
 static int build(struct rig *rig, const struct rig_setup *setup)

@@ -17,6 +17,8 @@ struct rig_setup {
 	bool stay_in_init;
 	u32 create_flags;
 	u32 cq_entries;		/* 0: plenty */
+	u32 receives;		/* 0: RIG_DEPTH */
+	u32 send_sges;		/* 0: RIG_SGES */
 	u8 rnr_retry;
 };
 
@@ -63,6 +65,7 @@ int rig_post_recv(struct rig *rig, u64 id, u32 len);
 int rig_move(struct ib_qp *qp, enum ib_qp_state state);
 enum ib_qp_state rig_state(struct ib_qp *qp);
 struct ib_qp *rig_create_qp(struct rig *rig, const struct rig_setup *setup);
+int rig_start_qp(struct rig *rig, const struct rig_setup *setup, struct ib_qp *qp, u32 peer);
 struct ib_wc rig_wait(struct ib_cq *cq);
 bool rig_stays_empty(struct ib_cq *cq);
 bool rig_wait_event(struct rig *rig, enum ib_event_type type);
