@@ -1,0 +1,46 @@
+#!/bin/bash
+# SPDX-License-Identifier: GPL-2.0
+# Nothing is lost over RC when the fabric drops packets, all of them for a moment
+# or some all the time; nor when one message of a handshake is lost.
+#
+# cpus: 1
+# clock: instructions
+. tests/faults.sh
+
+partitioned_network connected a b c
+children a b
+connect a b
+connect a1 b1
+watch a b
+watch b1 a1 "${ip6[a1]}"
+
+step "everything, for 150 ms"
+put $SOFTHCA/rules drop
+pause 0.15
+put $SOFTHCA/rules clear
+eventually counter_is a retries -gt 0
+eventually counter_is b retries -gt 0
+
+step "one in fifty, and as many twice"
+for match in rc ack; do
+	put $SOFTHCA/rules drop match=$match permille=20
+	put $SOFTHCA/rules duplicate match=$match permille=20
+done
+raises counter a retries tcpcheck -c a -s b -d both -b 2m "${ip4[b]}"
+put $SOFTHCA/rules clear
+unwatch a b
+unwatch b1 a1
+for host in a b; do
+	expect_counter $host qp_errors -eq 0
+done
+
+for message in cm_req cm_rep cm_rtu; do
+	step "one $message"
+	on c ip link set ib0 down
+	on c ip link set ib0 up
+	wait_for_hosts c
+	fault c rules drop match=$message dir=both count=1
+	raises counter c rule_hits udpcheck -c c -s a -n 64 -l 1400 "${ip4[a]}"
+	connect c a
+	fault c rules clear
+done
