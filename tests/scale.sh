@@ -12,7 +12,6 @@ cluster() {
 	SWITCH_PORTS=$(($1 + 2)) start_fabric
 	# One neighbour table serves all namespaces.
 	sysctl -q net.ipv4.neigh.default.gc_thresh{1,2,3}=100000
-	# OpenSM looks for its port among the first 32 HCAs only.
 	start_sm --sweep 0
 	eventually file_is /sys/class/infiniband/$SM/ports/1/state "4: ACTIVE"
 	for ((i = 1; i <= $1; i++)); do
