@@ -1,8 +1,10 @@
 #!/bin/bash
 # SPDX-License-Identifier: GPL-2.0
-# Work is batched, and batching never strands a packet.
+# Work is batched, and batching never strands a packet. How much gathers into a
+# batch must not depend on the host machine's load, so time is counted in instructions.
 #
 # cpus: 1
+# clock: instructions
 . tests/lib.sh
 
 declare -A mark
