@@ -358,7 +358,9 @@ static u8 ipoib_group_next_join_state(const struct ipoib_group *group)
 
 static bool ipoib_group_must_rejoin(const struct ipoib_group *group)
 {
-	if (group->join_state && group->listed != (group->join_state == IPOIB_FULL_MEMBER))
+	bool full = group->join_state == IPOIB_FULL_MEMBER;
+
+	if (group->join_state && group->listed != full)
 		return true;
 
 	/* A guest is not told when its group goes, so it asks again now and then. */

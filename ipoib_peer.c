@@ -171,7 +171,7 @@ static struct ipoib_sendq *ipoib_peer_send_ud(struct ipoib_peer *peer, struct sk
 		ipoib_drop(peer->priv, skb, IPOIB_TX_NO_PATH);
 		return NULL;
 	}
-	if (READ_ONCE(peer->last_used) != jiffies)
+	if (time_after(jiffies, READ_ONCE(peer->last_used)))
 		WRITE_ONCE(peer->last_used, jiffies);
 	return ipoib_ud_xmit(peer->priv, skb, ah, ntohl(peer->addr.flags_qpn) & IPOIB_QPN_MASK,
 			     more);

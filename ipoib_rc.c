@@ -111,7 +111,8 @@ int ipoib_rc_create(struct ipoib_qp *qp, bool accepted)
 		return err;
 
 	if (!priv->use_srq) {
-		rq = ipoib_recvq_create_ring(qp, priv->rc_buffer_size, qp->cap.max_recv_wr, buffers);
+		rq = ipoib_recvq_create_ring(qp, priv->rc_buffer_size, qp->cap.max_recv_wr,
+					     buffers);
 		if (IS_ERR(rq))
 			return PTR_ERR(rq);
 		qp->rq = rq;

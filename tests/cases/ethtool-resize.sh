@@ -2,7 +2,6 @@
 # SPDX-License-Identifier: GPL-2.0
 # Channels and rings change under traffic; a bad or failed change changes nothing.
 #
-# kernels: 6.1 6.12 debug
 # cpus: 4
 . tests/lib.sh
 

@@ -2,7 +2,6 @@
 # SPDX-License-Identifier: GPL-2.0
 # A message with a bad header is dropped and counted, and its connection stays.
 #
-# kernels: 6.1 6.12 debug
 . tests/offload.sh
 
 # header ETHERTYPE FLAGS GSO-TYPE SEGMENT-SIZE CHECKSUM-START CHECKSUM-OFFSET

@@ -3,7 +3,6 @@
 # The software HCA behaves as its profile's real adapters do, and reports each
 # breach of the verbs contract. The cases are in tests/softhca/check.
 #
-# kernels: 6.1 6.12 debug
 # srq: 1
 # cpus: 1
 . tests/lib.sh
