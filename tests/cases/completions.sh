@@ -4,6 +4,7 @@
 # to a new peer.
 #
 # kernels: 6.1 6.12 debug
+# cpus: 2
 . tests/faults.sh
 
 # The driver also polls once a second, which can forestall the progress timer.

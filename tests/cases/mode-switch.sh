@@ -3,6 +3,7 @@
 # The mode switches through sysfs and netlink, under traffic.
 #
 # kernels: 6.1 6.12 debug
+# cpus: 2
 . tests/lib.sh
 
 by_sysfs() {
