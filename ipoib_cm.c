@@ -30,7 +30,7 @@
 
 #define IPOIB_CONN_TICK		(HZ / 50)
 #define IPOIB_RTU_CHECK		(HZ / 2)
-#define IPOIB_STALE_LINGER	(HZ / 2)
+#define IPOIB_STALE_LINGER	(4 * HZ)	/* until a REQ has been repeated */
 #define IPOIB_SENDER_LINGER	HZ
 #define IPOIB_RECEIVER_LINGER	(6 * HZ)
 
@@ -549,10 +549,31 @@ void ipoib_conn_release(struct ipoib_conn *conn)
 	spin_unlock_bh(&conn->owner_lock);
 }
 
+static u32 ipoib_cm_hash(struct ipoib_dev *priv, const union ib_gid *gid)
+{
+	return jhash(gid, sizeof(*gid), priv->qpn);
+}
+
+/*
+ * The far end of @old has another LID now. What it had opened to us is dead,
+ * and would make our CM reject as stale whatever reuses those QPNs.
+ */
+void ipoib_cm_peer_moved(struct ipoib_dev *priv, struct sa_path_rec *old)
+{
+	struct ipoib_conn *conn;
+
+	mutex_lock(&priv->cm->lock);
+	hash_for_each_possible(priv->cm->accepted, conn, by_gid, ipoib_cm_hash(priv, &old->dgid))
+		if (!memcmp(&conn->path.dgid, &old->dgid, sizeof(old->dgid)) &&
+		    sa_path_get_dlid(&conn->path) == sa_path_get_dlid(old))
+			ipoib_conn_end(conn, IPOIB_END_ABORTED);
+	mutex_unlock(&priv->cm->lock);
+}
+
 /* Gives @conn its CM ID and its place in the queue for admission, if there is one. */
 static bool ipoib_cm_enqueue(struct ipoib_cm *cm, struct ipoib_conn *conn, struct ib_cm_id *id)
 {
-	u32 hash = jhash(&conn->path.dgid, sizeof(conn->path.dgid), conn->priv->qpn);
+	u32 hash = ipoib_cm_hash(conn->priv, &conn->path.dgid);
 	struct ipoib_conn *other;
 	unsigned int count = 0;
 

@@ -113,6 +113,7 @@ int ipoib_cm_start(struct ipoib_dev *priv);
 void ipoib_cm_stop(struct ipoib_dev *priv);
 void ipoib_cm_set_channels(struct ipoib_dev *priv, unsigned int count);
 void ipoib_cm_end_all(struct ipoib_dev *priv, enum ipoib_end why);
+void ipoib_cm_peer_moved(struct ipoib_dev *priv, struct sa_path_rec *old);
 struct ipoib_cm_census ipoib_cm_census(struct ipoib_dev *priv);
 
 struct ipoib_conn *ipoib_conn_open(struct ipoib_dev *priv, const struct sa_path_rec *path,
