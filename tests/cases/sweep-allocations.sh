@@ -4,6 +4,8 @@
 # nothing.
 #
 # kernels: debug
+# profiles: rdmavt mellanox
+# srq: 0 1
 # cpus: 1
 # clock: instructions
 # timeout: 3600
