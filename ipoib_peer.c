@@ -242,8 +242,11 @@ static void ipoib_peer_move(struct ipoib_peer *peer, enum ipoib_peer_state state
 /* Where the end of its last connection leaves the peer. */
 static enum ipoib_peer_state ipoib_peer_after(struct ipoib_peer *peer, struct ipoib_conn *conn)
 {
-	if (conn->end == IPOIB_END_OUTDATED || conn->end == IPOIB_END_ABORTED)
+	/* Our own doing, and what failed before may work under the new terms. */
+	if (conn->end == IPOIB_END_OUTDATED || conn->end == IPOIB_END_ABORTED) {
+		peer->failures = 0;
 		return IPOIB_PEER_IDLE;
+	}
 
 	if (peer->state == IPOIB_PEER_CONNECTED) {
 		bool broke = conn->end == IPOIB_END_QP_FAILED || conn->end == IPOIB_END_HUNG;
