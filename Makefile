@@ -54,8 +54,13 @@ shell:
 	@tests/lab/boot $(BOOT_OPTIONS) -i env $(addprefix PROFILE=,$(PROFILE)) \
 		$(addprefix SRQ=,$(SRQ)) tests/lab/shell
 
+# Whoever names rows wants only costs.
+PARTS ?= costs $(if $(ROWS),,faults)
+
 bench:
-	@tests/bench/run
+	$(if $(filter-out costs faults,$(PARTS)),$(error PARTS takes costs and faults))
+	$(if $(filter costs,$(PARTS)),@tests/bench/run)
+	$(if $(filter faults,$(PARTS)),@tests/bench/faults)
 
 profile:
 	@tests/bench/profile
@@ -88,6 +93,7 @@ help:
 	@echo 'make shell        a prompt in a guest with a working fabric'
 	@echo '    KERNEL, PROFILE and SRQ as above; DRIVER=ours|debian'
 	@echo "make bench        compare costs with Debian's driver and veth"
+	@echo '    PARTS=costs|faults  only packet costs, or only recovery and scale'
 	@echo 'make profile      show where the instructions go'
 	@echo 'make lint         run checkpatch, shellcheck, sparse and W=1'
 	@echo 'make setup        install QEMU and mmdebstrap, and make the guest root'

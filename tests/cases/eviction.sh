@@ -11,7 +11,8 @@ clients=(c{1..5})
 
 # served CLIENT: by RC from its first packet on
 served() {
-	carried server rc_rx $((8 * 16000)) udpcheck -c "$1" -s server -n 8 -l 16000 "${ip6[server]}"
+	carried server rc_rx $((8 * 16000)) \
+		udpcheck -c "$1" -s server -n 8 -l 16000 "${ip6[server]}"
 }
 
 # Memory comes back only when its owner has gone, and until then UD serves.

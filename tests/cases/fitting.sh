@@ -14,7 +14,8 @@ gets_through() {
 	for address in "${ip4[$2]}" "${ip6[$2]}"; do
 		reach "$1" "$address"
 		tcpcheck -c "$1" -s "$2" -b 256k "$address"
-		raises statistic "$1" tx_fragmented udpcheck -c "$1" -s "$2" -e -n 2 -l 60000 "$address"
+		raises statistic "$1" tx_fragmented \
+			udpcheck -c "$1" -s "$2" -e -n 2 -l 60000 "$address"
 		pings "$1" "$address" -s 30000 -W "$DEADLINE"
 	done
 	# The adapter may segment IPv4 itself.
