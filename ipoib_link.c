@@ -322,9 +322,12 @@ static void ipoib_link_event(struct ib_event_handler *handler, struct ib_event *
 {
 	struct ipoib_link *link = container_of(handler, struct ipoib_link, events);
 
-	if (event->event == IB_EVENT_DEVICE_FATAL ||
-	    event->element.port_num == link->priv->port->num)
-		ipoib_link_changed(link->priv);
+	if (event->event != IB_EVENT_DEVICE_FATAL &&
+	    event->element.port_num != link->priv->port->num)
+		return;
+
+	ipoib_link_changed(link->priv);
+	ipoib_mcast_hurry(link->priv);
 }
 
 /* Once the interface is registered. */

@@ -20,6 +20,7 @@
 #define IPOIB_JOIN_RETRY	(HZ / 2)
 #define IPOIB_BROADCAST_DOUBLINGS 2
 #define IPOIB_JOIN_DOUBLINGS	3
+#define IPOIB_TIMEOUT_DOUBLINGS	5
 #define IPOIB_LONGEST_RETRY	(IPOIB_JOIN_RETRY << IPOIB_JOIN_DOUBLINGS)
 
 #define IPOIB_FULL_MEMBER	BIT(FULLMEMBER_JOIN)
@@ -65,7 +66,11 @@ struct ipoib_mcast {
 	struct ipoib_dev *priv;
 	void (*broadcast_changed)(struct ipoib_dev *priv);
 	struct delayed_work work;
-	struct list_head groups;	/* the work item's; broadcast comes first */
+
+	/* The work item's own. */
+	struct list_head groups;	/* broadcast comes first */
+	unsigned int joining;
+	bool sa_slow;			/* the last join timed out, so one at a time */
 
 	spinlock_t lock;		/* all below */
 	DECLARE_HASHTABLE(hash, 8);
@@ -75,6 +80,7 @@ struct ipoib_mcast {
 	unsigned int count;
 	unsigned int nr_listed;
 	bool list_changed;
+	bool fabric_changed;
 };
 
 /* The stack builds group addresses from a P_Key that may have changed since. */
@@ -153,6 +159,8 @@ static bool ipoib_group_is_broadcast(const struct ipoib_group *group)
 
 static void ipoib_group_set_state(struct ipoib_group *group, enum ipoib_group_state state)
 {
+	group->mcast->joining += (state == IPOIB_GROUP_JOINING) -
+				 (group->state == IPOIB_GROUP_JOINING);
 	group->state = state;
 	if (state != IPOIB_GROUP_WAITING || !group->membership)
 		return;
@@ -244,11 +252,16 @@ static int ipoib_group_joined(struct ipoib_group *group, struct ib_sa_mcmember_r
 	return 0;
 }
 
+/* ib_sa repeats each join ten times, which can keep a slow SA from ever catching up. */
+static u8 ipoib_group_max_doublings(struct ipoib_group *group, int err)
+{
+	if (ipoib_group_is_broadcast(group) && !rcu_access_pointer(group->ah))
+		return IPOIB_BROADCAST_DOUBLINGS;
+	return err == -ETIMEDOUT ? IPOIB_TIMEOUT_DOUBLINGS : IPOIB_JOIN_DOUBLINGS;
+}
+
 static void ipoib_group_failed(struct ipoib_group *group, int err)
 {
-	u8 doublings = ipoib_group_is_broadcast(group) ? IPOIB_BROADCAST_DOUBLINGS :
-							 IPOIB_JOIN_DOUBLINGS;
-
 	ipoib_group_set_state(group, IPOIB_GROUP_WAITING);
 	if (err == -ENETRESET || err == -EAGAIN) {
 		/* The port or the SM has changed, for every host at once. */
@@ -262,8 +275,8 @@ static void ipoib_group_failed(struct ipoib_group *group, int err)
 		if (group->as_guest)
 			return;
 	}
-	group->join_after = jiffies + ipoib_jitter(IPOIB_JOIN_RETRY << group->failures);
-	group->failures = min_t(u8, group->failures + 1, doublings);
+	group->failures = min(group->failures, ipoib_group_max_doublings(group, err));
+	group->join_after = jiffies + ipoib_jitter(IPOIB_JOIN_RETRY << group->failures++);
 
 	/* The switches go on forwarding when the SM is silent. */
 	if (err == -EINVAL || !rcu_access_pointer(group->ah)) {
@@ -342,6 +355,7 @@ static void ipoib_group_take_answer(struct ipoib_group *group)
 	if (!answered)
 		return;
 
+	mcast->sa_slow = err == -ETIMEDOUT;
 	err = err ?: ipoib_group_joined(group, &rec);
 	if (err)
 		ipoib_group_failed(group, err);
@@ -401,7 +415,7 @@ static unsigned long ipoib_group_tend(struct ipoib_group *group, bool may_join)
 
 	/* A failed send-only join is worth repeating only while packets come. */
 	if (group->state == IPOIB_GROUP_WAITING && may_join &&
-	    time_after_eq(jiffies, group->join_after) &&
+	    !(mcast->sa_slow && mcast->joining) && time_after_eq(jiffies, group->join_after) &&
 	    (group->listed || !group->error || unused_for < IPOIB_LONGEST_RETRY)) {
 		err = ipoib_group_join(group, ipoib_group_next_join_state(group));
 		if (err)
@@ -458,6 +472,19 @@ static void ipoib_mcast_read_list(struct ipoib_mcast *mcast)
 	}
 }
 
+static void ipoib_mcast_forget_failures(struct ipoib_mcast *mcast)
+	__must_hold(&mcast->lock)
+{
+	struct ipoib_group *group;
+
+	mcast->fabric_changed = false;
+	list_for_each_entry(group, &mcast->groups, node) {
+		if (group->state == IPOIB_GROUP_WAITING && group->failures)
+			group->join_after = jiffies + ipoib_jitter(IPOIB_JOIN_RETRY / 4);
+		group->failures = 0;
+	}
+}
+
 static void ipoib_mcast_work(struct work_struct *work)
 {
 	struct ipoib_mcast *mcast = container_of(work, struct ipoib_mcast, work.work);
@@ -470,6 +497,8 @@ static void ipoib_mcast_work(struct work_struct *work)
 	broadcast = mcast->broadcast;
 	if (broadcast && mcast->list_changed)
 		ipoib_mcast_read_list(mcast);
+	if (broadcast && mcast->fabric_changed)
+		ipoib_mcast_forget_failures(mcast);
 	list_splice_tail_init(&mcast->fresh, &mcast->groups);
 	delay = mcast->list_changed ? IPOIB_JOIN_RETRY : IPOIB_SEND_ONLY_TIME;
 	spin_unlock(&mcast->lock);
@@ -548,6 +577,15 @@ void ipoib_mcast_sync(struct ipoib_dev *priv)
 {
 	spin_lock_bh(&priv->mcast->lock);
 	priv->mcast->list_changed = true;
+	ipoib_mcast_kick(priv->mcast);
+	spin_unlock_bh(&priv->mcast->lock);
+}
+
+/* A port event came, so a join that failed may work now. */
+void ipoib_mcast_hurry(struct ipoib_dev *priv)
+{
+	spin_lock_bh(&priv->mcast->lock);
+	priv->mcast->fabric_changed = true;
 	ipoib_mcast_kick(priv->mcast);
 	spin_unlock_bh(&priv->mcast->lock);
 }

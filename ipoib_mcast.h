@@ -12,6 +12,7 @@ void ipoib_mcast_destroy(struct ipoib_dev *priv);
 int ipoib_mcast_start(struct ipoib_dev *priv);
 void ipoib_mcast_stop(struct ipoib_dev *priv);
 void ipoib_mcast_sync(struct ipoib_dev *priv);
+void ipoib_mcast_hurry(struct ipoib_dev *priv);
 int ipoib_mcast_broadcast(struct ipoib_dev *priv, struct ib_sa_mcmember_rec *rec);
 
 struct ipoib_sendq *ipoib_mcast_xmit(struct ipoib_dev *priv, struct sk_buff *skb,
