@@ -26,7 +26,8 @@ matches() {
 applies() {
 	case $1 in
 	ours) true ;;
-	debian) [ "$2" != channels ] ;;
+	# These rows compare our driver with itself.
+	debian) [[ $2 != channels && $2 != peers ]] ;;
 	veth) [ "$2 $3" = 'connected cost' ] ;;
 	*) die "there is no driver '$1': choose from ours, debian and veth" ;;
 	esac
