@@ -2,8 +2,6 @@
 # SPDX-License-Identifier: GPL-2.0
 # Lost interrupts, completions that overtake each other, and two CPUs that race
 # to a new peer.
-#
-# kernels: 6.1 6.12 debug
 # cpus: 2
 . tests/faults.sh
 

@@ -1,8 +1,6 @@
 #!/bin/bash
 # SPDX-License-Identifier: GPL-2.0
 # A peer reboots without a word, and traffic returns by itself.
-#
-# kernels: 6.1 6.12 debug
 . tests/faults.sh
 
 partitioned_network connected a b
