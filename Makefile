@@ -93,7 +93,7 @@ help:
 	@echo 'make shell        a prompt in a guest with a working fabric'
 	@echo '    KERNEL, PROFILE and SRQ as above; DRIVER=ours|debian'
 	@echo "make bench        compare costs with Debian's driver and veth"
-	@echo '    PARTS=costs|faults  only packet costs, or only recovery and scale'
+	@echo '    PARTS=costs|faults  only packet costs, or only recovery; CASES=scale:* for scale'
 	@echo 'make profile      show where the instructions go'
 	@echo 'make lint         run checkpatch, shellcheck, sparse and W=1'
 	@echo 'make setup        install QEMU and mmdebstrap, and make the guest root'

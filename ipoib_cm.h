@@ -26,7 +26,7 @@ enum ipoib_end {
 	IPOIB_END_OUTDATED,	/* its path, the mode or a setting changed */
 	IPOIB_END_PEER_CLOSED,
 
-	IPOIB_END_ABORTED,	/* its link or its channel is going */
+	IPOIB_END_ABORTED,	/* its link, its channel or a LID is gone */
 	IPOIB_END_HALF_OPEN,
 	IPOIB_END_NO_ANSWER,
 	IPOIB_END_NO_SERVICE,

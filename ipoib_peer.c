@@ -303,8 +303,10 @@ static void ipoib_peer_tend_lanes(struct ipoib_peer *peer, struct sa_path_rec *p
 
 		if (!conn)
 			continue;
-		if (sa_path_get_dlid(&conn->path) != sa_path_get_dlid(path))
+		if (sa_path_get_dlid(&conn->path) != sa_path_get_dlid(path)) {
 			ipoib_cm_peer_moved(peer->priv, &conn->path);
+			ipoib_conn_end(conn, IPOIB_END_ABORTED);
+		}
 		if (!ipoib_peer_may_connect(peer) || !ipoib_path_same_route(&conn->path, path))
 			ipoib_conn_end(conn, IPOIB_END_OUTDATED);
 

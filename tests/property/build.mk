@@ -4,7 +4,7 @@
 OUT := build/property
 CFLAGS := -O2 -g -Wall -Wextra -Wno-unused-parameter -Werror -fno-strict-aliasing \
 	-fsanitize=address,undefined -fno-sanitize-recover=all \
-	-I. -I$(OUT) -include tests/property/kernel.h
+	-I. -I$(OUT) -include tests/property/kernel.h -D'__aligned(n)=__attribute__((aligned(n)))'
 
 # kernel.h stands in for these.
 STAND_INS := $(addprefix $(OUT)/,linux/bitfield.h linux/minmax.h linux/string.h \
