@@ -489,6 +489,19 @@ stop_processes() {
 	done
 } 2>/dev/null
 
+# Debian's driver sometimes leaks a QP if it is unloaded with connections open.
+close_connections() {
+	local host hca
+
+	for host in /run/netns/*; do
+		[ ! -e "$(sysfs "${host##*/}")" ] || on "${host##*/}" ip link set ib0 down
+	done
+	for hca in "$SOFTHCA"/*/counters; do
+		hca=${hca%/counters}
+		eventually counter_is "${hca##*/}" rc_qps -eq 0
+	done
+}
+
 # The core holds PDs, CQs, AHs and mappings of its own until an HCA goes; any
 # that outlive it are violations. The subnet manager goes last, or removal would
 # wait for its answers.
@@ -497,7 +510,10 @@ take_down() {
 
 	[ -z "$peer_fd" ] || peer exit
 	stop_processes "$sm_pid" "$trunk_pids"
-	[ ! -d /sys/module/ib_ipoib ] || unload_driver
+	if [ -d /sys/module/ib_ipoib ]; then
+		[ -e /sys/module/ib_ipoib/version ] || close_connections
+		unload_driver
+	fi
 	if [ -d $SOFTHCA ]; then
 		for hca in "$SOFTHCA"/*/; do
 			hca=${hca%/}

@@ -40,7 +40,10 @@ expect_statistic a path_queries -le $((1 + $(statistic a rc_fallbacks)))
 step "a send interrupt never comes, by RC and by UD"
 connect a b
 eventually stall_is_counted "${ip4[b]}"
-eventually stall_is_counted 198.18.255.255
+set_mode a datagram
+eventually stall_is_counted "${ip4[b]}"
+set_mode a connected
+connect a b
 
 step "nor does the receiver's"
 fault b swallow_irq 2
