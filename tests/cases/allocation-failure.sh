@@ -4,6 +4,7 @@
 #
 # cpus: 1
 # clock: instructions
+# matrix: one
 . tests/faults.sh
 
 verbs=(create_qp modify_qp)

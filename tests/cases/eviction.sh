@@ -4,6 +4,7 @@
 #
 # cpus: 1
 # clock: instructions
+# matrix: one
 # srq: 0
 . tests/faults.sh
 

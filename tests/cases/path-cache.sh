@@ -5,6 +5,7 @@
 #
 # cpus: 1
 # clock: instructions
+# matrix: one
 # srq: 1
 . tests/faults.sh
 

@@ -1,6 +1,7 @@
 #!/bin/bash
 # SPDX-License-Identifier: GPL-2.0
 # A peer reboots without a word, and traffic returns by itself.
+# matrix: one
 . tests/faults.sh
 
 partitioned_network connected a b

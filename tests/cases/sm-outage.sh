@@ -5,6 +5,7 @@
 #
 # cpus: 1
 # clock: instructions
+# matrix: one
 . tests/faults.sh
 
 partitioned_network connected a b datagram stranger

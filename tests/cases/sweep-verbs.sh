@@ -4,6 +4,7 @@
 #
 # cpus: 1
 # clock: instructions
+# matrix: one
 # timeout: 3600
 . tests/sweep.sh
 
