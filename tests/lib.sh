@@ -480,6 +480,12 @@ expect_released() {
 	done
 }
 
+# The gauge of mappings, if it must fall while a stream is still open. Linux 6.1
+# keeps the pages in sockets mapped, so there only take_down can check.
+mapping_gauge() {
+	[ "$LAB_KERNEL" = 6.1 ] || echo dma_mappings
+}
+
 # stop_processes [PID]...: all of ours, but those
 stop_processes() {
 	local pid
@@ -525,8 +531,9 @@ take_down() {
 		stop_processes
 		[ ! -d $SOFTHCA/$SM ] || remove_hca $SM
 		expect "the number of HCA violations" "$(<$SOFTHCA/violations)" -eq 0
-		expect "the number of DMA mappings left" "$(<$SOFTHCA/dma_mappings)" -eq 0
-		[ ! -e $bounced ] || expect "the number of bounce slots left" "$(<$bounced)" -eq 0
+		# A dead page pool looks once a second for pages that sockets gave back.
+		eventually file_is $SOFTHCA/dma_mappings 0
+		[ ! -e $bounced ] || eventually file_is $bounced 0
 		rmmod softhca
 	fi
 	((${#mounts[@]} == 0)) || umount "${mounts[@]}"

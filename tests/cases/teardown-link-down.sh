@@ -12,7 +12,7 @@ add_hca b
 start_sm
 load_driver
 declare -A before
-for gauge in ud_qps srqs cqs dma_mappings; do
+for gauge in ud_qps srqs cqs $(mapping_gauge); do
 	before[$gauge]=$(counter a $gauge)
 done
 hosts_up connected a b

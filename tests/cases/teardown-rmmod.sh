@@ -10,7 +10,7 @@ start_fabric
 add_hca a
 add_hca b
 declare -A before
-for gauge in pds cqs dma_mappings; do
+for gauge in pds cqs $(mapping_gauge); do
 	before[$gauge]=$(counter a $gauge)
 done
 start_sm
