@@ -13,7 +13,7 @@ start_sm
 load_driver
 declare -A before
 for gauge in ud_qps srqs cqs $(mapping_gauge); do
-	before[$gauge]=$(counter a $gauge)
+	before[$gauge]=$(counter a "$gauge")
 done
 hosts_up connected a b
 start_stream a b

@@ -11,7 +11,7 @@ add_hca a
 add_hca b
 declare -A before
 for gauge in pds cqs $(mapping_gauge); do
-	before[$gauge]=$(counter a $gauge)
+	before[$gauge]=$(counter a "$gauge")
 done
 start_sm
 load_driver
