@@ -4,13 +4,12 @@
 #define IPOIB_H
 
 #include <linux/netdevice.h>
+#include <linux/ratelimit.h>
 #include <linux/workqueue.h>
 #include <rdma/ib_verbs.h>
 
 #include "compat/compat.h"
 #include "ipoib_wire.h"
-
-#define IPOIB_VERSION		"0.1.0"
 
 #define IPOIB_MAX_CHANNELS	16
 #define IPOIB_MIN_SEND_RING	128
@@ -38,7 +37,7 @@ struct ipoib_port {
 	u32 num;
 	struct ipoib_paths *paths;
 	struct ipoib_dev *parent;
-	struct list_head children;		/* RTNL */
+	struct list_head children;		/* RTNL, or RCU */
 };
 
 /*
@@ -63,6 +62,7 @@ struct ipoib_dev {
 	union ib_gid gid;
 	u32 qpn;
 	u16 pkey;
+	bool alias_guid;			/* the admin chose another than the port's */
 
 	bool connected;
 	bool umcast;
@@ -82,6 +82,7 @@ struct ipoib_dev {
 	struct net_device *parent;		/* a child's, while it is registered */
 	struct list_head sibling;		/* in port->children */
 	bool made_by_sysfs;
+	struct ratelimit_state log_limit;
 
 	atomic_t next_queue ____cacheline_aligned_in_smp;
 	atomic_long_t ring_bytes;		/* charged to max_receive_buffer */
@@ -89,12 +90,27 @@ struct ipoib_dev {
 	bool drain_failed;			/* and no drain has worked since */
 };
 
+extern const char ipoib_version[];
 extern struct ipoib_params ipoib_params;
 extern struct ib_sa_client ipoib_sa_client;
 
 /* Link-down waits for work on ipoib_wq, so only ipoib_link_wq may take RTNL. */
 extern struct workqueue_struct *ipoib_wq;
 extern struct workqueue_struct *ipoib_link_wq;
+
+/* Each interface has its own limit, so that a noisy one cannot silence the others. */
+#define ipoib_log(priv, fmt, ...)					\
+	do {								\
+		struct ipoib_dev *__priv = (priv);			\
+									\
+		if (__ratelimit(&__priv->log_limit))			\
+			netdev_info(__priv->netdev, fmt, ##__VA_ARGS__);\
+	} while (0)
+
+static inline bool ipoib_gid_equal(const union ib_gid *a, const union ib_gid *b)
+{
+	return !memcmp(a, b, sizeof(*a));
+}
 
 static inline bool ipoib_is_parent(const struct ipoib_dev *priv)
 {

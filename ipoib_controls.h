@@ -9,6 +9,8 @@
 
 extern struct rtnl_link_ops ipoib_link_ops;
 
+void ipoib_params_adjust(void);
+
 /* An interface with all its controls, not yet registered. */
 struct net_device *ipoib_netlink_alloc(const char *name);
 void ipoib_ethtool_setup(struct net_device *netdev);

@@ -18,7 +18,7 @@ static void ipoib_get_drvinfo(struct net_device *netdev, struct ethtool_drvinfo 
 	struct ib_device *hca = priv->port->hca;
 
 	strscpy(info->driver, KBUILD_MODNAME, sizeof(info->driver));
-	strscpy(info->version, IPOIB_VERSION, sizeof(info->version));
+	strscpy(info->version, ipoib_version, sizeof(info->version));
 	strscpy(info->bus_info, dev_name(hca->dev.parent ?: &hca->dev), sizeof(info->bus_info));
 	ib_get_device_fw_str(hca, info->fw_version);
 }

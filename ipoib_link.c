@@ -80,8 +80,8 @@ static void ipoib_link_set_state(struct ipoib_link *link, enum ipoib_link_state 
 		netif_carrier_on(netdev);
 	else
 		netif_carrier_off(netdev);
-	if (ipoib_link_causes[state] && net_ratelimit())
-		netdev_info(netdev, "no carrier: %s\n", ipoib_link_causes[state]);
+	if (ipoib_link_causes[state])
+		ipoib_log(link->priv, "no carrier: %s\n", ipoib_link_causes[state]);
 }
 
 /* Writes priv->gid and priv->pkey into the link and broadcast addresses. */
@@ -123,6 +123,39 @@ static int ipoib_link_find_pkey(struct ipoib_dev *priv, struct ipoib_identity *i
 	return 0;
 }
 
+/* The port's first GID, or an alias GUID under its prefix. */
+static int ipoib_link_find_gid(struct ipoib_dev *priv, struct ipoib_identity *id)
+{
+	struct ipoib_port *port = priv->port;
+	const struct ib_gid_attr *alias;
+	union ib_gid first;
+	int err;
+
+	err = rdma_query_gid(port->hca, port->num, 0, &first);
+	if (err)
+		return err;
+
+	if (!priv->alias_guid || first.global.interface_id == id->gid.global.interface_id) {
+		priv->alias_guid = false;
+		id->gid = first;
+		return 0;
+	}
+
+	id->gid.global.subnet_prefix = first.global.subnet_prefix;
+	alias = rdma_find_gid_by_port(port->hca, &id->gid, IB_GID_TYPE_IB, port->num, NULL);
+	if (IS_ERR(alias))
+		return PTR_ERR(alias);
+	rdma_put_gid_attr(alias);
+	return 0;
+}
+
+static struct ipoib_identity ipoib_link_identity(const struct ipoib_link *link)
+{
+	const struct ipoib_dev *priv = link->priv;
+
+	return (struct ipoib_identity){ priv->gid, priv->pkey, link->pkey_index, link->lid };
+}
+
 /* Returns what stands in the way of carrier, or IPOIB_LINK_JOINING. */
 static enum ipoib_link_state ipoib_link_probe(struct ipoib_link *link, struct ipoib_identity *id)
 {
@@ -130,16 +163,11 @@ static enum ipoib_link_state ipoib_link_probe(struct ipoib_link *link, struct ip
 	struct ipoib_port *port = priv->port;
 	struct ib_port_attr attr;
 	int no_gid, no_pkey;
-	union ib_gid gid;
-
-	*id = (struct ipoib_identity){ priv->gid, priv->pkey, link->pkey_index, link->lid };
 
 	if (ib_query_port(port->hca, port->num, &attr))
 		return IPOIB_LINK_HCA_FAILED;
 	no_pkey = ipoib_link_find_pkey(priv, id);
-	no_gid = rdma_query_gid(port->hca, port->num, 0, &gid);
-	if (!no_gid)
-		id->gid = gid;
+	no_gid = ipoib_link_find_gid(priv, id);
 
 	if (attr.state == IB_PORT_DOWN)
 		return IPOIB_LINK_NO_CABLE;
@@ -170,15 +198,15 @@ static void ipoib_link_unbind(struct ipoib_link *link)
 
 static void ipoib_link_adopt(struct ipoib_link *link, const struct ipoib_identity *id)
 {
+	bool moved = !ipoib_gid_equal(&id->gid, &link->priv->gid);
 	struct ipoib_dev *priv = link->priv;
-	bool moved = memcmp(&id->gid, &priv->gid, sizeof(id->gid));
 
 	if (moved || id->pkey != priv->pkey || id->pkey_index != link->pkey_index) {
 		if (link->bound)
 			ipoib_link_set_state(link, IPOIB_LINK_JOINING);
 		ipoib_link_unbind(link);
 		priv->gid = id->gid;
-		priv->pkey = id->pkey;
+		WRITE_ONCE(priv->pkey, id->pkey);
 		link->pkey_index = id->pkey_index;
 		ipoib_link_set_address(priv);
 		if (moved)
@@ -265,9 +293,9 @@ static enum ipoib_link_state ipoib_link_join(struct ipoib_link *link)
 
 static void ipoib_link_reconcile(struct ipoib_link *link)
 {
+	struct ipoib_identity id = ipoib_link_identity(link);
 	struct ipoib_dev *priv = link->priv;
 	enum ipoib_link_state state;
-	struct ipoib_identity id;
 
 	state = ipoib_link_probe(link, &id);
 	ipoib_link_adopt(link, &id);
@@ -310,6 +338,19 @@ void ipoib_link_changed(struct ipoib_dev *priv)
 	/* A UD QP that fails at every start must not keep RTNL busy. */
 	mod_delayed_work(ipoib_link_wq, &link->work,
 			 too_soon && READ_ONCE(priv->ud->broken) ? IPOIB_UD_RESTART_GAP : 0);
+}
+
+/* There is no carrier until the port has @guid. */
+void ipoib_link_set_guid(struct ipoib_dev *priv, __be64 guid)
+{
+	struct ipoib_identity id = ipoib_link_identity(priv->link);
+
+	ASSERT_RTNL();
+
+	priv->alias_guid = true;
+	id.gid.global.interface_id = guid;
+	ipoib_link_adopt(priv->link, &id);
+	ipoib_link_changed(priv);
 }
 
 void ipoib_link_down(struct ipoib_dev *priv)

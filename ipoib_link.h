@@ -13,6 +13,7 @@ void ipoib_link_changed(struct ipoib_dev *priv);
 void ipoib_link_down(struct ipoib_dev *priv);
 
 void ipoib_link_set_address(struct ipoib_dev *priv);
+void ipoib_link_set_guid(struct ipoib_dev *priv, __be64 guid);
 void ipoib_link_set_mtu(struct ipoib_dev *priv, unsigned int mtu);
 
 #endif

@@ -15,6 +15,7 @@
 #include "ipoib_rc.h"
 #include "ipoib_reaper.h"
 #include "ipoib_rx.h"
+#include "ipoib_sriov.h"
 #include "ipoib_stats.h"
 #include "ipoib_tx.h"
 #include "ipoib_ud.h"
@@ -24,6 +25,14 @@
 /* In connected mode the driver does in software what a packet's way cannot. */
 #define IPOIB_TX_OFFLOADS	(NETIF_F_IP_CSUM | NETIF_F_IPV6_CSUM | \
 				 NETIF_F_TSO | NETIF_F_TSO6 | NETIF_F_TSO_ECN)
+
+static __be64 ipoib_addr_guid(const u8 *addr)
+{
+	__be64 guid;
+
+	memcpy(&guid, addr + INFINIBAND_ALEN - sizeof(guid), sizeof(guid));
+	return guid;
+}
 
 static void ipoib_set_children_up(struct ipoib_dev *priv, bool up)
 {
@@ -79,8 +88,8 @@ static int ipoib_change_mtu(struct net_device *netdev, int mtu)
 	unsigned int limit = priv->connected ? ipoib_rc_max_mtu(priv) : priv->port_mtu;
 
 	if (mtu > limit) {
-		netdev_info(netdev, "MTU %d is above %u, the limit in %s mode\n", mtu, limit,
-			    priv->connected ? "connected" : "datagram");
+		ipoib_log(priv, "MTU %d is above %u, the limit in %s mode\n", mtu, limit,
+			  priv->connected ? "connected" : "datagram");
 		return -EINVAL;
 	}
 
@@ -89,6 +98,29 @@ static int ipoib_change_mtu(struct net_device *netdev, int mtu)
 		mtu = min_t(unsigned int, mtu, priv->group_mtu);
 	}
 	WRITE_ONCE(netdev->mtu, mtu);
+	return 0;
+}
+
+/* Only the GUID can change, and a parent's children follow. */
+static int ipoib_set_mac_address(struct net_device *netdev, void *sockaddr)
+{
+	const u8 *addr = sockaddr + offsetof(struct sockaddr, sa_data);
+	struct ipoib_dev *child, *priv = netdev_priv(netdev);
+	__be64 guid = ipoib_addr_guid(addr);
+
+	if (netif_running(netdev)) {
+		ipoib_log(priv, "the link address can change only while the link is down\n");
+		return -EBUSY;
+	}
+	if (!guid || memcmp(addr, netdev->dev_addr, INFINIBAND_ALEN - sizeof(guid))) {
+		ipoib_log(priv, "a link address must keep its first 12 bytes, and have a GUID\n");
+		return -EINVAL;
+	}
+
+	ipoib_link_set_guid(priv, guid);
+	if (ipoib_is_parent(priv))
+		list_for_each_entry(child, &priv->port->children, sibling)
+			ipoib_link_set_guid(child, guid);
 	return 0;
 }
 
@@ -258,7 +290,7 @@ static void ipoib_uninit(struct net_device *netdev)
 {
 	struct ipoib_dev *priv = netdev_priv(netdev);
 
-	list_del_init(&priv->sibling);
+	list_del_rcu(&priv->sibling);
 	WRITE_ONCE(priv->parent, NULL);
 	ipoib_link_unwatch(priv);
 	ipoib_destroy_parts(priv, ARRAY_SIZE(ipoib_parts));
@@ -272,11 +304,17 @@ static const struct net_device_ops ipoib_netdev_ops = {
 	.ndo_start_xmit		= ipoib_start_xmit,
 	.ndo_select_queue	= ipoib_select_queue,
 	.ndo_change_mtu		= ipoib_change_mtu,
+	.ndo_set_mac_address	= ipoib_set_mac_address,
 	.ndo_fix_features	= ipoib_fix_features,
 	.ndo_set_features	= ipoib_set_features,
 	.ndo_set_rx_mode	= ipoib_set_rx_mode,
 	.ndo_get_iflink		= ipoib_get_iflink,
 	.ndo_get_stats64	= ipoib_stats_get64,
+	.ndo_set_vf_link_state	= ipoib_set_vf_link_state,
+	.ndo_get_vf_config	= ipoib_get_vf_config,
+	.ndo_get_vf_stats	= ipoib_get_vf_stats,
+	.ndo_get_vf_guid	= ipoib_get_vf_guid,
+	.ndo_set_vf_guid	= ipoib_set_vf_guid,
 };
 
 /* A bond of our interfaces has their type too. */
@@ -296,6 +334,8 @@ void ipoib_netdev_setup(struct net_device *netdev)
 
 	priv->netdev = netdev;
 	INIT_LIST_HEAD(&priv->sibling);
+	ratelimit_default_init(&priv->log_limit);
+	ratelimit_set_flags(&priv->log_limit, RATELIMIT_MSG_ON_RELEASE);
 
 	netdev->netdev_ops = &ipoib_netdev_ops;
 	netdev->header_ops = &ipoib_header_ops;
@@ -340,6 +380,15 @@ static int ipoib_read_port(struct ipoib_dev *priv)
 	return 0;
 }
 
+/* A child has the GUID of the address that it was given, or else its parent's. */
+static void ipoib_choose_guid(struct ipoib_dev *priv, const struct ipoib_dev *parent)
+{
+	__be64 guid = ipoib_addr_guid(priv->netdev->dev_addr) ?: parent->gid.global.interface_id;
+
+	priv->alias_guid = guid != priv->gid.global.interface_id;
+	priv->gid.global.interface_id = guid;
+}
+
 /*
  * The first interface of a port becomes its parent. An @mtu of 0 means the most
  * that the mode allows. After a failure, the caller frees @netdev.
@@ -375,10 +424,12 @@ int ipoib_netdev_register(struct net_device *netdev, struct ipoib_port *port, u1
 	if (!connected)
 		priv->datagram_mtu = netdev->mtu;
 
-	if (port->parent)
+	if (port->parent) {
 		priv->parent = port->parent->netdev;
-	else
+		ipoib_choose_guid(priv, port->parent);
+	} else {
 		port->parent = priv;
+	}
 	netif_carrier_off(netdev);
 
 	err = register_netdevice(netdev);
@@ -390,7 +441,7 @@ int ipoib_netdev_register(struct net_device *netdev, struct ipoib_port *port, u1
 
 	netdev_update_features(netdev);
 	if (!ipoib_is_parent(priv))
-		list_add_tail(&priv->sibling, &port->children);
+		list_add_tail_rcu(&priv->sibling, &port->children);
 	ipoib_link_watch(priv);
 	return 0;
 }

@@ -64,11 +64,6 @@ static bool ipoib_still_before(unsigned long when)
 	return time_in_range_open(jiffies, when - IPOIB_TABLE_RETRY, when);
 }
 
-static bool ipoib_gid_equal(const union ib_gid *a, const union ib_gid *b)
-{
-	return !memcmp(a, b, sizeof(*a));
-}
-
 static u32 ipoib_path_hash(struct ipoib_paths *paths, const struct ipoib_path_key *key)
 {
 	return jhash(&key->dgid, sizeof(key->dgid), paths->seed ^ key->pkey);

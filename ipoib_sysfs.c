@@ -29,8 +29,7 @@ static ssize_t ipoib_store(struct device *dev, int (*apply)(struct ipoib_dev *pr
 
 static ssize_t ipoib_refuse_input(struct device *dev, const char *expected)
 {
-	if (net_ratelimit())
-		netdev_info(to_net_dev(dev), "expected %s\n", expected);
+	ipoib_log(ipoib_from_device(dev), "expected %s\n", expected);
 	return -EINVAL;
 }
 
