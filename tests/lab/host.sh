@@ -14,7 +14,11 @@ recipe_hash() {
 }
 
 ROOT=$CACHE/root-$(recipe_hash "$LAB/packages" "$LAB/dpkg.cfg")
+BACKPORT_ROOT=$CACHE/backport-$(recipe_hash "$LAB/backport-packages" "$LAB/dpkg.cfg")
 DEBUG=debug-$(recipe_hash "$LAB/debug.config")
+ARM64=arm64-$(recipe_hash "$LAB/arm64.config")
+
+FOR_ARM64=(ARCH=arm64 CROSS_COMPILE=aarch64-linux-gnu-)
 
 say() {
 	echo "lab: $*" >&2
@@ -65,51 +69,70 @@ step() {
 }
 
 # in_root COMMAND...: run it in the guest root, with the checkout at /src and
-# the cache at /cache.
+# the cache at /cache. With WITH_CCACHE set, it repeats no compilation.
 in_root() {
 	local as_root=()
 
 	((EUID == 0)) || as_root=(--map-root-user)
 	# shellcheck disable=SC2016
 	unshare "${as_root[@]}" --mount sh -ec '
-		root=$1
+		root=$1 path=$4/usr/local/bin:/usr/sbin:/usr/bin
 		mount --bind "$2" "$root/src"
 		mount --bind "$3" "$root/cache"
 		mount --rbind /dev "$root/dev"
 		mount --rbind /proc "$root/proc"
 		mount -t tmpfs tmpfs "$root/tmp"
-		shift 3
-		exec env -i HOME=/tmp PATH=/usr/local/bin:/usr/sbin:/usr/bin LC_ALL=C.UTF-8 \
+		shift 4
+		exec env -i HOME=/tmp PATH="$path" LC_ALL=C.UTF-8 \
+			CCACHE_DIR=/cache/ccache CCACHE_MAXSIZE=1G CCACHE_COMPILERCHECK=content \
 			unshare --root="$root" --wd=/src "$@"
-	' in_root "$ROOT" "$TOP" "$CACHE" "$@"
+	' in_root "$ROOT" "$TOP" "$CACHE" "${WITH_CCACHE:+/usr/lib/ccache:}" "$@"
 }
 
-# select_kernel NAME: set RELEASE, and as in_root sees them, KDIR for the
-# headers, KMODULES for the kernel's own modules and VMLINUX for its image.
-select_kernel() {
-	local base dir
+# debian_kernel ROOT RELEASE-PREFIX
+debian_kernel() {
+	local dir
 
+	dir=$(echo "$1/lib/modules/$2"*)
+	KROOT=$1
+	RELEASE=${dir##*/}
+	KDIR=/usr/src/linux-headers-$RELEASE
+	KMODULES=/cache/${1##*/}/lib/modules/$RELEASE
+	VMLINUX=/cache/${1##*/}/boot/vmlinux-$RELEASE
+}
+
+# own_kernel CACHE-ENTRY
+own_kernel() {
+	KROOT=$ROOT
+	RELEASE=$(<"$CACHE/$1/source/include/config/kernel.release")
+	KDIR=/cache/$1/source
+	KMODULES=/cache/$1/lib/modules/$RELEASE
+	VMLINUX=$KDIR/vmlinux
+}
+
+# select_kernel NAME: set RELEASE, KROOT for the root that has its compiler, and
+# as in_root sees them, KDIR for the headers, KMODULES for the kernel's own
+# modules and VMLINUX for its image.
+select_kernel() {
+	"$LAB/mkroot"
 	case $1 in
-	6.1 | 6.12)
-		"$LAB/mkroot"
-		base=${ROOT##*/}
-		dir=$(echo "$ROOT/lib/modules/$1".*)
-		RELEASE=${dir##*/}
-		KDIR=/usr/src/linux-headers-$RELEASE
-		VMLINUX=/cache/$base/boot/vmlinux-$RELEASE
-		;;
-	debug)
-		"$LAB/mkdebug"
-		base=$DEBUG
-		RELEASE=$(<"$CACHE/$DEBUG/source/include/config/kernel.release")
-		KDIR=/cache/$DEBUG/source
-		VMLINUX=$KDIR/vmlinux
-		;;
-	*)
-		die "there is no kernel '$1': choose 6.1, 6.12 or debug"
-		;;
+	6.1 | 6.12) debian_kernel "$ROOT" "$1." ;;
+	backport) "$LAB/mkroot" backport && debian_kernel "$BACKPORT_ROOT" '' ;;
+	debug) "$LAB/mkkernel" debug && own_kernel "$DEBUG" ;;
+	arm64) "$LAB/mkkernel" arm64 && own_kernel "$ARM64" ;;
+	*) die "there is no kernel '$1': choose 6.1, 6.12, backport or debug" ;;
 	esac
-	KMODULES=/cache/$base/lib/modules/$RELEASE
+}
+
+# kbuild MAKE-ARGUMENT...: for the selected kernel
+kbuild() {
+	ROOT=$KROOT WITH_CCACHE=1 in_root make -j"$(nproc)" -C "$KDIR" "$@"
+}
+
+# kbuild_module DIRECTORY MAKE-ARGUMENT...: the linters and the tests use the
+# same options, so that one compilation serves both.
+kbuild_module() {
+	kbuild -s "M=/src/${1%/.}" W=1 KCFLAGS=-g0 CONFIG_DEBUG_INFO_BTF_MODULES= "${@:2}"
 }
 
 # sources FIND-ARGUMENTS...: the files there, less what kbuild leaves behind
@@ -120,8 +143,8 @@ sources() {
 }
 
 driver_sources() {
-	sources . -maxdepth 1 ! -name '*.md'
-	sources compat
+	sources . -maxdepth 1 \( -name '*.[ch]' -o -name Kbuild -o -name VERSION \)
+	sources . \( -path './compat/*' -o -path './uapi/*' \)
 }
 
 # link_sources DIRECTORY FILE...: these kernels build a module beside its

@@ -6,6 +6,15 @@ LDLIBS := -Wl,--as-needed -lm -libverbs -lrdmacm -libumad -lmnl
 
 all: $(patsubst tests/tools/%.c,build/bin/%,$(wildcard tests/tools/*.c))
 
+ifneq ($(wildcard tools/ipoibctl),)
+all: ipoibctl
+endif
+
+.PHONY: ipoibctl
+ipoibctl:
+	mkdir -p build/bin
+	$(MAKE) -C tools/ipoibctl O=$(CURDIR)/build/bin
+
 build/bin/%: tests/tools/%.c $(wildcard tests/tools/*.h) tests/lab/tools.mk
 	mkdir -p $(@D)
 	$(CC) $(CFLAGS) -o $@ $< $(LDLIBS)
