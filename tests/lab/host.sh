@@ -19,6 +19,8 @@ DEBUG=debug-$(recipe_hash "$LAB/debug.config")
 ARM64=arm64-$(recipe_hash "$LAB/arm64.config")
 
 FOR_ARM64=(ARCH=arm64 CROSS_COMPILE=aarch64-linux-gnu-)
+AS_ROOT=()
+((EUID == 0)) || AS_ROOT=(--map-root-user)
 
 say() {
 	echo "lab: $*" >&2
@@ -71,11 +73,8 @@ step() {
 # in_root COMMAND...: run it in the guest root, with the checkout at /src and
 # the cache at /cache. With WITH_CCACHE set, it repeats no compilation.
 in_root() {
-	local as_root=()
-
-	((EUID == 0)) || as_root=(--map-root-user)
 	# shellcheck disable=SC2016
-	unshare "${as_root[@]}" --mount sh -ec '
+	unshare "${AS_ROOT[@]}" --mount sh -ec '
 		root=$1 path=$4/usr/local/bin:/usr/sbin:/usr/bin
 		mount --bind "$2" "$root/src"
 		mount --bind "$3" "$root/cache"
@@ -124,15 +123,16 @@ select_kernel() {
 	esac
 }
 
-# kbuild MAKE-ARGUMENT...: for the selected kernel
+# kbuild MAKE-ARGUMENT...: for the selected kernel, without debug information
 kbuild() {
-	ROOT=$KROOT WITH_CCACHE=1 in_root make -j"$(nproc)" -C "$KDIR" "$@"
+	ROOT=$KROOT WITH_CCACHE=1 in_root make -j"$(nproc)" -C "$KDIR" KCFLAGS=-g0 \
+		CONFIG_DEBUG_INFO_BTF_MODULES= "$@"
 }
 
 # kbuild_module DIRECTORY MAKE-ARGUMENT...: the linters and the tests use the
 # same options, so that one compilation serves both.
 kbuild_module() {
-	kbuild -s "M=/src/${1%/.}" W=1 KCFLAGS=-g0 CONFIG_DEBUG_INFO_BTF_MODULES= "${@:2}"
+	kbuild -s "M=/src/${1%/.}" W=1 "${@:2}"
 }
 
 # sources FIND-ARGUMENTS...: the files there, less what kbuild leaves behind
