@@ -7,27 +7,41 @@
 
 #define MAX_COMMAND 1024
 
-/* A text file. Its directory's private data is the HCA, or NULL at the top. */
+/*
+ * A text file. Its directory's private data is what the functions get: the
+ * port, the HCA, or NULL at the top.
+ */
 struct text_file {
 	const char *name;
 	void (*show)(struct shca *hca, struct seq_file *seq);
 	int (*write)(struct shca *hca, char *line);
+	void (*show_port)(struct shca_port *port, struct seq_file *seq);
+	int (*write_port)(struct shca_port *port, char *line);
 };
 
 static struct dentry *root;
 
-static struct shca *hca_of(const struct file *file)
+static void *owner_of(const struct file *file)
 {
 	return d_inode(file->f_path.dentry->d_parent)->i_private;
+}
+
+static umode_t text_mode(const struct text_file *text)
+{
+	return (text->show || text->show_port ? 0400 : 0) |
+	       (text->write || text->write_port ? 0200 : 0);
 }
 
 static int text_show(struct seq_file *seq, void *unused)
 {
 	const struct text_file *text = seq->private;
 
-	if (!text->show)
+	if (text->show)
+		text->show(owner_of(seq->file), seq);
+	else if (text->show_port)
+		text->show_port(owner_of(seq->file), seq);
+	else
 		return -EINVAL;
-	text->show(hca_of(seq->file), seq);
 	return 0;
 }
 
@@ -42,14 +56,15 @@ static ssize_t text_write(struct file *file, const char __user *buf, size_t len,
 	char *line;
 	int err;
 
-	if (!text->write)
+	if (!text->write && !text->write_port)
 		return -EINVAL;
 	if (len > MAX_COMMAND)
 		return shca_refuse(-E2BIG, "a command is at most %d bytes", MAX_COMMAND);
 	line = memdup_user_nul(buf, len);
 	if (IS_ERR(line))
 		return PTR_ERR(line);
-	err = text->write(hca_of(file), line);
+	err = text->write ? text->write(owner_of(file), line) :
+			    text->write_port(owner_of(file), line);
 	kfree(line);
 	return err ?: len;
 }
@@ -63,14 +78,13 @@ static const struct file_operations text_fops = {
 	.release = single_release,
 };
 
-static void add_text_files(struct dentry *dir, struct shca *hca, const struct text_file *text)
+static void add_text_files(struct dentry *dir, void *owner, const struct text_file *text)
 {
 	if (IS_ERR(dir))
 		return;
-	d_inode(dir)->i_private = hca;
+	d_inode(dir)->i_private = owner;
 	for (; text->name; text++)
-		debugfs_create_file(text->name, (text->show ? 0400 : 0) | (text->write ? 0200 : 0),
-				    dir, (void *)text, &text_fops);
+		debugfs_create_file(text->name, text_mode(text), dir, (void *)text, &text_fops);
 }
 
 static int parse_number(const char *name, const char *line, u32 min, u32 max, u32 *value)
@@ -176,23 +190,23 @@ static const struct text_file hca_files[] = {
 	{}
 };
 
-static int cable_get(void *data, u64 *plugged)
+static void show_cable(struct shca_port *port, struct seq_file *seq)
 {
 	unsigned long flags = shca_lock();
-	struct shca_port *port = data;
 
-	*plugged = shca_switch_cable(port->switch_port);
+	seq_printf(seq, "%d\n", shca_switch_cable(port->switch_port));
 	shca_unlock(flags);
-	return 0;
 }
 
-static int cable_set(void *data, u64 plugged)
+static int write_cable(struct shca_port *port, char *line)
 {
-	struct shca_port *port = data;
 	unsigned long flags;
+	u32 plugged;
+	int err;
 
-	if (plugged > 1)
-		return shca_refuse(-EINVAL, "cable must be 0 or 1");
+	err = parse_number("cable", line, 0, 1, &plugged);
+	if (err)
+		return err;
 
 	flags = shca_lock();
 	shca_switch_set_cable(port->switch_port, plugged);
@@ -200,17 +214,13 @@ static int cable_set(void *data, u64 plugged)
 	return 0;
 }
 
-DEFINE_DEBUGFS_ATTRIBUTE(cable_fops, cable_get, cable_set, "%llu\n");
-
-static int guid_get(void *data, u64 *guid)
-{
-	struct shca_port *port = data;
-
-	*guid = be64_to_cpu(port->link.guids[0]);
-	return 0;
-}
-
-DEFINE_DEBUGFS_ATTRIBUTE(guid_fops, guid_get, NULL, "0x%016llx\n");
+static const struct text_file port_files[] = {
+	{ "cable", .show_port = show_cable, .write_port = write_cable },
+	{ "guid", .show_port = shca_show_guid, .write_port = shca_write_guid },
+	{ "alias", .write_port = shca_write_alias },
+	{ "pkeys", .write_port = shca_write_pkeys },
+	{}
+};
 
 void shca_debugfs_add(struct shca *hca)
 {
@@ -227,8 +237,7 @@ void shca_debugfs_add(struct shca *hca)
 	for (port = hca->ports; port < hca->ports + hca->opt.ports; port++) {
 		snprintf(name, sizeof(name), "port%u", port->num);
 		dir = debugfs_create_dir(name, hca->dir);
-		debugfs_create_file_unsafe("cable", 0600, dir, port, &cable_fops);
-		debugfs_create_file_unsafe("guid", 0400, dir, port, &guid_fops);
+		add_text_files(dir, port, port_files);
 		debugfs_create_u16("lid", 0400, dir, &port->link.lid);
 	}
 }

@@ -48,6 +48,8 @@ static int shca_query_device(struct ib_device *ibdev, struct ib_device_attr *att
 		attr->kernel_cap_flags |= IBK_UD_TSO;
 	if (opt->block_loopback)
 		attr->kernel_cap_flags |= IBK_BLOCK_MULTICAST_LOOPBACK;
+	if (opt->is_vf)
+		attr->kernel_cap_flags |= IBK_VIRTUAL_FUNCTION;
 	return 0;
 }
 
@@ -183,7 +185,7 @@ static int register_device(struct shca *hca)
 	ibdev->phys_port_cnt = hca->opt.ports;
 	ibdev->num_comp_vectors = hca->opt.vectors;
 	ibdev->local_dma_lkey = SHCA_LKEY;
-	ibdev->dev.parent = &hca->pdev->dev;
+	ibdev->dev.parent = hca->pf ?: &hca->pdev->dev;
 	strscpy(ibdev->node_desc, hca->name, sizeof(ibdev->node_desc));
 	ib_set_device_ops(ibdev, &shca_ops);
 
@@ -223,11 +225,16 @@ struct shca *shca_create(const char *name, const struct shca_options *opt, const
 	err = claim_ports(hca, switch_ports) ?: shca_dma_init(hca);
 	if (err)
 		goto release_ports;
-	err = register_device(hca);
+	err = shca_sriov_enable(hca);
 	if (err)
 		goto exit_dma;
+	err = register_device(hca);
+	if (err)
+		goto disable_sriov;
 	return hca;
 
+disable_sriov:
+	shca_sriov_disable(hca);
 exit_dma:
 	shca_dma_exit(hca);
 release_ports:
@@ -264,6 +271,7 @@ void shca_destroy(struct shca *hca)
 	shca_rules_release(hca);
 	stop_leaked_qps(hca);
 	shca_stats_check_leaks(hca);
+	shca_sriov_disable(hca);
 	shca_dma_exit(hca);
 	xa_destroy(&hca->ahs);
 	xa_destroy(&hca->qps);

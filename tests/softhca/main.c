@@ -126,9 +126,14 @@ static int __init shca_init(void)
 	err = shca_trunk_init();
 	if (err)
 		goto exit_events;
+	err = shca_sriov_init();
+	if (err)
+		goto exit_trunk;
 	shca_debugfs_init();
 	return 0;
 
+exit_trunk:
+	shca_trunk_exit();
 exit_events:
 	shca_events_exit();
 exit_switch:
@@ -141,6 +146,7 @@ static void __exit shca_exit(void)
 	while (!list_empty(&hcas))
 		stop(list_first_entry(&hcas, struct shca, node));
 	shca_debugfs_exit();
+	shca_sriov_exit();
 	shca_rules_release(NULL);
 	shca_switch_exit();
 	shca_engine_exit();

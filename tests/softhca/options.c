@@ -78,6 +78,8 @@ static const struct shca_key option_keys[] = {
 	SHCA_KEY(shca_options, spurious, .max = U32_MAX),
 	SHCA_KEY(shca_options, verb_delay_us, .max = USEC_PER_SEC),
 	SHCA_KEY(shca_options, first_qpn, .min = 2, .max = 0xe00000),
+	SHCA_KEY(shca_options, vfs, .max = 64),
+	SHCA_KEY(shca_options, is_vf, .max = 1),
 	SHCA_KEY(shca_options, lenient, .max = 1),
 	{}
 };

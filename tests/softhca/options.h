@@ -35,6 +35,8 @@ struct shca_options {
 	u32 spurious;
 	u32 verb_delay_us;
 	u32 first_qpn;
+	u32 vfs;
+	u32 is_vf;
 	u32 lenient;
 };
 

@@ -40,6 +40,7 @@ struct shca {
 	struct shca_options opt;
 	struct shca_stats __percpu *stats;
 	struct platform_device *pdev;
+	struct device *pf;		/* between pdev and ibdev, if there are VFs */
 	struct dentry *dir;
 	struct list_head node;		/* under the control mutex */
 	bool registered;
@@ -103,6 +104,18 @@ int shca_query_pkey(struct ib_device *ibdev, u32 num, u16 index, u16 *pkey);
 int shca_process_mad(struct ib_device *ibdev, int mad_flags, u32 num, const struct ib_wc *wc,
 		     const struct ib_grh *grh, const struct ib_mad *in, struct ib_mad *out,
 		     size_t *out_size, u16 *out_pkey_index);
+
+/* tables.c */
+int shca_write_alias(struct shca_port *port, char *line);
+void shca_show_guid(struct shca_port *port, struct seq_file *seq);
+int shca_write_guid(struct shca_port *port, char *line);
+int shca_write_pkeys(struct shca_port *port, char *line);
+
+/* sriov.c */
+int shca_sriov_init(void);
+void shca_sriov_exit(void);
+int shca_sriov_enable(struct shca *hca);
+void shca_sriov_disable(struct shca *hca);
 
 /* dma.c */
 int shca_dma_init(struct shca *hca);
