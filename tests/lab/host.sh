@@ -123,16 +123,15 @@ select_kernel() {
 	esac
 }
 
-# kbuild MAKE-ARGUMENT...: for the selected kernel, without debug information
+# kbuild MAKE-ARGUMENT...: for the selected kernel
 kbuild() {
-	ROOT=$KROOT WITH_CCACHE=1 in_root make -j"$(nproc)" -C "$KDIR" KCFLAGS=-g0 \
-		CONFIG_DEBUG_INFO_BTF_MODULES= "$@"
+	ROOT=$KROOT WITH_CCACHE=1 in_root make -j"$(nproc)" -C "$KDIR" "$@"
 }
 
 # kbuild_module DIRECTORY MAKE-ARGUMENT...: the linters and the tests use the
 # same options, so that one compilation serves both.
 kbuild_module() {
-	kbuild -s "M=/src/${1%/.}" W=1 "${@:2}"
+	kbuild -s "M=/src/${1%/.}" W=1 KCFLAGS=-g0 CONFIG_DEBUG_INFO_BTF_MODULES= "${@:2}"
 }
 
 # sources FIND-ARGUMENTS...: the files there, less what kbuild leaves behind
