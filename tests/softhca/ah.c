@@ -35,7 +35,7 @@ int shca_create_ah(struct ib_ah *ibah, struct rdma_ah_init_attr *init, struct ib
 	ah->attr.grh.sgid_attr = NULL;
 
 	flags = shca_lock();
-	err = xa_alloc_cyclic(&hca->ahs, &ah->id, ah, xa_limit_31b, &hca->next_ah,
+	err = xa_alloc_cyclic(&hca->ahs, &ah->id, ah, XA_LIMIT(1, INT_MAX), &hca->next_ah,
 			      GFP_ATOMIC | __GFP_NOWARN);
 	shca_unlock(flags);
 	if (err < 0)

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Completion queues, and when they interrupt. */
-#include "queues.h"
+#include "user.h"
 
 static void call_handler(struct shca_irq *irq)
 {
@@ -111,6 +111,16 @@ static void fail_cq(struct shca_cq *cq)
 	}
 }
 
+static bool store(struct shca_cq *cq, const struct shca_cqe *cqe)
+{
+	if (cq->user)
+		return shca_user_complete(cq, &cqe->wc);
+	if (cq->head - cq->tail == cq->ibcq.cqe)
+		return false;
+	cq->ring[cq->head++ & cq->mask] = *cqe;
+	return true;
+}
+
 void shca_cq_push(struct shca_cq *cq, const struct shca_cqe *cqe, bool send, bool solicited)
 {
 	lockdep_assert_held(&shca_fabric_lock);
@@ -119,12 +129,11 @@ void shca_cq_push(struct shca_cq *cq, const struct shca_cqe *cqe, bool send, boo
 		return;
 
 	spin_lock(&cq->lock);
-	if (cq->head - cq->tail == cq->ibcq.cqe) {
+	if (!store(cq, cqe)) {
 		spin_unlock(&cq->lock);
 		fail_cq(cq);
 		return;
 	}
-	cq->ring[cq->head++ & cq->mask] = *cqe;
 	cq->newest_is_send = send;
 	if (cq->armed == IB_CQ_NEXT_COMP || (cq->armed && (solicited || cqe->wc.status))) {
 		cq->held_back++;
@@ -214,6 +223,24 @@ int shca_req_notify_cq(struct ib_cq *ibcq, enum ib_cq_notify_flags notify)
 	return rdmavt && missed && notify & IB_CQ_REPORT_MISSED_EVENTS;
 }
 
+static int alloc_ring(struct shca_cq *cq, u32 entries, struct ib_udata *udata)
+{
+	int err;
+
+	if (!udata) {
+		cq->mask = roundup_pow_of_two(entries) - 1;
+		cq->ring = kvmalloc_array(cq->mask + 1, sizeof(*cq->ring), GFP_KERNEL);
+		return cq->ring ? 0 : -ENOMEM;
+	}
+
+	/* The ring of a process keeps one slot empty. */
+	cq->mask = roundup_pow_of_two(entries + 1) - 1;
+	err = shca_user_share_cq(cq, udata);
+	if (err)
+		shca_ring_put(cq->user);
+	return err;
+}
+
 int shca_create_cq(struct ib_cq *ibcq, const struct ib_cq_init_attr *attr,
 		   struct shca_create_cq_data *data)
 {
@@ -232,10 +259,9 @@ int shca_create_cq(struct ib_cq *ibcq, const struct ib_cq_init_attr *attr,
 	if (!attr->cqe || attr->cqe > hca->opt.max_cqe || vector >= hca->opt.vectors)
 		return -EINVAL;
 
-	cq->mask = roundup_pow_of_two(attr->cqe) - 1;
-	cq->ring = kvmalloc_array(cq->mask + 1, sizeof(*cq->ring), GFP_KERNEL);
-	if (!cq->ring)
-		return -ENOMEM;
+	err = alloc_ring(cq, attr->cqe, shca_create_cq_udata(data));
+	if (err)
+		return err;
 
 	ibcq->cqe = attr->cqe;
 	cq->hca = hca;
@@ -286,6 +312,7 @@ int shca_destroy_cq(struct ib_cq *ibcq, struct ib_udata *udata)
 
 	shca_irq_sync(&cq->irq);
 	shca_notifier_stop(&cq->notifier);
+	shca_ring_put(cq->user);
 	kvfree(cq->ring);
 	shca_dec(cq->hca, SHCA_CQS);
 	return 0;

@@ -2,7 +2,7 @@
 /* An HCA from creation to removal, and the verbs that concern it as a whole. */
 #include <linux/module.h>
 
-#include "queues.h"
+#include "user.h"
 
 #define ACK_DELAY 15	/* 134 ms */
 
@@ -25,6 +25,9 @@ static int shca_query_device(struct ib_device *ibdev, struct ib_device_attr *att
 		.max_cqe = opt->max_cqe,
 		.max_pd = INT_MAX,
 		.max_ah = INT_MAX,
+		.max_mr = SHCA_MAX_MRS,
+		.max_mr_size = SHCA_MAX_MR_SIZE,
+		.max_sge_rd = opt->max_send_sge,
 		.max_qp_rd_atom = 16,
 		.max_qp_init_rd_atom = 16,
 		.max_mcast_grp = opt->max_groups,
@@ -59,6 +62,8 @@ static int shca_get_port_immutable(struct ib_device *ibdev, u32 num,
 	immutable->pkey_tbl_len = to_shca(ibdev)->opt.pkeys;
 	immutable->gid_tbl_len = SHCA_GUIDS;
 	immutable->core_cap_flags = RDMA_CORE_PORT_IBA_IB;
+	if (!to_shca(ibdev)->opt.cm)
+		immutable->core_cap_flags &= ~RDMA_CORE_CAP_IB_CM;
 	immutable->max_mad_size = IB_MGMT_MAD_SIZE;
 	return 0;
 }
@@ -82,26 +87,8 @@ static int shca_dealloc_pd(struct ib_pd *pd, struct ib_udata *udata)
 	return 0;
 }
 
-/* The core offers a device to kernel consumers only if it has these three. */
-static struct ib_mr *shca_get_dma_mr(struct ib_pd *pd, int access)
-{
-	return ERR_PTR(-EOPNOTSUPP);
-}
-
-static struct ib_mr *shca_reg_user_mr(struct ib_pd *pd, u64 start, u64 length, u64 iova,
-				      int access, struct ib_udata *udata)
-{
-	return ERR_PTR(-EOPNOTSUPP);
-}
-
-static int shca_dereg_mr(struct ib_mr *mr, struct ib_udata *udata)
-{
-	return -EOPNOTSUPP;
-}
-
 static const struct ib_device_ops shca_ops = {
 	.owner = THIS_MODULE,
-	.driver_id = RDMA_DRIVER_UNKNOWN,
 
 	.alloc_pd = shca_alloc_pd,
 	.attach_mcast = shca_attach_mcast,
@@ -188,6 +175,7 @@ static int register_device(struct shca *hca)
 	ibdev->dev.parent = hca->pf ?: &hca->pdev->dev;
 	strscpy(ibdev->node_desc, hca->name, sizeof(ibdev->node_desc));
 	ib_set_device_ops(ibdev, &shca_ops);
+	shca_user_enable(hca);
 
 	err = ib_register_device(ibdev, hca->name,
 				 hca->opt.dma == SHCA_DMA_VIRTUAL ? NULL : &hca->pdev->dev);
@@ -214,6 +202,7 @@ struct shca *shca_create(const char *name, const struct shca_options *opt, const
 	hca->opt = *opt;
 	xa_init_flags(&hca->qps, XA_FLAGS_ALLOC | XA_FLAGS_LOCK_IRQ);
 	xa_init_flags(&hca->ahs, XA_FLAGS_ALLOC | XA_FLAGS_LOCK_IRQ);
+	xa_init_flags(&hca->mrs, XA_FLAGS_ALLOC | XA_FLAGS_LOCK_IRQ);
 	hash_init(hca->attachments);
 	INIT_LIST_HEAD(&hca->srqs);
 	INIT_LIST_HEAD(&hca->rules);
@@ -273,6 +262,7 @@ void shca_destroy(struct shca *hca)
 	shca_stats_check_leaks(hca);
 	shca_sriov_disable(hca);
 	shca_dma_exit(hca);
+	xa_destroy(&hca->mrs);
 	xa_destroy(&hca->ahs);
 	xa_destroy(&hca->qps);
 	free_percpu(hca->stats);

@@ -26,12 +26,16 @@ enum shca_opcode {
 	SHCA_OP_NAK_SEQUENCE,
 	SHCA_OP_NAK_INVALID,
 	SHCA_OP_NAK_OPERATION,
+	SHCA_OP_NAK_ACCESS,
+	SHCA_OP_READ_DATA,
 	SHCA_NR_OPS
 };
 
 #define SHCA_PKT_GRH		BIT(0)
 #define SHCA_PKT_IMM		BIT(1)
 #define SHCA_PKT_SOLICITED	BIT(2)
+#define SHCA_PKT_READ		BIT(3)
+#define SHCA_PKT_WRITE		BIT(4)
 
 /* A whole message with one PSN. Whoever is handed one copies what it keeps. */
 struct shca_packet {
@@ -49,6 +53,7 @@ struct shca_packet {
 	u32 psn;
 	__be32 imm;
 	struct ib_grh grh;
+	struct ib_sge remote;	/* what RDMA reads or writes; its key is the rkey */
 	u32 len;
 	const void *data;
 };

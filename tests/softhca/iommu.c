@@ -184,11 +184,19 @@ static void iommu_sync_for_device(struct device *dev, dma_addr_t addr, size_t le
 	hand_over(dev, addr, len, dir, DMA_TO_DEVICE);
 }
 
+#ifdef HAVE_DMA_MAP_PHYS
+static dma_addr_t iommu_map_phys(struct device *dev, phys_addr_t phys, size_t len,
+				 enum dma_data_direction dir, unsigned long attrs)
+{
+	return map_memory(dev, phys_to_virt(phys), len, dir, domain_of(dev)->bounce);
+}
+#else
 static dma_addr_t iommu_map_page(struct device *dev, struct page *page, unsigned long offset,
 				 size_t len, enum dma_data_direction dir, unsigned long attrs)
 {
 	return map_memory(dev, page_address(page) + offset, len, dir, domain_of(dev)->bounce);
 }
+#endif
 
 static void iommu_unmap_list(struct device *dev, struct scatterlist *list, int count,
 			     enum dma_data_direction dir, unsigned long attrs)
@@ -263,8 +271,13 @@ static void iommu_free(struct device *dev, size_t len, void *host, dma_addr_t ad
 static const struct dma_map_ops iommu_dma_ops = {
 	.alloc = iommu_alloc,
 	.free = iommu_free,
+#ifdef HAVE_DMA_MAP_PHYS
+	.map_phys = iommu_map_phys,
+	.unmap_phys = iommu_unmap,
+#else
 	.map_page = iommu_map_page,
 	.unmap_page = iommu_unmap,
+#endif
 	.map_sg = iommu_map_list,
 	.unmap_sg = iommu_unmap_list,
 	.sync_single_for_cpu = iommu_sync_for_cpu,

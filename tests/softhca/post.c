@@ -148,6 +148,17 @@ static bool sends_directly(const struct shca_qp *qp, const struct ib_send_wr *wr
 	       shca_sge_bytes(wr->sg_list, wr->num_sge) <= MAX_DIRECT_SEND;
 }
 
+/* A process has put its requests in its own ring. */
+static int ring_for_user(struct shca_qp *qp, const struct ib_send_wr *wr,
+			 const struct ib_send_wr **bad_wr)
+{
+	*bad_wr = wr;
+	if (wr)
+		return -EOPNOTSUPP;
+	shca_job_ring(&qp->job);
+	return 0;
+}
+
 int shca_post_send(struct ib_qp *ibqp, const struct ib_send_wr *wr,
 		   const struct ib_send_wr **bad_wr)
 {
@@ -162,6 +173,8 @@ int shca_post_send(struct ib_qp *ibqp, const struct ib_send_wr *wr,
 		*bad_wr = wr;
 		return -EIO;
 	}
+	if (unlikely(shca_qp_is_users(qp)))
+		return ring_for_user(qp, wr, bad_wr);
 	if (unlikely(READ_ONCE(qp->attr.qp_state) < IB_QPS_RTS)) {
 		if (!qp->excused)
 			shca_violation(hca, "send posted to QP %u before RTS", ibqp->qp_num);

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /* The life of a queue pair: creation, states and destruction. */
-#include "queues.h"
+#include "user.h"
 
 #define UNSUPPORTED_ATTRS (IB_QP_ALT_PATH | IB_QP_CAP | IB_QP_RATE_LIMIT)
 
@@ -73,7 +73,7 @@ static u32 grant_depth(const struct shca *hca, u32 wanted)
 	return max(wanted, min_t(u32, roundup_pow_of_two(wanted), hca->opt.max_wr));
 }
 
-static int alloc_rings(struct shca_qp *qp, struct ib_qp_init_attr *init)
+static int alloc_rings(struct shca_qp *qp, struct ib_qp_init_attr *init, bool user)
 {
 	struct ib_qp_cap cap = init->cap;
 	size_t stride;
@@ -89,10 +89,10 @@ static int alloc_rings(struct shca_qp *qp, struct ib_qp_init_attr *init)
 		stride += SHCA_MAX_LSO_HEADER;
 
 	err = shca_wq_init(&qp->sq, cap.max_send_wr, cap.max_send_sge,
-			   sizeof(struct shca_send_wqe) + stride);
+			   sizeof(struct shca_send_wqe) + stride, user);
 	if (err)
 		return err;
-	err = shca_wq_init_recv(&qp->rq, cap.max_recv_wr, cap.max_recv_sge);
+	err = shca_wq_init_recv(&qp->rq, cap.max_recv_wr, cap.max_recv_sge, user);
 	if (err) {
 		shca_wq_free(&qp->sq);
 		return err;
@@ -158,16 +158,20 @@ int shca_create_qp(struct ib_qp *ibqp, struct ib_qp_init_attr *init, struct ib_u
 	qp->create_flags = init->create_flags;
 	qp->signal_all = init->sq_sig_type == IB_SIGNAL_ALL_WR;
 	qp->for_mads = init->qp_type == IB_QPT_SMI || init->qp_type == IB_QPT_GSI;
+	qp->excused = udata;
 	shca_timer_init(&qp->timer, shca_rc_timeout);
 	shca_job_init(&qp->job, shca_qp_run);
 	shca_notifier_init(&qp->notifier, deliver_event);
 
 	err = shca_verb_enter(hca, SHCA_VERB_CREATE_QP) ?: check_init_attr(qp, init) ?:
-	      alloc_rings(qp, init);
+	      alloc_rings(qp, init, udata);
 	if (err)
 		return err;
 
-	err = qp->for_mads ? publish_mad_qp(qp, init) : publish_qp(qp);
+	if (udata)
+		err = shca_user_share_qp(qp, udata);
+	if (!err)
+		err = qp->for_mads ? publish_mad_qp(qp, init) : publish_qp(qp);
 	if (err) {
 		shca_wq_free(&qp->rq);
 		shca_wq_free(&qp->sq);
@@ -248,6 +252,7 @@ static void enter_reset(struct shca_qp *qp, const char *how)
 		shca_violation(qp->hca, "QP %u%s %s with %u unpolled completions", qp->ibqp.qp_num,
 			       qp->ibqp.srq ? " on an SRQ" : "", how, unpolled);
 
+	shca_user_fetch(qp);
 	shca_wq_reset(&qp->sq);
 	shca_wq_reset(&qp->rq);
 	qp->rc = (struct shca_rc){ .next = qp->sq.tail, .sent = qp->sq.tail };

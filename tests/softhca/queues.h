@@ -9,6 +9,8 @@
 #define SHCA_MAX_LSO_HEADER	128
 #define SHCA_MAX_MODERATION_US	4095
 
+struct shca_ring;
+
 /* Delivers the asynchronous events of a CQ, SRQ or QP. */
 struct shca_notifier {
 	void (*deliver)(struct shca_notifier *notifier, enum ib_event_type type);
@@ -38,11 +40,19 @@ struct shca_send_wqe {
 	u32 flags;
 	__be32 imm;
 	u32 len;		/* of inline data; the engine fills it in otherwise */
-	u32 ah_id;
-	u32 dest_qpn;
-	u32 qkey;
-	u16 pkey_index;
-	u16 mss;
+	union {
+		struct {	/* UD */
+			u32 ah_id;
+			u32 dest_qpn;
+			u32 qkey;
+			u16 pkey_index;
+			u16 mss;
+		};
+		struct {	/* RDMA */
+			u64 remote_addr;
+			u32 rkey;
+		};
+	};
 	u16 header_len;		/* the LSO header ends the slot */
 	u16 num_sge;
 	struct ib_sge sge[];	/* or the inline data */
@@ -60,6 +70,7 @@ struct shca_wq {
 	u32 tail;		/* the engine's: oldest entry not completed */
 	u32 unreported;		/* the engine's: done since the last completion */
 	atomic_t freed;		/* entries that the host may use again */
+	struct shca_ring *user;	/* where a process posts; the engine then moves the head */
 };
 
 struct shca_cqe {
@@ -72,7 +83,8 @@ struct shca_cqe {
 struct shca_cq {
 	struct ib_cq ibcq;
 	struct shca *hca;
-	struct shca_cqe *ring;
+	struct shca_cqe *ring;		/* for a kernel consumer, or */
+	struct shca_ring *user;		/* for a process */
 	u32 mask;
 	bool for_mads;
 
@@ -126,7 +138,7 @@ struct shca_qp {
 	bool signal_all;
 	bool for_mads;
 	u32 last_signalled;	/* under sq.lock: sq.head after the last such request */
-	bool excused;		/* an injected fault may have kept it from draining */
+	bool excused;		/* from draining: by an injected fault, or as a process's */
 
 	/* attr.sq_psn is the PSN of sq.tail, and attr.rq_psn the one expected next. */
 	struct ib_qp_attr attr;
@@ -179,6 +191,11 @@ static inline bool shca_qp_is_datagram(const struct shca_qp *qp)
 	return qp->ibqp.qp_type != IB_QPT_RC;
 }
 
+static inline bool shca_qp_is_users(const struct shca_qp *qp)
+{
+	return qp->sq.user;
+}
+
 static inline bool shca_qp_receives(const struct shca_qp *qp)
 {
 	return qp->attr.qp_state >= IB_QPS_RTR && qp->attr.qp_state != IB_QPS_ERR;
@@ -193,8 +210,8 @@ void shca_notify(struct shca_notifier *notifier, enum ib_event_type type);
 void shca_notifier_stop(struct shca_notifier *notifier);
 
 /* wq.c */
-int shca_wq_init(struct shca_wq *wq, u32 depth, u32 max_sge, size_t stride);
-int shca_wq_init_recv(struct shca_wq *wq, u32 depth, u32 max_sge);
+int shca_wq_init(struct shca_wq *wq, u32 depth, u32 max_sge, size_t stride, bool user);
+int shca_wq_init_recv(struct shca_wq *wq, u32 depth, u32 max_sge, bool user);
 void shca_wq_free(struct shca_wq *wq);
 void shca_wq_reset(struct shca_wq *wq);
 u64 shca_wq_posted_bytes(const struct shca_wq *wq);
@@ -256,8 +273,8 @@ enum ib_wc_status shca_gather(struct shca_qp *qp, struct shca_send_wqe *wqe, u32
 void shca_complete_send(struct shca_qp *qp, enum ib_wc_status status);
 bool shca_pkeys_match(u16 ours, u16 theirs);
 struct shca_recv_wqe *shca_next_recv(struct shca_qp *qp);
-enum ib_wc_status shca_scatter(struct shca_qp *qp, const struct shca_recv_wqe *wqe, u32 offset,
-			       const void *data, u32 len);
+enum ib_wc_status shca_scatter(struct shca_qp *qp, const struct ib_sge *sge, u32 num_sge,
+			       u32 offset, const void *data, u32 len);
 void shca_recv_wc_init(struct ib_wc *wc, const struct shca_qp *qp, const struct shca_packet *pkt);
 void shca_complete_recv(struct shca_qp *qp, const struct ib_wc *wc, bool solicited);
 void shca_fail_recv(struct shca_qp *qp, enum ib_wc_status status);

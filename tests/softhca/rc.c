@@ -6,7 +6,7 @@
  */
 #include <linux/module.h>
 
-#include "queues.h"
+#include "user.h"
 
 #define ACK_TIMEOUT_UNIT_NS	4096ULL
 #define RNR_RETRY_FOREVER	7
@@ -75,12 +75,25 @@ static bool is_sending(const struct shca_qp *qp)
 	return qp->attr.qp_state == IB_QPS_RTS && !qp->rc.rnr_wait;
 }
 
+static bool is_read(const struct shca_qp *qp, u32 index)
+{
+	const struct shca_send_wqe *wqe = shca_wq_slot(&qp->sq, index);
+
+	return wqe->opcode == IB_WR_RDMA_READ;
+}
+
+/* Nothing follows a READ until its data is here, so no later ACK can pass for that. */
+static bool awaits_data(const struct shca_qp *qp)
+{
+	return qp->rc.next != qp->sq.tail && is_read(qp, qp->rc.next - 1);
+}
+
 void shca_rc_send(struct shca_qp *qp)
 {
 	struct shca_rc *rc = &qp->rc;
 	enum ib_wc_status status;
 
-	while (is_sending(qp) && rc->next != shca_wq_head(&qp->sq) &&
+	while (is_sending(qp) && rc->next != shca_wq_head(&qp->sq) && !awaits_data(qp) &&
 	       shca_may_transmit(qp, peer_lid(qp))) {
 		struct shca_packet pkt = { .opcode = SHCA_OP_RC };
 		u32 ahead = rc->next - qp->sq.tail;
@@ -178,6 +191,26 @@ static void acknowledge(struct shca_qp *qp, u32 count)
 		start_ack_timer(qp);
 }
 
+/* The response covers @done requests, of which the last is a READ. */
+static void finish_read(struct shca_qp *qp, const struct shca_packet *pkt, u32 done)
+{
+	const struct shca_send_wqe *wqe = shca_wq_slot(&qp->sq, qp->sq.tail + done - 1);
+	enum ib_wc_status status;
+
+	if (done > 1)
+		acknowledge(qp, done - 1);
+	if (pkt->opcode != SHCA_OP_READ_DATA)
+		return;
+
+	status = shca_scatter(qp, wqe->sge, wqe->num_sge, 0, pkt->data, pkt->len);
+	if (status) {
+		fail_request(qp, status);
+		return;
+	}
+	acknowledge(qp, 1);
+	shca_job_schedule(&qp->job);
+}
+
 /* Every response carries the PSN that the responder expects next. */
 static void receive_response(struct shca_qp *qp, const struct shca_packet *pkt)
 {
@@ -187,7 +220,9 @@ static void receive_response(struct shca_qp *qp, const struct shca_packet *pkt)
 		shca_inc(qp->hca, SHCA_DROP_PSN);
 		return;
 	}
-	if (done)
+	if (done && is_read(qp, qp->sq.tail + done - 1))
+		finish_read(qp, pkt, done);
+	else if (done)
 		acknowledge(qp, done);
 	if (!is_sending(qp) || qp->rc.next == qp->sq.tail)
 		return;
@@ -204,6 +239,9 @@ static void receive_response(struct shca_qp *qp, const struct shca_packet *pkt)
 		break;
 	case SHCA_OP_NAK_OPERATION:
 		fail_request(qp, IB_WC_REM_OP_ERR);
+		break;
+	case SHCA_OP_NAK_ACCESS:
+		fail_request(qp, IB_WC_REM_ACCESS_ERR);
 		break;
 	}
 }
@@ -228,7 +266,7 @@ enum shca_opcode shca_rc_deliver(struct shca_qp *qp, const struct shca_packet *p
 	if (!wqe)
 		return SHCA_OP_NAK_RNR;
 
-	status = shca_scatter(qp, wqe, 0, pkt->data, pkt->len);
+	status = shca_scatter(qp, wqe->sge, wqe->num_sge, 0, pkt->data, pkt->len);
 	if (status) {
 		shca_fail_recv(qp, status);
 		shca_qp_fail(qp);
@@ -245,10 +283,16 @@ enum shca_opcode shca_rc_deliver(struct shca_qp *qp, const struct shca_packet *p
 
 static void receive_request(struct shca_qp *qp, const struct shca_packet *pkt)
 {
+	struct shca_packet response = { .rnr_timer = qp->attr.min_rnr_timer };
 	u32 gap = psn_distance(qp->attr.rq_psn, pkt->psn);
 	struct shca_rc *rc = &qp->rc;
-	enum shca_opcode response;
 
+	/* The data that answered the latest request was lost. */
+	if (gap == SHCA_24_BITS && pkt->flags & SHCA_PKT_READ) {
+		shca_rdma_respond(qp, pkt, &response);
+		transmit(qp, &response, qp->attr.rq_psn);
+		return;
+	}
 	if (gap) {
 		shca_inc(qp->hca, SHCA_DROP_PSN);
 		if (gap >= PSN_WINDOW) {
@@ -271,13 +315,16 @@ static void receive_request(struct shca_qp *qp, const struct shca_packet *pkt)
 		shca_notify(&qp->notifier, IB_EVENT_COMM_EST);
 	}
 
-	response = shca_rc_deliver(qp, pkt);
-	rc->nak_sent = response != SHCA_OP_ACK;
-	if (response == SHCA_OP_ACK)
+	if (pkt->flags & (SHCA_PKT_READ | SHCA_PKT_WRITE))
+		shca_rdma_respond(qp, pkt, &response);
+	else
+		response.opcode = shca_rc_deliver(qp, pkt);
+	rc->nak_sent = response.opcode != SHCA_OP_ACK && response.opcode != SHCA_OP_READ_DATA;
+	if (!rc->nak_sent)
 		qp->attr.rq_psn = (qp->attr.rq_psn + 1) & SHCA_24_BITS;
-	else if (response == SHCA_OP_NAK_RNR)
+	else if (response.opcode == SHCA_OP_NAK_RNR)
 		shca_inc(qp->hca, SHCA_RNR_NAKS_SENT);
-	respond(qp, response);
+	transmit(qp, &response, qp->attr.rq_psn);
 }
 
 void shca_rc_receive(struct shca_qp *qp, const struct shca_packet *pkt)

@@ -8,7 +8,7 @@
 enum { DROP, DUPLICATE, DELAY, CORRUPT, CLEAR };
 
 enum {
-	MATCH_ALL, MATCH_DATA, MATCH_UD, MATCH_RC, MATCH_ACK, MATCH_SMP, MATCH_MAD,
+	MATCH_ALL, MATCH_DATA, MATCH_UD, MATCH_RC, MATCH_ACK, MATCH_READ_DATA, MATCH_SMP, MATCH_MAD,
 	MATCH_SA, MATCH_SA_PATH, MATCH_SA_TABLE, MATCH_SA_MCAST,
 	MATCH_CM, MATCH_CM_REQ, MATCH_CM_REP, MATCH_CM_RTU, MATCH_CM_REJ, MATCH_CM_DREQ,
 	MATCH_CM_DREP,
@@ -21,7 +21,7 @@ static const char *const action_names[] = {
 };
 
 static const char *const match_names[] = {
-	"all", "data", "ud", "rc", "ack", "smp", "mad",
+	"all", "data", "ud", "rc", "ack", "read_data", "smp", "mad",
 	"sa", "sa_path", "sa_table", "sa_mcast",
 	"cm", "cm_req", "cm_rep", "cm_rtu", "cm_rej", "cm_dreq",
 	"cm_drep", NULL
@@ -102,6 +102,20 @@ static const struct cm_message *cm_message_of(const struct shca_packet *pkt)
 	return NULL;
 }
 
+static u32 data_kind(const struct shca_packet *pkt)
+{
+	switch (pkt->opcode) {
+	case SHCA_OP_UD:
+		return MATCH_UD;
+	case SHCA_OP_RC:
+		return MATCH_RC;
+	case SHCA_OP_READ_DATA:
+		return MATCH_READ_DATA;
+	default:
+		return MATCH_ACK;
+	}
+}
+
 /* Returns a bit for every match that the packet meets. */
 static u32 classify(const struct shca_packet *pkt)
 {
@@ -112,9 +126,7 @@ static u32 classify(const struct shca_packet *pkt)
 	if (shca_is_smp(pkt))
 		return BIT(MATCH_SMP);
 	if (!shca_is_mad(pkt))
-		return kinds | BIT(MATCH_DATA) | BIT(pkt->opcode == SHCA_OP_UD ? MATCH_UD :
-						     pkt->opcode == SHCA_OP_RC ? MATCH_RC :
-						     MATCH_ACK);
+		return kinds | BIT(MATCH_DATA) | BIT(data_kind(pkt));
 	kinds |= BIT(MATCH_MAD);
 	if (shca_mad_of_class(pkt, IB_MGMT_CLASS_CM))
 		return kinds | BIT(MATCH_CM) | (cm ? BIT(cm->match) : 0);

@@ -7,7 +7,7 @@
 #include <linux/platform_device.h>
 #include <linux/xarray.h>
 
-#include "compat.h"
+#include "compat/compat.h"
 #include "engine.h"
 #include "fabric.h"
 #include "fault.h"
@@ -51,6 +51,8 @@ struct shca {
 	u32 last_rc_receiver;
 	struct xarray ahs;
 	u32 next_ah;
+	struct xarray mrs;		/* added to outside the fabric lock */
+	u32 next_mr;
 	struct list_head srqs;
 	DECLARE_HASHTABLE(attachments, 6);
 	u32 nr_groups;

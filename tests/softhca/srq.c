@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Shared receive queues. */
-#include "queues.h"
+#include "user.h"
 
 #define REORDER_PERIOD 4
 
@@ -41,9 +41,14 @@ int shca_create_srq(struct ib_srq *ibsrq, struct ib_srq_init_attr *init, struct 
 		srq->limit = attr->srq_limit;
 	else
 		depth = min_t(u32, roundup_pow_of_two(depth + 1) - 1, hca->opt.max_wr);
-	err = shca_wq_init_recv(&srq->rq, depth, attr->max_sge);
+	err = shca_wq_init_recv(&srq->rq, depth, attr->max_sge, udata);
 	if (err)
 		return err;
+	err = udata ? shca_user_share_srq(srq, udata) : 0;
+	if (err) {
+		shca_wq_free(&srq->rq);
+		return err;
+	}
 	spin_lock_init(&srq->rq.lock);
 	shca_notifier_init(&srq->notifier, deliver_event);
 	attr->max_wr = depth;

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /* What UD and RC share: moving a request's data, and completing it. */
-#include "queues.h"
+#include "user.h"
 
 #define PKEY_FULL_MEMBER	0x8000
 #define VENDOR_ERROR		0xf9
@@ -19,6 +19,10 @@ static void poison(struct ib_wc *wc, enum ib_wc_status status)
 static void retire(struct shca_qp *qp, struct shca_wq *wq, struct shca_cqe *cqe)
 {
 	WRITE_ONCE(wq->tail, wq->tail + 1);
+	if (wq->user) {
+		shca_user_free_slots(wq);
+		return;
+	}
 	if (shca_is_rdmavt(qp->hca)) {
 		/* The slot has been read before the host sees it free. */
 		smp_mb__before_atomic();
@@ -30,6 +34,21 @@ static void retire(struct shca_qp *qp, struct shca_wq *wq, struct shca_cqe *cqe)
 		cqe->wq = wq;
 		cqe->slots = wq->unreported;
 		wq->unreported = 0;
+	}
+}
+
+static enum ib_wc_opcode completion_opcode(enum ib_wr_opcode opcode)
+{
+	switch (opcode) {
+	case IB_WR_LSO:
+		return IB_WC_LSO;
+	case IB_WR_RDMA_READ:
+		return IB_WC_RDMA_READ;
+	case IB_WR_RDMA_WRITE:
+	case IB_WR_RDMA_WRITE_WITH_IMM:
+		return IB_WC_RDMA_WRITE;
+	default:
+		return IB_WC_SEND;
 	}
 }
 
@@ -48,8 +67,10 @@ void shca_complete_send(struct shca_qp *qp, enum ib_wc_status status)
 	cqe.wc.wr_id = wqe->wr_id;
 	cqe.wc.qp = &qp->ibqp;
 	if (!status) {
-		cqe.wc.opcode = wqe->opcode == IB_WR_LSO ? IB_WC_LSO : IB_WC_SEND;
+		cqe.wc.opcode = completion_opcode(wqe->opcode);
 		cqe.wc.wc_flags = 0;
+		if (wqe->opcode == IB_WR_RDMA_READ)
+			cqe.wc.byte_len = wqe->len;
 	}
 	retire(qp, &qp->sq, &cqe);
 	if (!qp->for_mads)
@@ -67,6 +88,7 @@ struct shca_recv_wqe *shca_next_recv(struct shca_qp *qp)
 {
 	struct shca_wq *rq = recv_queue(qp);
 
+	shca_user_fetch_recvs(rq);
 	if (rq->tail == shca_wq_head(rq) || (READ_ONCE(qp->hca->stall_rx) && !qp->for_mads))
 		return NULL;
 	if (qp->ibqp.srq)
@@ -112,52 +134,78 @@ void shca_fail_recv(struct shca_qp *qp, enum ib_wc_status status)
 	shca_complete_recv(qp, &wc, false);
 }
 
-static enum ib_wc_status transfer(struct shca_qp *qp, const struct ib_sge *sge, u32 offset,
-				  void *buf, u32 len, enum dma_data_direction dir)
+static bool copy_piece(struct shca_qp *qp, const struct ib_sge *piece, void *buf,
+		       enum dma_data_direction dir)
 {
-	u32 part;
+	if (shca_qp_is_users(qp))
+		return shca_mr_copy(qp, piece, buf, dir == DMA_TO_DEVICE ? 0 : IB_ACCESS_LOCAL_WRITE);
+	if (shca_dma_copy(qp->hca, piece->addr, buf, piece->length, dir))
+		return true;
+	shca_violation(qp->hca, "QP %u: %u bytes at %#llx are not mapped for %s", qp->ibqp.qp_num,
+		       piece->length, piece->addr, dir == DMA_TO_DEVICE ? "sending" : "receiving");
+	return false;
+}
+
+static enum ib_wc_status transfer(struct shca_qp *qp, const struct ib_sge *sge, u32 num_sge,
+				  u32 offset, void *buf, u32 len, enum dma_data_direction dir)
+{
+	enum ib_wc_status status;
+	struct ib_sge piece;
+
+	status = shca_qp_is_users(qp) ? IB_WC_SUCCESS : shca_sge_check(qp->hca, sge, num_sge);
+	if (status)
+		return status;
+	if (offset + len > shca_sge_bytes(sge, num_sge))
+		return IB_WC_LOC_LEN_ERR;
 
 	for (; len; sge++) {
 		if (offset >= sge->length) {
 			offset -= sge->length;
 			continue;
 		}
-		part = min(len, sge->length - offset);
-		if (!shca_dma_copy(qp->hca, sge->addr + offset, buf, part, dir)) {
-			shca_violation(qp->hca, "QP %u: %u bytes at %#llx are not mapped for %s",
-				       qp->ibqp.qp_num, part, sge->addr + offset,
-				       dir == DMA_TO_DEVICE ? "sending" : "receiving");
+		piece = (struct ib_sge){ sge->addr + offset, min(len, sge->length - offset), sge->lkey };
+		if (!copy_piece(qp, &piece, buf, dir))
 			return IB_WC_LOC_PROT_ERR;
-		}
-		buf += part;
-		len -= part;
+		buf += piece.length;
+		len -= piece.length;
 		offset = 0;
 	}
 	return IB_WC_SUCCESS;
 }
 
-enum ib_wc_status shca_scatter(struct shca_qp *qp, const struct shca_recv_wqe *wqe, u32 offset,
-			       const void *data, u32 len)
+enum ib_wc_status shca_scatter(struct shca_qp *qp, const struct ib_sge *sge, u32 num_sge,
+			       u32 offset, const void *data, u32 len)
 {
-	enum ib_wc_status status = shca_sge_check(qp->hca, wqe->sge, wqe->num_sge);
+	return transfer(qp, sge, num_sge, offset, (void *)data, len, DMA_FROM_DEVICE);
+}
 
-	if (status)
-		return status;
-	if (offset + len > shca_sge_bytes(wqe->sge, wqe->num_sge))
-		return IB_WC_LOC_LEN_ERR;
-	return transfer(qp, wqe->sge, offset, (void *)data, len, DMA_FROM_DEVICE);
+/* Marks the packet for its operation. Returns false if the QP has no such operation. */
+static bool describe(const struct shca_qp *qp, const struct shca_send_wqe *wqe,
+		     struct shca_packet *pkt)
+{
+	if (wqe->flags & IB_SEND_SOLICITED)
+		pkt->flags |= SHCA_PKT_SOLICITED;
+	if (wqe->opcode == IB_WR_SEND_WITH_IMM || wqe->opcode == IB_WR_RDMA_WRITE_WITH_IMM) {
+		pkt->flags |= SHCA_PKT_IMM;
+		pkt->imm = wqe->imm;
+	}
+
+	if (wqe->opcode == IB_WR_SEND || wqe->opcode == IB_WR_SEND_WITH_IMM)
+		return true;
+	if (shca_qp_is_datagram(qp))
+		return wqe->opcode == IB_WR_LSO && qp->create_flags & IB_QP_CREATE_IPOIB_UD_LSO;
+	return shca_qp_is_users(qp) && shca_rdma_describe(wqe, pkt);
 }
 
 /* Reads the request's data, now and on every retry, into the engine's one buffer. */
 enum ib_wc_status shca_gather(struct shca_qp *qp, struct shca_send_wqe *wqe, u32 limit,
 			      struct shca_packet *pkt, void **payload)
 {
-	bool lso = wqe->opcode == IB_WR_LSO && qp->ibqp.qp_type == IB_QPT_UD;
 	bool is_inline = wqe->flags & IB_SEND_INLINE;
-	enum ib_wc_status status;
+	enum ib_wc_status status = IB_WC_SUCCESS;
 	u64 len;
 
-	if (wqe->opcode != IB_WR_SEND && wqe->opcode != IB_WR_SEND_WITH_IMM && !lso) {
+	if (!describe(qp, wqe, pkt)) {
 		shca_violation(qp->hca, "QP %u: unsupported opcode %d", qp->ibqp.qp_num,
 			       wqe->opcode);
 		return IB_WC_LOC_QP_OP_ERR;
@@ -168,28 +216,18 @@ enum ib_wc_status shca_gather(struct shca_qp *qp, struct shca_send_wqe *wqe, u32
 		return IB_WC_LOC_LEN_ERR;
 	}
 
-	if (is_inline) {
-		memcpy(message, wqe->sge, len);
-	} else {
-		status = shca_sge_check(qp->hca, wqe->sge, wqe->num_sge) ?:
-			 transfer(qp, wqe->sge, 0, message, len, DMA_TO_DEVICE);
-		if (status)
-			return status;
-	}
-	shca_engine_charge(len);
-
 	wqe->len = len;
-	pkt->len = len;
+	pkt->remote.length = len;
+	pkt->len = pkt->flags & SHCA_PKT_READ ? 0 : len;
 	pkt->data = message;
 	if (payload)
 		*payload = message;
-	if (wqe->flags & IB_SEND_SOLICITED)
-		pkt->flags |= SHCA_PKT_SOLICITED;
-	if (wqe->opcode == IB_WR_SEND_WITH_IMM) {
-		pkt->flags |= SHCA_PKT_IMM;
-		pkt->imm = wqe->imm;
-	}
-	return IB_WC_SUCCESS;
+	if (is_inline)
+		memcpy(message, wqe->sge, len);
+	else
+		status = transfer(qp, wqe->sge, wqe->num_sge, 0, message, pkt->len, DMA_TO_DEVICE);
+	shca_engine_charge(pkt->len);
+	return status;
 }
 
 bool shca_pkeys_match(u16 ours, u16 theirs)
@@ -232,6 +270,7 @@ void shca_qp_run(struct shca_job *job)
 {
 	struct shca_qp *qp = container_of(job, struct shca_qp, job);
 
+	shca_user_fetch(qp);
 	switch (qp->attr.qp_state) {
 	case IB_QPS_RTS:
 		if (qp->ibqp.qp_type == IB_QPT_RC)

@@ -32,7 +32,11 @@ struct frame {
 	__be32 qkey;
 	__be32 psn;
 	__be32 imm;
+	__be32 rkey;
+	__be64 remote_addr;
+	__be32 remote_len;
 	struct ib_grh grh;
+	__be32 reserved;
 };
 
 /* What one writer has handed over of the next frame. */
@@ -73,6 +77,9 @@ void shca_trunk_send(const struct shca_packet *pkt)
 		.psn = cpu_to_be32(pkt->psn),
 		.imm = pkt->imm,
 		.grh = pkt->grh,
+		.rkey = cpu_to_be32(pkt->remote.lkey),
+		.remote_addr = cpu_to_be64(pkt->remote.addr),
+		.remote_len = cpu_to_be32(pkt->remote.length),
 	};
 
 	lockdep_assert_held(&shca_fabric_lock);
@@ -109,6 +116,9 @@ static void receive_frame(const struct frame *frame, const void *payload)
 		.psn = be32_to_cpu(frame->psn),
 		.imm = frame->imm,
 		.grh = frame->grh,
+		.remote.lkey = be32_to_cpu(frame->rkey),
+		.remote.addr = be64_to_cpu(frame->remote_addr),
+		.remote.length = be32_to_cpu(frame->remote_len),
 		.len = be32_to_cpu(frame->len),
 		.data = payload,
 	};

@@ -61,8 +61,10 @@ static enum ib_wc_status send_one(struct shca_qp *qp, struct shca_send_wqe *wqe,
 	void *payload;
 
 	if (!ah) {
-		shca_violation(hca, "QP %u: address handle destroyed before its send completed",
-			       qp->ibqp.qp_num);
+		/* The core may take a dead process's AHs before its QPs. */
+		if (!shca_qp_is_users(qp))
+			shca_violation(hca, "QP %u: address handle destroyed before its send completed",
+				       qp->ibqp.qp_num);
 		return IB_WC_LOC_QP_OP_ERR;
 	}
 	if (pkey_index >= hca->opt.pkeys) {
@@ -134,8 +136,8 @@ static void deliver(struct shca_qp *qp, const struct shca_recv_wqe *wqe,
 
 	if (!(pkt->flags & SHCA_PKT_GRH))
 		memset(&grh, SHCA_POISON, sizeof(grh));
-	status = shca_scatter(qp, wqe, sizeof(grh), pkt->data, pkt->len) ?:
-		 shca_scatter(qp, wqe, 0, &grh, sizeof(grh));
+	status = shca_scatter(qp, wqe->sge, wqe->num_sge, sizeof(grh), pkt->data, pkt->len) ?:
+		 shca_scatter(qp, wqe->sge, wqe->num_sge, 0, &grh, sizeof(grh));
 	if (status == IB_WC_LOC_LEN_ERR) {
 		shca_inc(hca, SHCA_DROP_MTU);
 		/* rdmavt keeps the buffer for the next packet. */

@@ -1,26 +1,28 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Work queue rings and scatter lists. */
-#include "queues.h"
+#include "user.h"
 
 /* The caller initialises the lock, so that each kind of queue has its own lockdep class. */
-int shca_wq_init(struct shca_wq *wq, u32 depth, u32 max_sge, size_t stride)
+int shca_wq_init(struct shca_wq *wq, u32 depth, u32 max_sge, size_t stride, bool user)
 {
 	wq->depth = depth;
 	wq->max_sge = max_sge;
 	wq->stride = ALIGN(stride, sizeof(u64));
-	wq->mask = roundup_pow_of_two(depth ?: 1) - 1;
+	/* The ring of a process keeps one slot empty. */
+	wq->mask = roundup_pow_of_two((depth + user) ?: 1) - 1;
 	wq->slots = kvmalloc_array(wq->mask + 1, wq->stride, GFP_KERNEL);
 	return wq->slots ? 0 : -ENOMEM;
 }
 
-int shca_wq_init_recv(struct shca_wq *wq, u32 depth, u32 max_sge)
+int shca_wq_init_recv(struct shca_wq *wq, u32 depth, u32 max_sge, bool user)
 {
 	return shca_wq_init(wq, depth, max_sge,
-			    sizeof(struct shca_recv_wqe) + max_sge * sizeof(struct ib_sge));
+			    sizeof(struct shca_recv_wqe) + max_sge * sizeof(struct ib_sge), user);
 }
 
 void shca_wq_free(struct shca_wq *wq)
 {
+	shca_ring_put(wq->user);
 	kvfree(wq->slots);
 }
 
@@ -30,6 +32,8 @@ void shca_wq_reset(struct shca_wq *wq)
 	wq->tail = shca_wq_head(wq);
 	wq->unreported = 0;
 	atomic_set(&wq->freed, wq->tail);
+	if (wq->user)
+		shca_user_free_slots(wq);
 }
 
 u64 shca_sge_bytes(const struct ib_sge *sge, u32 num_sge)

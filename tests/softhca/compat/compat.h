@@ -4,11 +4,26 @@
 #define SOFTHCA_COMPAT_H
 
 #include <linux/hrtimer.h>
+#include <rdma/uverbs_ioctl.h>
+
+#include "compat/config.h"
+
+#ifdef HAVE_LINUX_HEX_H
+#include <linux/hex.h>
+#endif
 
 #ifdef HAVE_CREATE_CQ_BUNDLE
 #define shca_create_cq_data uverbs_attr_bundle
+#define shca_create_cq_udata(data) ((data) ? &(data)->driver_udata : NULL)
 #else
 #define shca_create_cq_data ib_udata
+#define shca_create_cq_udata(data) (data)
+#endif
+
+#ifdef HAVE_REG_MR_DMAH
+#define SHCA_DMAH_PARAMETER struct ib_dmah *dmah,
+#else
+#define SHCA_DMAH_PARAMETER
 #endif
 
 #ifndef HAVE_HRTIMER_SETUP
