@@ -10,6 +10,7 @@
 
 #include "compat/compat.h"
 #include "ipoib_wire.h"
+#include "uapi/ipoib_genl.h"
 
 #define IPOIB_MAX_CHANNELS	16
 #define IPOIB_MIN_SEND_RING	128
@@ -83,6 +84,8 @@ struct ipoib_dev {
 	struct list_head sibling;		/* in port->children */
 	bool made_by_sysfs;
 	struct ratelimit_state log_limit;
+	struct dentry *groups_file;
+	struct dentry *paths_file;
 
 	atomic_t next_queue ____cacheline_aligned_in_smp;
 	atomic_long_t ring_bytes;		/* charged to max_receive_buffer */
@@ -115,6 +118,11 @@ static inline bool ipoib_gid_equal(const union ib_gid *a, const union ib_gid *b)
 static inline bool ipoib_is_parent(const struct ipoib_dev *priv)
 {
 	return priv->port->parent == priv;
+}
+
+static inline const u8 *ipoib_broadcast_gid(const struct ipoib_dev *priv)
+{
+	return priv->netdev->broadcast + offsetof(struct ipoib_addr, gid);
 }
 
 static inline void ipoib_kick(struct delayed_work *work)

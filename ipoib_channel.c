@@ -28,9 +28,7 @@ static void ipoib_cq_event(struct ib_event *event, void *context)
 {
 	struct ipoib_cq *cq = context;
 
-	if (net_ratelimit())
-		netdev_err(cq->ch->priv->netdev, "channel %u: %s\n", cq->ch->index,
-			   ib_event_msg(event->event));
+	ipoib_log(cq->ch->priv, "channel %u: %s\n", cq->ch->index, ib_event_msg(event->event));
 }
 
 static void ipoib_channel_dispatch(struct ipoib_channel *ch, const struct ib_wc *wc, int count)
@@ -311,6 +309,30 @@ static void ipoib_channel_destroy_pools(struct ipoib_channel *ch)
 {
 	page_pool_destroy(ch->large_pool);
 	page_pool_destroy(ch->pool);
+}
+
+static u64 ipoib_pool_bytes(const struct page_pool *pool)
+{
+	s32 pages;
+
+	if (!pool)
+		return 0;
+	pages = READ_ONCE(pool->pages_state_hold_cnt) - atomic_read(&pool->pages_state_release_cnt);
+	return (u64)max(pages, 0) * PAGE_SIZE << pool->p.order;
+}
+
+/* All receive memory: posted, free, and in packets that the stack still has. */
+u64 ipoib_channels_pool_bytes(struct ipoib_dev *priv)
+{
+	unsigned int i;
+	u64 bytes = 0;
+
+	ASSERT_RTNL();
+
+	for (i = 0; netif_running(priv->netdev) && i < priv->nr_channels; i++)
+		bytes += ipoib_pool_bytes(priv->channels[i].pool) +
+			 ipoib_pool_bytes(priv->channels[i].large_pool);
+	return bytes;
 }
 
 static void ipoib_channel_set_napi(struct ipoib_channel *ch, struct napi_struct *napi)

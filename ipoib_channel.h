@@ -53,6 +53,7 @@ void ipoib_channels_destroy(struct ipoib_dev *priv);
 int ipoib_channels_start(struct ipoib_dev *priv, unsigned int first, unsigned int end);
 void ipoib_channels_stop(struct ipoib_dev *priv, unsigned int first, unsigned int end);
 int ipoib_channels_moderate(struct ipoib_dev *priv, u16 frames, u16 usecs);
+u64 ipoib_channels_pool_bytes(struct ipoib_dev *priv);
 
 struct ipoib_cq *ipoib_channel_add_cq(struct ipoib_channel *ch, unsigned int size);
 int ipoib_channel_add_queue(struct ipoib_channel *ch, struct xarray *table, void *queue, u64 *tag);

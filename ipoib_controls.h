@@ -10,6 +10,10 @@
 extern struct rtnl_link_ops ipoib_link_ops;
 
 void ipoib_params_adjust(void);
+int ipoib_genl_register(void);
+void ipoib_genl_unregister(void);
+int ipoib_debugfs_register(void);
+void ipoib_debugfs_unregister(void);
 
 /* An interface with all its controls, not yet registered. */
 struct net_device *ipoib_netlink_alloc(const char *name);

@@ -6,6 +6,7 @@
 
 #include "ipoib_cm.h"
 #include "ipoib_controls.h"
+#include "ipoib_link.h"
 #include "ipoib_netdev.h"
 #include "ipoib_path.h"
 #include "ipoib_peer.h"
@@ -23,16 +24,49 @@ static void ipoib_get_drvinfo(struct net_device *netdev, struct ethtool_drvinfo 
 	ib_get_device_fw_str(hca, info->fw_version);
 }
 
-/* Mb/s for each bit of enum ib_port_speed: SDR, DDR, QDR, FDR10, FDR, EDR, HDR, NDR, XDR. */
-static const u32 ipoib_lane_speeds[] = {
-	2500, 5000, 10000, 10000, 14000, 25000, 50000, 100000, 200000
+#define IPOIB_NEGOTIATION(substate) {					\
+	.link_ext_state = ETHTOOL_LINK_EXT_STATE_AUTONEG,		\
+	.autoneg = ETHTOOL_LINK_EXT_SUBSTATE_AN_##substate,		\
+}
+
+/* ethtool speaks Ethernet. Each cause gets the nearest words that no other has. */
+static const struct ethtool_link_ext_state_info ipoib_ext_states[] = {
+	[IPOIB_LINK_HCA_FAILED]	   = { .link_ext_state = ETHTOOL_LINK_EXT_STATE_MODULE },
+	[IPOIB_LINK_NO_CABLE]	   = { .link_ext_state = ETHTOOL_LINK_EXT_STATE_NO_CABLE },
+	[IPOIB_LINK_NO_SM]	   = IPOIB_NEGOTIATION(NO_PARTNER_DETECTED),
+	[IPOIB_LINK_NO_GID]	   = IPOIB_NEGOTIATION(NO_PARTNER_DETECTED_FORCE_MODE),
+	[IPOIB_LINK_SA_SILENT]	   = IPOIB_NEGOTIATION(ACK_NOT_RECEIVED),
+	[IPOIB_LINK_NO_GROUP]	   = IPOIB_NEGOTIATION(NEXT_PAGE_EXCHANGE_FAILED),
+	[IPOIB_LINK_MTU_MISMATCH]  = IPOIB_NEGOTIATION(NO_HCD),
+	[IPOIB_LINK_NO_PKEY] = {
+		.link_ext_state = ETHTOOL_LINK_EXT_STATE_LINK_LOGICAL_MISMATCH,
+	},
+	[IPOIB_LINK_RATE_MISMATCH] = {
+		.link_ext_state = ETHTOOL_LINK_EXT_STATE_BAD_SIGNAL_INTEGRITY,
+		.bad_signal_integrity = ETHTOOL_LINK_EXT_SUBSTATE_BSI_UNSUPPORTED_RATE,
+	},
+	[IPOIB_LINK_JOIN_REFUSED] = {
+		.link_ext_state = ETHTOOL_LINK_EXT_STATE_LINK_TRAINING_FAILURE,
+		.link_training = ETHTOOL_LINK_EXT_SUBSTATE_LT_REMOTE_FAULT,
+	},
 };
+
+static int ipoib_get_link_ext_state(struct net_device *netdev,
+				    struct ethtool_link_ext_state_info *info)
+{
+	struct ipoib_dev *priv = netdev_priv(netdev);
+
+	if (!ipoib_link_cause(priv))
+		return -ENODATA;
+	*info = ipoib_ext_states[ipoib_link_state(priv)];
+	return 0;
+}
 
 static int ipoib_get_link_ksettings(struct net_device *netdev, struct ethtool_link_ksettings *cmd)
 {
 	struct ipoib_dev *priv = netdev_priv(netdev);
 	struct ib_port_attr attr;
-	int err, lanes, speed;
+	int err, speed;
 
 	cmd->base.speed = SPEED_UNKNOWN;
 	cmd->base.duplex = DUPLEX_UNKNOWN;
@@ -42,12 +76,11 @@ static int ipoib_get_link_ksettings(struct net_device *netdev, struct ethtool_li
 	err = ib_query_port(priv->port->hca, priv->port->num, &attr);
 	if (err)
 		return err;
-	lanes = ib_width_enum_to_int(attr.active_width);
-	speed = fls(attr.active_speed) - 1;
-	if (lanes < 0 || speed < 0 || speed >= ARRAY_SIZE(ipoib_lane_speeds))
-		return -EINVAL;
+	speed = ipoib_link_speed(&attr);
+	if (speed < 0)
+		return speed;
 
-	cmd->base.speed = lanes * ipoib_lane_speeds[speed];
+	cmd->base.speed = speed;
 	cmd->base.duplex = DUPLEX_FULL;
 	cmd->base.autoneg = AUTONEG_ENABLE;
 	cmd->base.port = PORT_OTHER;
@@ -228,6 +261,7 @@ static const struct ethtool_ops ipoib_ethtool_ops = {
 	.supported_coalesce_params = ETHTOOL_COALESCE_RX_USECS | ETHTOOL_COALESCE_RX_MAX_FRAMES,
 	.get_drvinfo		= ipoib_get_drvinfo,
 	.get_link		= ethtool_op_get_link,
+	.get_link_ext_state	= ipoib_get_link_ext_state,
 	.get_link_ksettings	= ipoib_get_link_ksettings,
 	.get_ts_info		= ethtool_op_get_ts_info,
 	.get_coalesce		= ipoib_get_coalesce,

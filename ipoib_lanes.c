@@ -58,8 +58,7 @@ void ipoib_lanes_remove(struct ipoib_lanes *lanes, unsigned int lane, struct sk_
 	lanes->fenced &= ~BIT(lane);
 
 	if (lane != lanes->home) {
-		if (conn->end != IPOIB_END_IDLE && conn->end != IPOIB_END_OUTDATED &&
-		    conn->end != IPOIB_END_ABORTED)
+		if (conn->end != IPOIB_END_IDLE && !ipoib_conn_ended_by_us(conn))
 			lanes->open_after = jiffies + ipoib_jitter(IPOIB_LANE_RETRY);
 	} else if (lanes->in_use) {
 		ipoib_lanes_lift_fence(lanes);

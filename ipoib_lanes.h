@@ -6,7 +6,7 @@
 #ifndef IPOIB_LANES_H
 #define IPOIB_LANES_H
 
-#include "ipoib_cm.h"
+#include "ipoib_conn.h"
 
 /* Written only under the lock of its TX queue. */
 struct ipoib_lane_load {

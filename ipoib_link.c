@@ -14,35 +14,32 @@
 #include "ipoib_mcast.h"
 #include "ipoib_peer.h"
 #include "ipoib_reaper.h"
+#include "ipoib_refusal.h"
 #include "ipoib_stats.h"
+#include "ipoib_trace.h"
 #include "ipoib_ud.h"
 
 /* Events can be lost, so without carrier we also poll. */
 #define IPOIB_LINK_POLL		HZ
 #define IPOIB_UD_RESTART_GAP	(HZ / 10)
 
-enum ipoib_link_state {
-	IPOIB_LINK_DOWN,
-	IPOIB_LINK_HCA_FAILED,
-	IPOIB_LINK_NO_CABLE,
-	IPOIB_LINK_NO_SM,
-	IPOIB_LINK_NO_PKEY,
-	IPOIB_LINK_NO_GID,
-	IPOIB_LINK_JOINING,
-	IPOIB_LINK_SA_SILENT,
-	IPOIB_LINK_NO_GROUP,
-	IPOIB_LINK_UP,
+static const char *const ipoib_link_causes[] = {
+	[IPOIB_LINK_HCA_FAILED]	   = "the adapter failed a command, or memory is short",
+	[IPOIB_LINK_NO_CABLE]	   = "the port has no physical link",
+	[IPOIB_LINK_NO_SM]	   = "no subnet manager has activated the port",
+	[IPOIB_LINK_NO_PKEY]	   = "the P_Key is not in the port's table",
+	[IPOIB_LINK_NO_GID]	   = "the GID is not in the port's table",
+	[IPOIB_LINK_SA_SILENT]	   = "the subnet manager does not answer",
+	[IPOIB_LINK_NO_GROUP]	   = "the partition has no broadcast group",
+	[IPOIB_LINK_RATE_MISMATCH] = "the broadcast group's rate is above the port's",
+	[IPOIB_LINK_MTU_MISMATCH]  = "the broadcast group's MTU is above the port's",
+	[IPOIB_LINK_JOIN_REFUSED]  = "the subnet manager keeps us out of the broadcast group",
+	[IPOIB_LINK_UP]		   = NULL,
 };
 
-static const char *const ipoib_link_causes[] = {
-	[IPOIB_LINK_HCA_FAILED]	= "the adapter failed a command, or memory is short",
-	[IPOIB_LINK_NO_CABLE]	= "the port has no physical link",
-	[IPOIB_LINK_NO_SM]	= "no subnet manager has activated the port",
-	[IPOIB_LINK_NO_PKEY]	= "the P_Key is not in the port's table",
-	[IPOIB_LINK_NO_GID]	= "the GID is not in the port's table",
-	[IPOIB_LINK_SA_SILENT]	= "the subnet manager does not answer",
-	[IPOIB_LINK_NO_GROUP]	= "no broadcast group, or the port lacks its rate or MTU",
-	[IPOIB_LINK_UP]		= NULL,
+/* Mb/s for each bit of enum ib_port_speed: SDR, DDR, QDR, FDR10, FDR, EDR, HDR, NDR, XDR. */
+static const u32 ipoib_lane_speeds[] = {
+	2500, 5000, 10000, 10000, 14000, 25000, 50000, 100000, 200000
 };
 
 /* What the port says of us. */
@@ -58,6 +55,7 @@ struct ipoib_link {
 	struct ipoib_dev *priv;
 	struct delayed_work work;
 	struct ib_event_handler events;
+	struct ipoib_refusal refusal;
 	enum ipoib_link_state state;
 	bool watching;
 	bool bound;		/* we listen for connections, as priv->gid and priv->pkey */
@@ -74,6 +72,8 @@ static void ipoib_link_set_state(struct ipoib_link *link, enum ipoib_link_state 
 
 	if (state == link->state)
 		return;
+	trace_ipoib_link_state(netdev->name, &link->priv->gid, link->priv->pkey, link->state,
+			       state);
 	link->state = state;
 
 	if (state == IPOIB_LINK_UP)
@@ -82,6 +82,36 @@ static void ipoib_link_set_state(struct ipoib_link *link, enum ipoib_link_state 
 		netif_carrier_off(netdev);
 	if (ipoib_link_causes[state])
 		ipoib_log(link->priv, "no carrier: %s\n", ipoib_link_causes[state]);
+}
+
+enum ipoib_link_state ipoib_link_state(const struct ipoib_dev *priv)
+{
+	ASSERT_RTNL();
+	return priv->link->state;
+}
+
+/* Why there is no carrier, or NULL. */
+const char *ipoib_link_cause(const struct ipoib_dev *priv)
+{
+	return ipoib_link_causes[ipoib_link_state(priv)];
+}
+
+/* As of the last time that the port was active, or 0. */
+u32 ipoib_link_lid(const struct ipoib_dev *priv)
+{
+	ASSERT_RTNL();
+	return priv->link->lid;
+}
+
+/* In Mb/s, or -EINVAL. */
+int ipoib_link_speed(const struct ib_port_attr *attr)
+{
+	int lanes = ib_width_enum_to_int(attr->active_width);
+	int speed = fls(attr->active_speed) - 1;
+
+	if (lanes < 0 || speed < 0 || speed >= ARRAY_SIZE(ipoib_lane_speeds))
+		return -EINVAL;
+	return lanes * ipoib_lane_speeds[speed];
 }
 
 /* Writes priv->gid and priv->pkey into the link and broadcast addresses. */
@@ -157,23 +187,22 @@ static struct ipoib_identity ipoib_link_identity(const struct ipoib_link *link)
 }
 
 /* Returns what stands in the way of carrier, or IPOIB_LINK_JOINING. */
-static enum ipoib_link_state ipoib_link_probe(struct ipoib_link *link, struct ipoib_identity *id)
+static enum ipoib_link_state ipoib_link_probe(struct ipoib_dev *priv, struct ipoib_identity *id,
+					      struct ib_port_attr *attr)
 {
-	struct ipoib_dev *priv = link->priv;
 	struct ipoib_port *port = priv->port;
-	struct ib_port_attr attr;
 	int no_gid, no_pkey;
 
-	if (ib_query_port(port->hca, port->num, &attr))
+	if (ib_query_port(port->hca, port->num, attr))
 		return IPOIB_LINK_HCA_FAILED;
 	no_pkey = ipoib_link_find_pkey(priv, id);
 	no_gid = ipoib_link_find_gid(priv, id);
 
-	if (attr.state == IB_PORT_DOWN)
+	if (attr->state == IB_PORT_DOWN)
 		return IPOIB_LINK_NO_CABLE;
-	if (attr.state != IB_PORT_ACTIVE)
+	if (attr->state != IB_PORT_ACTIVE)
 		return IPOIB_LINK_NO_SM;
-	id->lid = attr.lid;
+	id->lid = attr->lid;
 	if (no_pkey)
 		return IPOIB_LINK_NO_PKEY;
 	return no_gid ? IPOIB_LINK_NO_GID : IPOIB_LINK_JOINING;
@@ -188,6 +217,7 @@ static void ipoib_link_unbind(struct ipoib_link *link)
 		return;
 	link->bound = false;
 
+	ipoib_refusal_forget(&link->refusal);
 	ipoib_reaper_stop(priv);
 	ipoib_peers_stop(priv);
 	ipoib_mcast_stop(priv);
@@ -256,25 +286,32 @@ static void ipoib_link_follow_group_mtu(struct ipoib_dev *priv, unsigned int mtu
 		ipoib_link_set_mtu(priv, min(priv->datagram_mtu, mtu));
 }
 
-static enum ipoib_link_state ipoib_link_join(struct ipoib_link *link)
+static enum ipoib_link_state ipoib_link_join(struct ipoib_link *link,
+					     const struct ib_port_attr *attr)
 {
 	struct ipoib_dev *priv = link->priv;
 	struct ib_sa_mcmember_rec rec;
 	unsigned int mtu;
+	int err;
 
 	if (ipoib_link_bind(link))
 		return IPOIB_LINK_HCA_FAILED;
 
-	switch (ipoib_mcast_broadcast(priv, &rec)) {
+	err = ipoib_mcast_broadcast(priv, &rec);
+	if (err == -EINVAL)
+		return ipoib_refusal_cause(&link->refusal, attr->active_mtu,
+					   ipoib_link_speed(attr));
+	ipoib_refusal_forget(&link->refusal);
+
+	switch (err) {
 	case 0:
 		break;
 	case -EINPROGRESS:
 		return IPOIB_LINK_JOINING;
 	case -ETIMEDOUT:
 		return IPOIB_LINK_SA_SILENT;
-	case -EINVAL:
 	case -EPROTO:
-		return IPOIB_LINK_NO_GROUP;
+		return IPOIB_LINK_JOIN_REFUSED;
 	default:
 		return IPOIB_LINK_HCA_FAILED;
 	}
@@ -296,14 +333,15 @@ static void ipoib_link_reconcile(struct ipoib_link *link)
 	struct ipoib_identity id = ipoib_link_identity(link);
 	struct ipoib_dev *priv = link->priv;
 	enum ipoib_link_state state;
+	struct ib_port_attr attr;
 
-	state = ipoib_link_probe(link, &id);
+	state = ipoib_link_probe(priv, &id, &attr);
 	ipoib_link_adopt(link, &id);
 	if (!netif_running(priv->netdev))
 		return;
 
 	if (state == IPOIB_LINK_JOINING)
-		state = ipoib_link_join(link);
+		state = ipoib_link_join(link, &attr);
 	ipoib_link_set_state(link, state);
 
 	/* Peers and connections outlast a port that is down for a moment. */
@@ -398,6 +436,7 @@ int ipoib_link_create(struct ipoib_dev *priv)
 		return -ENOMEM;
 
 	link->priv = priv;
+	ipoib_refusal_init(&link->refusal, priv, ipoib_link_changed);
 	INIT_DELAYED_WORK(&link->work, ipoib_link_work);
 	INIT_IB_EVENT_HANDLER(&link->events, priv->port->hca, ipoib_link_event);
 	priv->link = link;

@@ -12,6 +12,11 @@ void ipoib_link_unwatch(struct ipoib_dev *priv);
 void ipoib_link_changed(struct ipoib_dev *priv);
 void ipoib_link_down(struct ipoib_dev *priv);
 
+enum ipoib_link_state ipoib_link_state(const struct ipoib_dev *priv);
+const char *ipoib_link_cause(const struct ipoib_dev *priv);
+u32 ipoib_link_lid(const struct ipoib_dev *priv);
+int ipoib_link_speed(const struct ib_port_attr *attr);
+
 void ipoib_link_set_address(struct ipoib_dev *priv);
 void ipoib_link_set_guid(struct ipoib_dev *priv, __be64 guid);
 void ipoib_link_set_mtu(struct ipoib_dev *priv, unsigned int mtu);

@@ -164,6 +164,12 @@ static int __init ipoib_module_init(void)
 	err = rtnl_link_register(&ipoib_link_ops);
 	if (err)
 		goto destroy_link_wq;
+	err = ipoib_genl_register();
+	if (err)
+		goto unregister_link;
+	err = ipoib_debugfs_register();
+	if (err)
+		goto unregister_genl;
 
 	ib_sa_register_client(&ipoib_sa_client);
 	err = ib_register_client(&ipoib_client);
@@ -173,6 +179,10 @@ static int __init ipoib_module_init(void)
 
 unregister_sa:
 	ib_sa_unregister_client(&ipoib_sa_client);
+	ipoib_debugfs_unregister();
+unregister_genl:
+	ipoib_genl_unregister();
+unregister_link:
 	rtnl_link_unregister(&ipoib_link_ops);
 destroy_link_wq:
 	destroy_workqueue(ipoib_link_wq);
@@ -185,6 +195,8 @@ static void __exit ipoib_module_exit(void)
 {
 	ib_unregister_client(&ipoib_client);
 	ib_sa_unregister_client(&ipoib_sa_client);
+	ipoib_debugfs_unregister();
+	ipoib_genl_unregister();
 	rtnl_link_unregister(&ipoib_link_ops);
 	destroy_workqueue(ipoib_link_wq);
 	destroy_workqueue(ipoib_wq);

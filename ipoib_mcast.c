@@ -13,6 +13,8 @@
 #include "ipoib_ah.h"
 #include "ipoib_hold.h"
 #include "ipoib_mcast.h"
+#include "ipoib_sa.h"
+#include "ipoib_trace.h"
 #include "ipoib_ud.h"
 
 #define IPOIB_MAX_SEND_ONLY	1024
@@ -28,16 +30,11 @@
 /* For an SA that lacks the above. It neither creates a group nor keeps it alive. */
 #define IPOIB_SEND_ONLY_GUEST	BIT(SENDONLY_NONMEBER_JOIN)
 
-enum ipoib_group_state {
-	IPOIB_GROUP_WAITING,	/* for its time to join */
-	IPOIB_GROUP_JOINING,
-	IPOIB_GROUP_JOINED,
-};
-
 struct ipoib_group {
 	struct hlist_node hash;
 	union ib_gid mgid;
 	struct ipoib_ah __rcu *ah;
+	unsigned long created;
 	unsigned long last_used;
 	struct ipoib_mcast *mcast;
 
@@ -48,7 +45,7 @@ struct ipoib_group {
 	int error;			/* of the last join, if it left no AH */
 	struct ib_sa_mcmember_rec answer;
 
-	/* The work item's own. */
+	/* The work item's own, though reports peek. */
 	struct list_head node;
 	enum ipoib_group_state state;
 	struct ib_sa_multicast *membership;
@@ -56,6 +53,7 @@ struct ipoib_group {
 	bool as_guest;
 	u8 join_state;
 	u8 failures;
+	u16 mlid;
 	u16 attached_lid;
 	unsigned long join_after;
 
@@ -120,6 +118,7 @@ static struct ipoib_group *ipoib_group_add(struct ipoib_mcast *mcast, const unio
 
 	group->mgid = *mgid;
 	group->mcast = mcast;
+	group->created = jiffies;
 	group->join_after = jiffies;
 	group->last_used = jiffies - IPOIB_SEND_ONLY_TIME;
 	ipoib_hold_init(&group->hold);
@@ -159,9 +158,12 @@ static bool ipoib_group_is_broadcast(const struct ipoib_group *group)
 
 static void ipoib_group_set_state(struct ipoib_group *group, enum ipoib_group_state state)
 {
+	if (state != group->state)
+		trace_ipoib_group_state(group->mcast->priv->netdev->name, &group->mgid, group->mlid,
+					group->state, state);
 	group->mcast->joining += (state == IPOIB_GROUP_JOINING) -
 				 (group->state == IPOIB_GROUP_JOINING);
-	group->state = state;
+	WRITE_ONCE(group->state, state);
 	if (state != IPOIB_GROUP_WAITING || !group->membership)
 		return;
 
@@ -245,6 +247,7 @@ static int ipoib_group_joined(struct ipoib_group *group, struct ib_sa_mcmember_r
 		mcast->broadcast_rec = *rec;
 		spin_unlock_bh(&mcast->lock);
 	}
+	WRITE_ONCE(group->mlid, ntohs(rec->mlid));
 	ipoib_group_publish(group, ah, 0);
 	group->failures = 0;
 	group->join_after = jiffies + IPOIB_SEND_ONLY_TIME;
@@ -605,11 +608,34 @@ int ipoib_mcast_broadcast(struct ipoib_dev *priv, struct ib_sa_mcmember_rec *rec
 	return err;
 }
 
+void ipoib_mcast_list(struct ipoib_dev *priv, struct ipoib_rows *rows)
+{
+	struct ipoib_mcast *mcast = priv->mcast;
+	struct ipoib_group_row *row;
+	struct ipoib_group *group;
+	unsigned int bucket;
+
+	spin_lock_bh(&mcast->lock);
+	hash_for_each(mcast->hash, bucket, group, hash) {
+		row = ipoib_rows_add(rows);
+		if (!row)
+			continue;
+		row->mgid = group->mgid;
+		row->state = READ_ONCE(group->state);
+		row->mlid = rcu_access_pointer(group->ah) ? READ_ONCE(group->mlid) : 0;
+		row->full_member = group->listed;
+		row->held_packets = skb_queue_len(&group->hold.packets);
+		row->held_bytes = group->hold.bytes;
+		row->created = group->created;
+		row->error = ipoib_sa_words(group->error);
+	}
+	spin_unlock_bh(&mcast->lock);
+}
+
 /* Does nothing if already started. */
 int ipoib_mcast_start(struct ipoib_dev *priv)
 {
-	union ib_gid mgid = ipoib_mgid(priv, priv->netdev->broadcast +
-				       offsetof(struct ipoib_addr, gid));
+	union ib_gid mgid = ipoib_mgid(priv, ipoib_broadcast_gid(priv));
 	struct ipoib_mcast *mcast = priv->mcast;
 
 	ASSERT_RTNL();

@@ -5,7 +5,7 @@
 
 #include <rdma/ib_sa.h>
 
-#include "ipoib.h"
+#include "ipoib_rows.h"
 
 int ipoib_mcast_create(struct ipoib_dev *priv, void (*broadcast_changed)(struct ipoib_dev *priv));
 void ipoib_mcast_destroy(struct ipoib_dev *priv);
@@ -14,6 +14,7 @@ void ipoib_mcast_stop(struct ipoib_dev *priv);
 void ipoib_mcast_sync(struct ipoib_dev *priv);
 void ipoib_mcast_hurry(struct ipoib_dev *priv);
 int ipoib_mcast_broadcast(struct ipoib_dev *priv, struct ib_sa_mcmember_rec *rec);
+void ipoib_mcast_list(struct ipoib_dev *priv, struct ipoib_rows *rows);
 
 struct ipoib_sendq *ipoib_mcast_xmit(struct ipoib_dev *priv, struct sk_buff *skb,
 				     const struct ipoib_addr *addr, bool more);

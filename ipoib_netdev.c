@@ -217,6 +217,14 @@ int ipoib_netdev_set_rings(struct ipoib_dev *priv, unsigned int send, unsigned i
 	return 0;
 }
 
+/* A @qpn of 0 is any. Returns whether there was such a peer, or a connection from it. */
+bool ipoib_netdev_reset_peer(struct ipoib_dev *priv, const union ib_gid *gid, u32 qpn)
+{
+	bool connected = ipoib_cm_reset_peer(priv, gid, qpn);
+
+	return ipoib_peers_reset(priv, gid, qpn) || connected;
+}
+
 static int ipoib_create_ud(struct ipoib_dev *priv)
 {
 	return ipoib_ud_create(priv, ipoib_link_changed);
@@ -318,9 +326,14 @@ static const struct net_device_ops ipoib_netdev_ops = {
 };
 
 /* A bond of our interfaces has their type too. */
+bool ipoib_netdev_is_ours(const struct net_device *netdev)
+{
+	return netdev->netdev_ops == &ipoib_netdev_ops;
+}
+
 bool ipoib_netdev_is_parent(const struct net_device *netdev)
 {
-	return netdev->netdev_ops == &ipoib_netdev_ops && ipoib_is_parent(netdev_priv(netdev));
+	return ipoib_netdev_is_ours(netdev) && ipoib_is_parent(netdev_priv(netdev));
 }
 
 unsigned int ipoib_netdev_max_queues(void)

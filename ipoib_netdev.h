@@ -7,6 +7,7 @@
 
 unsigned int ipoib_netdev_max_queues(void);
 void ipoib_netdev_setup(struct net_device *netdev);
+bool ipoib_netdev_is_ours(const struct net_device *netdev);
 bool ipoib_netdev_is_parent(const struct net_device *netdev);
 int ipoib_netdev_register(struct net_device *netdev, struct ipoib_port *port, u16 pkey,
 			  bool connected, unsigned int mtu, struct netlink_ext_ack *extack);
@@ -16,5 +17,6 @@ void ipoib_netdev_set_mode(struct ipoib_dev *priv, bool connected);
 void ipoib_netdev_set_umcast(struct ipoib_dev *priv, bool umcast);
 int ipoib_netdev_set_channels(struct ipoib_dev *priv, unsigned int count);
 int ipoib_netdev_set_rings(struct ipoib_dev *priv, unsigned int send, unsigned int recv);
+bool ipoib_netdev_reset_peer(struct ipoib_dev *priv, const union ib_gid *gid, u32 qpn);
 
 #endif

@@ -47,7 +47,7 @@ static int ipoib_newlink(struct net *link_net, struct net_device *netdev, struct
 	lower = __dev_get_by_index(link_net, nla_get_u32(tb[IFLA_LINK]));
 	if (!lower || !ipoib_netdev_is_parent(lower)) {
 		NL_SET_ERR_MSG_MOD(extack, "The link is not the IPoIB interface of a port");
-		return lower && lower->rtnl_link_ops == &ipoib_link_ops ? -EINVAL : -ENODEV;
+		return lower && ipoib_netdev_is_ours(lower) ? -EINVAL : -ENODEV;
 	}
 	parent = netdev_priv(lower);
 

@@ -12,6 +12,7 @@
 #include "ipoib_ah.h"
 #include "ipoib_path.h"
 #include "ipoib_path_table.h"
+#include "ipoib_trace.h"
 
 /* Beyond this many, paths are kept only while in use. */
 #define IPOIB_MAX_CACHED_PATHS	16384
@@ -107,6 +108,8 @@ static void ipoib_path_set_state(struct ipoib_path *path, enum ipoib_path_state 
 
 	lockdep_assert_held(&paths->lock);
 
+	trace_ipoib_path_state(paths->port->hca->name, &path->key.dgid,
+			       ntohl(sa_path_get_dlid(&path->rec)), path->state, state);
 	paths->asking += (state == IPOIB_PATH_ASKING) - (path->state == IPOIB_PATH_ASKING);
 	path->state = state;
 	/* Not at the answer, which may tell of the time before an event. */
@@ -556,7 +559,7 @@ int ipoib_path_read(struct ipoib_path *path, struct sa_path_rec *rec)
 	if (rcu_access_pointer(path->ah))
 		*rec = path->rec;
 	else if (path->state == IPOIB_PATH_SETTLED && path->error)
-		err = -EHOSTUNREACH;
+		err = path->error;
 	else
 		err = -EINPROGRESS;
 	spin_unlock_bh(&path->paths->lock);
@@ -596,6 +599,46 @@ void ipoib_paths_stats(struct ipoib_port *port, u64 *queries, u64 *table_queries
 	*queries = port->paths->queries;
 	*table_queries = port->paths->table_queries;
 	spin_unlock_bh(&port->paths->lock);
+}
+
+static void ipoib_path_describe(struct ipoib_path *path, struct ipoib_path_row *row)
+	__must_hold(&path->paths->lock)
+{
+	struct ipoib_port *port = path->paths->port;
+	struct ipoib_path_user *user;
+
+	row->dgid = path->key.dgid;
+	row->state = path->state;
+	row->error = ipoib_sa_words(path->error);
+	list_for_each_entry(user, &path->users, node)
+		row->users++;
+	if (!path->valid)
+		return;
+
+	row->dlid = ntohl(sa_path_get_dlid(&path->rec));
+	row->sl = path->rec.sl;
+	row->mtu = max(rdma_mtu_enum_to_int(port->hca, port->num, path->rec.mtu), 0);
+	row->rate_mbps = max(ib_rate_to_mbps(path->rec.rate), 0);
+	row->resolved_at = path->resolved_at;
+}
+
+/* Those from the interface's GID, in its partition. */
+void ipoib_paths_list(struct ipoib_dev *priv, struct ipoib_rows *rows)
+{
+	struct ipoib_paths *paths = priv->port->paths;
+	struct ipoib_path_row *row;
+	struct ipoib_path *path;
+	unsigned int bucket;
+
+	spin_lock_bh(&paths->lock);
+	hash_for_each(paths->hash, bucket, path, hash) {
+		if (path->key.pkey != priv->pkey || !ipoib_gid_equal(&path->key.sgid, &priv->gid))
+			continue;
+		row = ipoib_rows_add(rows);
+		if (row)
+			ipoib_path_describe(path, row);
+	}
+	spin_unlock_bh(&paths->lock);
 }
 
 int ipoib_paths_create(struct ipoib_port *port)
@@ -644,7 +687,7 @@ void ipoib_paths_destroy(struct ipoib_port *port)
 	paths->closing = true;
 	spin_unlock_bh(&paths->lock);
 	cancel_delayed_work_sync(&paths->work);
-	ipoib_path_table_close(&paths->table);
+	ipoib_sa_close(&paths->table.sa);
 
 	/* Nothing adds paths any more, and a cancelled query still calls back. */
 	hash_for_each(paths->hash, bucket, path, hash)

@@ -5,19 +5,12 @@
 
 #include <rdma/ib_sa.h>
 
-#include "ipoib.h"
+#include "ipoib_rows.h"
 
 struct ipoib_path_key {
 	union ib_gid sgid;
 	union ib_gid dgid;
 	u16 pkey;
-};
-
-enum ipoib_path_state {
-	IPOIB_PATH_SETTLED,
-	IPOIB_PATH_WANTED,	/* waits for its turn to ask */
-	IPOIB_PATH_ASKING,
-	IPOIB_PATH_ANSWERED,	/* waits for the work item to publish the result */
 };
 
 /* The cache owns it, and keeps it while it has users. Under the cache's lock. */
@@ -56,6 +49,7 @@ struct ipoib_path_user {
 int ipoib_paths_create(struct ipoib_port *port);
 void ipoib_paths_destroy(struct ipoib_port *port);
 void ipoib_paths_stats(struct ipoib_port *port, u64 *queries, u64 *table_queries);
+void ipoib_paths_list(struct ipoib_dev *priv, struct ipoib_rows *rows);
 
 int ipoib_path_get(struct ipoib_dev *priv, const u8 *dgid, struct ipoib_path_user *user);
 void ipoib_path_put(struct ipoib_path_user *user);

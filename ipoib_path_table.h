@@ -3,9 +3,7 @@
 #ifndef IPOIB_PATH_TABLE_H
 #define IPOIB_PATH_TABLE_H
 
-#include <rdma/ib_sa.h>
-
-#include "ipoib.h"
+#include "ipoib_sa.h"
 
 struct ipoib_path_table;
 
@@ -15,16 +13,14 @@ struct ipoib_path_table_ops {
 	void (*done)(struct ipoib_path_table *table, bool answered);
 };
 
-/* One query at a time. */
+/* One query at a time. ipoib_sa_close() cancels it. */
 struct ipoib_path_table {
 	const struct ipoib_path_table_ops *ops;
-	struct ib_mad_agent *agent;
-	u32 sequence;
+	struct ipoib_sa sa;
 	bool answered;
 };
 
 int ipoib_path_table_query(struct ipoib_path_table *table, struct ipoib_port *port,
 			   struct sa_path_rec *source);
-void ipoib_path_table_close(struct ipoib_path_table *table);
 
 #endif

@@ -10,10 +10,13 @@
 #include <linux/rhashtable.h>
 #include <net/ndisc.h>
 
+#include "ipoib_cm.h"
 #include "ipoib_hold.h"
 #include "ipoib_lanes.h"
 #include "ipoib_path.h"
 #include "ipoib_peer.h"
+#include "ipoib_sa.h"
+#include "ipoib_trace.h"
 #include "ipoib_ud.h"
 
 #define IPOIB_MAX_PEERS		32768
@@ -27,16 +30,6 @@
 #define IPOIB_GOOD_LIFETIME	HZ
 #define IPOIB_PROVEN_LIFETIME	(30 * HZ)
 
-enum ipoib_peer_state {
-	IPOIB_PEER_RESOLVING,	/* no path yet; packets are held */
-	IPOIB_PEER_IDLE,	/* UD; a packet that wants RC starts a connection */
-	IPOIB_PEER_CONNECTING,	/* packets are held */
-	IPOIB_PEER_CONNECTED,
-	IPOIB_PEER_FALLBACK,	/* UD, until it is time to try again */
-	IPOIB_PEER_RETRYING,	/* UD, while a connection is on its way */
-	IPOIB_PEER_DEAD,
-};
-
 struct ipoib_peer {
 	struct rhash_head hash;
 	struct ipoib_addr addr;
@@ -45,17 +38,22 @@ struct ipoib_peer {
 	bool datagrams;			/* UD is open, and nothing is held */
 	unsigned long connect_after;
 	unsigned long last_used;	/* not by connections, which keep their own time */
+	atomic64_t tx_bytes;		/* by UD, and by connections that have ended */
 
 	struct ipoib_lanes lanes;
 
-	spinlock_t lock;		/* state, hold, and what senders see of the lanes */
+	spinlock_t lock;		/* this block, and what senders see of the lanes */
 	enum ipoib_peer_state state;
 	struct ipoib_hold hold;
 	unsigned long hold_until;
+	struct ipoib_words error;
+	unsigned long error_at;
 
 	/* The work item's own. */
 	struct delayed_work work;
 	u64 service;
+	u32 lid;
+	bool logged;			/* its failure, since it was last connected */
 	bool asked;			/* for the path, since it last failed */
 	u8 failures;
 	u8 quick_retries;
@@ -67,7 +65,7 @@ struct ipoib_peer {
 struct ipoib_peers {
 	struct rhashtable table;
 	spinlock_t lock;		/* all below, and additions to the table */
-	struct list_head all;
+	struct list_head all;		/* or RCU */
 	bool running;
 	atomic_t count;
 };
@@ -98,12 +96,25 @@ static const struct rhashtable_params ipoib_peer_params = {
 	.automatic_shrinking = true,
 };
 
+static u32 ipoib_peer_qpn(const struct ipoib_peer *peer)
+{
+	return ntohl(peer->addr.flags_qpn) & IPOIB_QPN_MASK;
+}
+
+static void ipoib_peer_set_error(struct ipoib_peer *peer, struct ipoib_words error)
+{
+	lockdep_assert_held(&peer->lock);
+
+	peer->error = error;
+	peer->error_at = jiffies;
+}
+
 static void ipoib_peer_set_state(struct ipoib_peer *peer, enum ipoib_peer_state state)
 {
 	lockdep_assert_held(&peer->lock);
 	WARN_ON_ONCE(peer->state == IPOIB_PEER_DEAD || state == IPOIB_PEER_RESOLVING);
-	netdev_dbg(peer->priv->netdev, "peer %pI6c: state %d to %d\n", peer->addr.gid, peer->state,
-		   state);
+	trace_ipoib_peer_state(peer->priv->netdev->name, peer->addr.gid, ipoib_peer_qpn(peer),
+			       peer->state, state);
 
 	switch (state) {
 	case IPOIB_PEER_IDLE:
@@ -173,8 +184,8 @@ static struct ipoib_sendq *ipoib_peer_send_ud(struct ipoib_peer *peer, struct sk
 	}
 	if (time_after(jiffies, READ_ONCE(peer->last_used)))
 		WRITE_ONCE(peer->last_used, jiffies);
-	return ipoib_ud_xmit(peer->priv, skb, ah, ntohl(peer->addr.flags_qpn) & IPOIB_QPN_MASK,
-			     more);
+	atomic64_add(skb->len, &peer->tx_bytes);
+	return ipoib_ud_xmit(peer->priv, skb, ah, ipoib_peer_qpn(peer), more);
 }
 
 /* Sends or holds @skb, whatever the state. */
@@ -239,11 +250,20 @@ static void ipoib_peer_move(struct ipoib_peer *peer, enum ipoib_peer_state state
 	spin_unlock_bh(&peer->lock);
 }
 
+static void ipoib_peer_give_up(struct ipoib_peer *peer, enum ipoib_peer_state state,
+			       const char *why)
+{
+	spin_lock_bh(&peer->lock);
+	ipoib_peer_set_error(peer, (struct ipoib_words){ why });
+	spin_unlock_bh(&peer->lock);
+	ipoib_peer_move(peer, state);
+}
+
 /* Where the end of its last connection leaves the peer. */
 static enum ipoib_peer_state ipoib_peer_after(struct ipoib_peer *peer, struct ipoib_conn *conn)
 {
-	/* Our own doing, and what failed before may work under the new terms. */
-	if (conn->end == IPOIB_END_OUTDATED || conn->end == IPOIB_END_ABORTED) {
+	/* What failed before may work under the new terms. */
+	if (ipoib_conn_ended_by_us(conn)) {
 		peer->failures = 0;
 		return IPOIB_PEER_IDLE;
 	}
@@ -267,6 +287,19 @@ static enum ipoib_peer_state ipoib_peer_after(struct ipoib_peer *peer, struct ip
 	return IPOIB_PEER_FALLBACK;
 }
 
+/* One line for a peer that stops answering, however many connections that costs. */
+static void ipoib_peer_log_end(struct ipoib_peer *peer, const struct ipoib_conn *conn)
+{
+	struct ipoib_words why = ipoib_conn_why(conn);
+
+	if (peer->logged || (conn->end != IPOIB_END_NO_ANSWER && conn->end != IPOIB_END_HUNG &&
+			     conn->end != IPOIB_END_QP_FAILED))
+		return;
+	peer->logged = true;
+	ipoib_log(peer->priv, "no connection to %pI6c, LID %u: " IPOIB_WORDS_FMT "\n",
+		  peer->addr.gid, peer->lid, IPOIB_WORDS_ARG(why));
+}
+
 static void ipoib_peer_drop_lane(struct ipoib_peer *peer, unsigned int lane)
 {
 	struct ipoib_conn *conn = peer->lanes.conns[lane];
@@ -276,9 +309,11 @@ static void ipoib_peer_drop_lane(struct ipoib_peer *peer, unsigned int lane)
 	__skb_queue_head_init(&unsent);
 
 	spin_lock_bh(&peer->lock);
-	if (time_after(READ_ONCE(conn->qp.last_used), peer->last_used))
-		WRITE_ONCE(peer->last_used, READ_ONCE(conn->qp.last_used));
+	WRITE_ONCE(peer->last_used, ipoib_later(peer->last_used, READ_ONCE(conn->qp.last_used)));
 	ipoib_lanes_remove(&peer->lanes, lane, &unsent);
+	atomic64_add(conn->qp.sq.bytes, &peer->tx_bytes);
+	if (conn->end > IPOIB_END_ABORTED)
+		ipoib_peer_set_error(peer, ipoib_conn_why(conn));
 	if (lane == peer->lanes.home && peer->state != IPOIB_PEER_IDLE &&
 	    peer->state != IPOIB_PEER_FALLBACK) {
 		state = ipoib_peer_after(peer, conn);
@@ -288,6 +323,7 @@ static void ipoib_peer_drop_lane(struct ipoib_peer *peer, unsigned int lane)
 	ipoib_peer_dispatch(peer, &unsent);
 	spin_unlock_bh(&peer->lock);
 
+	ipoib_peer_log_end(peer, conn);
 	ipoib_conn_release(conn);
 }
 
@@ -323,7 +359,7 @@ static void ipoib_peer_tend_lanes(struct ipoib_peer *peer, struct sa_path_rec *p
 /* In CONNECTING or RETRYING. */
 static void ipoib_peer_connect(struct ipoib_peer *peer, struct sa_path_rec *path)
 {
-	u64 service_id = peer->service | (ntohl(peer->addr.flags_qpn) & IPOIB_QPN_MASK);
+	u64 service_id = peer->service | ipoib_peer_qpn(peer);
 	struct ipoib_lanes *lanes = &peer->lanes;
 	unsigned int home = READ_ONCE(lanes->home);
 	struct ipoib_conn *conn;
@@ -339,11 +375,12 @@ static void ipoib_peer_connect(struct ipoib_peer *peer, struct sa_path_rec *path
 	conn = lanes->conns[home];
 
 	if (!conn) {
-		ipoib_peer_move(peer, IPOIB_PEER_FALLBACK);
+		ipoib_peer_give_up(peer, IPOIB_PEER_FALLBACK, "we have no memory for a connection");
 	} else if (ipoib_conn_established(conn)) {
 		spin_lock_bh(&peer->lock);
 		lanes->in_use = BIT(home);
 		peer->quick_retries = 0;
+		peer->logged = false;
 		ipoib_peer_set_state(peer, IPOIB_PEER_CONNECTED);
 		ipoib_peer_dispatch(peer, NULL);
 		spin_unlock_bh(&peer->lock);
@@ -351,7 +388,7 @@ static void ipoib_peer_connect(struct ipoib_peer *peer, struct sa_path_rec *path
 	} else if (peer->state == IPOIB_PEER_CONNECTING &&
 		   time_after_eq(jiffies, peer->hold_until)) {
 		ipoib_path_refresh(peer->user.path);
-		ipoib_peer_move(peer, IPOIB_PEER_RETRYING);
+		ipoib_peer_give_up(peer, IPOIB_PEER_RETRYING, "the handshake is slow");
 	}
 }
 
@@ -373,10 +410,12 @@ static bool ipoib_peer_resolve(struct ipoib_peer *peer, struct sa_path_rec *path
 		return !err;
 
 	spin_lock_bh(&peer->lock);
-	if (peer->asked)
+	if (peer->asked) {
+		ipoib_peer_set_error(peer, (struct ipoib_words){ "no path", ipoib_sa_words(err) });
 		ipoib_hold_drop(peer->priv, &peer->hold, IPOIB_TX_NO_PATH);
-	else
+	} else {
 		ask = !ipoib_hold_empty(&peer->hold);
+	}
 	spin_unlock_bh(&peer->lock);
 
 	peer->asked = ask;
@@ -439,7 +478,7 @@ static void ipoib_peer_free(struct ipoib_peer *peer)
 		ipoib_path_put(&peer->user);
 
 	spin_lock_bh(&peers->lock);
-	list_del(&peer->node);
+	list_del_rcu(&peer->node);
 	spin_unlock_bh(&peers->lock);
 
 	cancel_delayed_work(&peer->work);
@@ -460,6 +499,7 @@ static void ipoib_peer_work(struct work_struct *work)
 	}
 
 	if (ipoib_peer_resolve(peer, &path)) {
+		WRITE_ONCE(peer->lid, ntohl(sa_path_get_dlid(&path)));
 		ipoib_peer_tend_lanes(peer, &path);
 		/* Senders move a peer into these states, but never out of them. */
 		state = READ_ONCE(peer->state);
@@ -507,7 +547,7 @@ static struct ipoib_peer *ipoib_peer_add(struct ipoib_dev *priv, const struct ip
 		kfree(peer);
 		return ERR_PTR(-ENOMEM);
 	}
-	list_add(&peer->node, &peers->all);
+	list_add_rcu(&peer->node, &peers->all);
 	atomic_inc(&peers->count);
 	return peer;
 }
@@ -596,6 +636,79 @@ void ipoib_peers_mode_changed(struct ipoib_dev *priv)
 void ipoib_peers_expire(struct ipoib_dev *priv)
 {
 	ipoib_peers_kick(priv->peers, true);
+}
+
+/* Lets the next packet try to connect. A @qpn of 0 is any. Returns whether there was a peer. */
+bool ipoib_peers_reset(struct ipoib_dev *priv, const union ib_gid *gid, u32 qpn)
+{
+	struct ipoib_peer *peer;
+	bool found = false;
+
+	rcu_read_lock();
+	list_for_each_entry_rcu(peer, &priv->peers->all, node) {
+		if (memcmp(peer->addr.gid, gid, sizeof(*gid)) ||
+		    (qpn && ipoib_peer_qpn(peer) != qpn))
+			continue;
+		WRITE_ONCE(peer->connect_after, jiffies);
+		found = true;
+	}
+	rcu_read_unlock();
+	return found;
+}
+
+static enum ipoib_why_ud ipoib_peer_why_ud(const struct ipoib_peer *peer)
+{
+	if (!READ_ONCE(peer->priv->connected))
+		return IPOIB_WHY_DATAGRAM_MODE;
+	if (!ipoib_peer_may_connect(peer))
+		return IPOIB_WHY_PEER_LACKS_RC;
+	return peer->state == IPOIB_PEER_IDLE ? IPOIB_WHY_NOT_NEEDED_YET :
+						IPOIB_WHY_CONNECTION_FAILED;
+}
+
+static void ipoib_peer_describe(struct ipoib_peer *peer, struct ipoib_peer_row *row)
+	__must_hold(&peer->lock)
+{
+	struct ipoib_lanes *lanes = &peer->lanes;
+	unsigned int i;
+
+	memcpy(&row->gid, peer->addr.gid, sizeof(row->gid));
+	row->qpn = ipoib_peer_qpn(peer);
+	row->lid = READ_ONCE(peer->lid);
+	row->state = peer->state;
+	row->backlog_bytes = peer->hold.bytes;
+	row->tx_bytes = atomic64_read(&peer->tx_bytes);
+	row->last_used = READ_ONCE(peer->last_used);
+	row->error = peer->error;
+	row->error_at = peer->error_at;
+
+	for_each_set_bit(i, &lanes->in_use, IPOIB_MAX_CHANNELS)
+		ipoib_conn_describe(lanes->conns[i], row);
+	if (lanes->in_use) {
+		row->transport = IPOIB_TRANSPORT_RC;
+		row->mtu = lanes->conns[lanes->home]->remote.mtu;
+	} else if (peer->datagrams) {
+		row->transport = IPOIB_TRANSPORT_UD;
+		row->why_ud = ipoib_peer_why_ud(peer);
+		row->mtu = peer->priv->group_mtu;
+	}
+	row->mtu = min(row->mtu, READ_ONCE(peer->priv->netdev->mtu));
+}
+
+void ipoib_peers_list(struct ipoib_dev *priv, struct ipoib_rows *rows)
+{
+	struct ipoib_peer_row *row;
+	struct ipoib_peer *peer;
+
+	rcu_read_lock();
+	list_for_each_entry_rcu(peer, &priv->peers->all, node) {
+		spin_lock_bh(&peer->lock);
+		row = peer->state == IPOIB_PEER_DEAD ? NULL : ipoib_rows_add(rows);
+		if (row)
+			ipoib_peer_describe(peer, row);
+		spin_unlock_bh(&peer->lock);
+	}
+	rcu_read_unlock();
 }
 
 unsigned int ipoib_peers_count(struct ipoib_dev *priv)

@@ -32,6 +32,7 @@ struct ipoib_qp {
 	struct ipoib_traffic __percpu *traffic;
 	struct ipoib_recvq *rq;
 	unsigned long last_used;
+	u64 rx_bytes;
 
 	u32 header_offset;		/* UD: room for the GRH */
 	u32 rx_features;

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Picks idle and half-open connections, and those that must make room. */
 
-#include "ipoib_cm.h"
+#include "ipoib_conn.h"
 #include "ipoib_peer.h"
 #include "ipoib_rc.h"
 #include "ipoib_reaper.h"

@@ -178,5 +178,6 @@ void ipoib_rx(struct ipoib_qp *qp, struct ipoib_buffer *buffer, const struct ib_
 
 	__this_cpu_inc(qp->traffic->rx_packets);
 	__this_cpu_add(qp->traffic->rx_bytes, skb->len + sizeof(struct ipoib_header));
+	qp->rx_bytes += skb->len;
 	ipoib_rx_deliver(qp->ch, skb);
 }

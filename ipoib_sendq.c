@@ -229,6 +229,7 @@ static void ipoib_sendq_stage(struct ipoib_sendq *sq, struct sk_buff *skb, struc
 			ipoib_slot_address(sq, slot, skb, dest);
 		__this_cpu_inc(traffic->tx_packets);
 		__this_cpu_add(traffic->tx_bytes, skb->len + sizeof(struct ipoib_header));
+		sq->bytes += skb->len;
 	}
 
 	if (copied == skb->len) {
@@ -419,6 +420,23 @@ void ipoib_sendq_answer_fence(struct ipoib_sendq *sq)
 	napi_schedule(&ch->napi);
 }
 
+static void ipoib_sendq_send_failed(struct ipoib_sendq *sq, enum ib_wc_status status)
+	__must_hold(&sq->lock)
+{
+	struct ipoib_dev *priv = ipoib_sendq_priv(sq);
+
+	ipoib_count(priv, IPOIB_TX_FAILED);
+	if (status == IB_WC_RETRY_EXC_ERR)
+		ipoib_count(priv, IPOIB_RC_RETRY_EXCEEDED);
+	else if (status == IB_WC_RNR_RETRY_EXC_ERR)
+		ipoib_count(priv, IPOIB_RC_RNR_EXCEEDED);
+
+	if (status != IB_WC_WR_FLUSH_ERR)
+		WRITE_ONCE(ipoib_sendq_qp(sq)->status, status);
+	complete_all(&sq->failed);
+	ipoib_sendq_fail(sq, IPOIB_QP_FAILED);
+}
+
 void ipoib_sendq_complete(struct ipoib_sendq *sq, const struct ib_wc *wc)
 {
 	u32 count;
@@ -438,14 +456,10 @@ void ipoib_sendq_complete(struct ipoib_sendq *sq, const struct ib_wc *wc)
 		ipoib_slot_release(sq, ipoib_sendq_slot(sq, sq->tail++), NAPI_POLL_WEIGHT);
 	sq->stalls = 0;
 
-	if (likely(wc->status == IB_WC_SUCCESS)) {
+	if (likely(wc->status == IB_WC_SUCCESS))
 		ipoib_sendq_post_backlog(sq);
-	} else {
-		ipoib_count(ipoib_sendq_priv(sq), IPOIB_TX_FAILED);
-		if (wc->status != IB_WC_WR_FLUSH_ERR)
-			WRITE_ONCE(ipoib_sendq_qp(sq)->status, wc->status);
-		ipoib_sendq_fail(sq, IPOIB_QP_FAILED);
-	}
+	else
+		ipoib_sendq_send_failed(sq, wc->status);
 unlock:
 	spin_unlock(&sq->lock);
 }
@@ -696,5 +710,6 @@ void ipoib_sendq_init(struct ipoib_sendq *sq)
 	sq->tail = IPOIB_RING_START;
 	__skb_queue_head_init(&sq->backlog);
 	timer_setup(&sq->progress, ipoib_sendq_check_progress, 0);
+	init_completion(&sq->failed);
 	init_completion(&sq->drained);
 }

@@ -50,6 +50,7 @@ struct ipoib_sendq {
 	struct ipoib_limits limits;
 	u32 qkey;
 	u64 tag;
+	u64 bytes;		/* ever staged */
 
 	struct sk_buff_head backlog;
 	u32 backlog_bytes;
@@ -57,6 +58,7 @@ struct ipoib_sendq {
 	u32 watched_tail;
 	struct timer_list progress;
 	struct ipoib_ah *marker_ah;
+	struct completion failed;	/* a send has, and qp->status says why */
 	struct completion drained;
 };
 

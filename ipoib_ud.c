@@ -41,8 +41,7 @@ static bool ipoib_ud_screen(struct ipoib_qp *qp, struct sk_buff *skb, const void
 			ipoib_count(priv, IPOIB_RX_OWN_MULTICAST);
 			return false;
 		}
-		if (memcmp(&grh->dgid, priv->netdev->broadcast + offsetof(struct ipoib_addr, gid),
-			   sizeof(grh->dgid))) {
+		if (memcmp(&grh->dgid, ipoib_broadcast_gid(priv), sizeof(grh->dgid))) {
 			skb->pkt_type = PACKET_MULTICAST;
 			ipoib_count(priv, IPOIB_RX_MULTICAST);
 		} else {

@@ -75,6 +75,12 @@ static inline void netif_queue_set_napi(struct net_device *dev, unsigned int que
 #define compat_sa_path_count int
 #endif
 
+#ifdef HAVE_GENL_INFO_DUMP
+#define compat_genl_dump_attrs(cb) (genl_info_dump(cb)->attrs)
+#else
+#define compat_genl_dump_attrs(cb) (genl_dumpit_info(cb)->attrs)
+#endif
+
 #ifndef timer_container_of
 #define timer_container_of from_timer
 #endif

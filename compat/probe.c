@@ -33,3 +33,8 @@ static inline int probe(void)
 	return ib_sa_path_rec_get(NULL, NULL, 0, NULL, 0, 0, 0, answer, NULL, NULL);
 }
 #endif
+
+#ifdef PROBE_GENL_INFO_DUMP
+#include <net/genetlink.h>
+void *probe = genl_info_dump;
+#endif

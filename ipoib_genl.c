@@ -1,0 +1,386 @@
+// SPDX-License-Identifier: GPL-2.0
+/* The generic netlink family "ipoib": tables, connection events, and a peer's reset. */
+
+#include <linux/rtnetlink.h>
+#include <net/genetlink.h>
+
+#include "ipoib_cm.h"
+#include "ipoib_controls.h"
+#include "ipoib_netdev.h"
+#include "ipoib_report.h"
+
+#define IPOIB_WORDS_LEN	128
+
+static struct genl_family ipoib_family;
+
+static int ipoib_put_u64(struct sk_buff *msg, int type, u64 value)
+{
+	return nla_put_u64_64bit(msg, type, value, IPOIB_A_PAD);
+}
+
+static int ipoib_put_age(struct sk_buff *msg, int type, unsigned long then)
+{
+	return ipoib_put_u64(msg, type, jiffies64_to_msecs(max_t(long, jiffies - then, 0)));
+}
+
+static int ipoib_put_gid(struct sk_buff *msg, const union ib_gid *gid)
+{
+	return nla_put(msg, IPOIB_A_GID, sizeof(*gid), gid);
+}
+
+/* Zero is no LID, MTU or rate, and is left out. */
+static int ipoib_put_known(struct sk_buff *msg, int type, u32 value)
+{
+	return value ? nla_put_u32(msg, type, value) : 0;
+}
+
+static int ipoib_put_words(struct sk_buff *msg, int type, struct ipoib_words words)
+{
+	char text[IPOIB_WORDS_LEN];
+
+	if (!words.what)
+		return 0;
+	snprintf(text, sizeof(text), IPOIB_WORDS_FMT, IPOIB_WORDS_ARG(words));
+	return nla_put_string(msg, type, text);
+}
+
+static int ipoib_put_error(struct sk_buff *msg, const char *error)
+{
+	return error ? nla_put_string(msg, IPOIB_A_ERROR, error) : 0;
+}
+
+static int ipoib_put_interface(struct sk_buff *msg, int ifindex, const char *name)
+{
+	return nla_put_u32(msg, IPOIB_A_IFINDEX, ifindex) ?:
+	       nla_put_string(msg, IPOIB_A_IFNAME, name);
+}
+
+static int ipoib_put_status(struct sk_buff *msg, const void *data)
+{
+	const struct ipoib_status_row *row = data;
+
+	return nla_put_string(msg, IPOIB_A_HCA, row->hca) ?:
+	       nla_put_u32(msg, IPOIB_A_PORT, row->port) ?:
+	       ipoib_put_gid(msg, &row->gid) ?:
+	       nla_put_u32(msg, IPOIB_A_QPN, row->qpn) ?:
+	       ipoib_put_known(msg, IPOIB_A_LID, row->lid) ?:
+	       nla_put_u16(msg, IPOIB_A_PKEY, row->pkey) ?:
+	       nla_put_u8(msg, IPOIB_A_LINK_STATE, row->state) ?:
+	       ipoib_put_error(msg, row->cause) ?:
+	       nla_put_u8(msg, IPOIB_A_MODE, row->connected) ?:
+	       nla_put_u32(msg, IPOIB_A_MTU, row->mtu) ?:
+	       ipoib_put_known(msg, IPOIB_A_GROUP_MTU,
+			       row->state == IPOIB_LINK_UP ? row->group_mtu : 0) ?:
+	       nla_put_u32(msg, IPOIB_A_CHANNELS, row->channels) ?:
+	       nla_put_u32(msg, IPOIB_A_PEERS, row->peers) ?:
+	       nla_put_u32(msg, IPOIB_A_OPENED, row->opened) ?:
+	       nla_put_u32(msg, IPOIB_A_ACCEPTED, row->accepted) ?:
+	       nla_put_u8(msg, IPOIB_A_RECEIVE, row->srq) ?:
+	       ipoib_put_u64(msg, IPOIB_A_RX_POSTED_BYTES, row->posted_bytes) ?:
+	       ipoib_put_u64(msg, IPOIB_A_RX_POOL_BYTES, row->pool_bytes);
+}
+
+static int ipoib_put_peer(struct sk_buff *msg, const void *data)
+{
+	const struct ipoib_peer_row *row = data;
+
+	if (ipoib_put_gid(msg, &row->gid) ||
+	    nla_put_u32(msg, IPOIB_A_QPN, row->qpn) ||
+	    ipoib_put_known(msg, IPOIB_A_LID, row->lid) ||
+	    nla_put_u8(msg, IPOIB_A_PEER_STATE, row->state) ||
+	    nla_put_u8(msg, IPOIB_A_TRANSPORT, row->transport) ||
+	    (row->transport == IPOIB_TRANSPORT_UD &&
+	     nla_put_u8(msg, IPOIB_A_WHY_UD, row->why_ud)) ||
+	    (row->opened + row->accepted && nla_put_u8(msg, IPOIB_A_FORMAT, row->extended)) ||
+	    ipoib_put_known(msg, IPOIB_A_MTU, row->mtu) ||
+	    nla_put_u32(msg, IPOIB_A_OPENED, row->opened) ||
+	    nla_put_u32(msg, IPOIB_A_ACCEPTED, row->accepted) ||
+	    ipoib_put_age(msg, IPOIB_A_IDLE_MS, row->last_used) ||
+	    ipoib_put_u64(msg, IPOIB_A_TX_BYTES, row->tx_bytes) ||
+	    ipoib_put_u64(msg, IPOIB_A_RX_BYTES, row->rx_bytes) ||
+	    nla_put_u32(msg, IPOIB_A_BACKLOG_BYTES, row->backlog_bytes) ||
+	    ipoib_put_words(msg, IPOIB_A_ERROR, row->error) ||
+	    (row->error.what && ipoib_put_age(msg, IPOIB_A_ERROR_AGE_MS, row->error_at)))
+		return -EMSGSIZE;
+	return 0;
+}
+
+static int ipoib_put_group(struct sk_buff *msg, const void *data)
+{
+	const struct ipoib_group_row *row = data;
+
+	return ipoib_put_gid(msg, &row->mgid) ?:
+	       ipoib_put_known(msg, IPOIB_A_LID, row->mlid) ?:
+	       nla_put_u8(msg, IPOIB_A_GROUP_STATE, row->state) ?:
+	       nla_put_u8(msg, IPOIB_A_MEMBERSHIP, row->full_member) ?:
+	       ipoib_put_age(msg, IPOIB_A_AGE_MS, row->created) ?:
+	       nla_put_u32(msg, IPOIB_A_BACKLOG_BYTES, row->held_bytes) ?:
+	       ipoib_put_error(msg, row->error);
+}
+
+static int ipoib_put_path(struct sk_buff *msg, const void *data)
+{
+	const struct ipoib_path_row *row = data;
+	int err;
+
+	err = ipoib_put_gid(msg, &row->dgid) ?:
+	      nla_put_u8(msg, IPOIB_A_PATH_STATE, row->state) ?:
+	      nla_put_u32(msg, IPOIB_A_PEERS, row->users) ?:
+	      ipoib_put_error(msg, row->error);
+	if (err || !row->dlid)
+		return err;
+
+	return nla_put_u32(msg, IPOIB_A_LID, row->dlid) ?:
+	       nla_put_u8(msg, IPOIB_A_SL, row->sl) ?:
+	       ipoib_put_known(msg, IPOIB_A_MTU, row->mtu) ?:
+	       ipoib_put_known(msg, IPOIB_A_RATE_MBPS, row->rate_mbps) ?:
+	       ipoib_put_age(msg, IPOIB_A_AGE_MS, row->resolved_at);
+}
+
+static const struct ipoib_table {
+	struct ipoib_rows *(*report)(struct ipoib_dev *priv);
+	int (*put)(struct sk_buff *msg, const void *row);
+} ipoib_tables[] = {
+	[IPOIB_CMD_STATUS_GET]	= { ipoib_report_status, ipoib_put_status },
+	[IPOIB_CMD_PEER_GET]	= { ipoib_report_peers, ipoib_put_peer },
+	[IPOIB_CMD_GROUP_GET]	= { ipoib_report_groups, ipoib_put_group },
+	[IPOIB_CMD_PATH_GET]	= { ipoib_report_paths, ipoib_put_path },
+};
+
+/* In cb->ctx. A dump goes through the interfaces in order, with a snapshot of each. */
+struct ipoib_dump {
+	struct ipoib_rows *rows;
+	unsigned int next_row;
+	int ifindex;
+	char name[IFNAMSIZ];
+};
+
+static struct ipoib_dump *ipoib_dump_of(struct netlink_callback *cb)
+{
+	BUILD_BUG_ON(sizeof(struct ipoib_dump) > sizeof(cb->ctx));
+	return (struct ipoib_dump *)cb->ctx;
+}
+
+static struct net_device *ipoib_find_netdev(struct net *net, const struct nlattr *ifindex,
+					    struct netlink_ext_ack *extack)
+{
+	struct net_device *netdev = __dev_get_by_index(net, nla_get_u32(ifindex));
+
+	if (netdev && ipoib_netdev_is_ours(netdev))
+		return netdev;
+	NL_SET_ERR_MSG_ATTR(extack, ifindex, "Not an IPoIB interface");
+	return ERR_PTR(-ENODEV);
+}
+
+/* NULL at the end. */
+static struct net_device *ipoib_dump_next_netdev(struct netlink_callback *cb)
+{
+	const struct nlattr *only = compat_genl_dump_attrs(cb)[IPOIB_A_IFINDEX];
+	struct net_device *netdev, *next = NULL;
+	struct net *net = sock_net(cb->skb->sk);
+	int last = ipoib_dump_of(cb)->ifindex;
+
+	if (only)
+		return last ? NULL : ipoib_find_netdev(net, only, cb->extack);
+
+	for_each_netdev(net, netdev)
+		if (ipoib_netdev_is_ours(netdev) && netdev->ifindex > last &&
+		    (!next || netdev->ifindex < next->ifindex))
+			next = netdev;
+	return next;
+}
+
+/* Leaves dump->rows NULL at the end. */
+static int ipoib_dump_next_snapshot(struct netlink_callback *cb, const struct ipoib_table *table)
+{
+	struct ipoib_dump *dump = ipoib_dump_of(cb);
+	struct net_device *netdev;
+
+	kvfree(dump->rows);
+	dump->rows = NULL;
+	dump->next_row = 0;
+
+	rtnl_lock();
+	netdev = ipoib_dump_next_netdev(cb);
+	if (!IS_ERR_OR_NULL(netdev)) {
+		dump->ifindex = netdev->ifindex;
+		strscpy(dump->name, netdev->name, sizeof(dump->name));
+		dump->rows = table->report(netdev_priv(netdev));
+		if (!dump->rows)
+			netdev = ERR_PTR(-ENOMEM);
+	}
+	rtnl_unlock();
+	return PTR_ERR_OR_ZERO(netdev);
+}
+
+static int ipoib_dump_row(struct sk_buff *msg, struct netlink_callback *cb, u8 cmd)
+{
+	struct ipoib_dump *dump = ipoib_dump_of(cb);
+	void *header;
+
+	header = genlmsg_put(msg, NETLINK_CB(cb->skb).portid, cb->nlh->nlmsg_seq, &ipoib_family,
+			     NLM_F_MULTI, cmd);
+	if (!header)
+		return -EMSGSIZE;
+	if (ipoib_put_interface(msg, dump->ifindex, dump->name) ||
+	    ipoib_tables[cmd].put(msg, ipoib_rows_at(dump->rows, dump->next_row))) {
+		genlmsg_cancel(msg, header);
+		return -EMSGSIZE;
+	}
+	genlmsg_end(msg, header);
+	dump->next_row++;
+	return 0;
+}
+
+static int ipoib_genl_dump(struct sk_buff *msg, struct netlink_callback *cb)
+{
+	const struct genlmsghdr *request = nlmsg_data(cb->nlh);
+	struct ipoib_dump *dump = ipoib_dump_of(cb);
+	int err;
+
+	do {
+		while (dump->rows && dump->next_row < dump->rows->count)
+			if (ipoib_dump_row(msg, cb, request->cmd))
+				return msg->len;
+		err = ipoib_dump_next_snapshot(cb, &ipoib_tables[request->cmd]);
+	} while (dump->rows);
+	return err;
+}
+
+static int ipoib_genl_dump_done(struct netlink_callback *cb)
+{
+	kvfree(ipoib_dump_of(cb)->rows);
+	return 0;
+}
+
+static int ipoib_genl_reset(struct sk_buff *request, struct genl_info *info)
+{
+	const struct nlattr *qpn = info->attrs[IPOIB_A_QPN];
+	struct net_device *netdev;
+	union ib_gid gid;
+	int err;
+
+	if (GENL_REQ_ATTR_CHECK(info, IPOIB_A_IFINDEX) || GENL_REQ_ATTR_CHECK(info, IPOIB_A_GID))
+		return -EINVAL;
+	nla_memcpy(&gid, info->attrs[IPOIB_A_GID], sizeof(gid));
+
+	rtnl_lock();
+	netdev = ipoib_find_netdev(genl_info_net(info), info->attrs[IPOIB_A_IFINDEX], info->extack);
+	err = PTR_ERR_OR_ZERO(netdev);
+	if (!err &&
+	    !ipoib_netdev_reset_peer(netdev_priv(netdev), &gid, qpn ? nla_get_u32(qpn) : 0)) {
+		NL_SET_ERR_MSG_ATTR(info->extack, info->attrs[IPOIB_A_GID], "No such peer");
+		err = -ENOENT;
+	}
+	rtnl_unlock();
+	return err;
+}
+
+static int ipoib_put_conn(struct sk_buff *msg, struct ipoib_conn *conn)
+{
+	const struct net_device *netdev = conn->priv->netdev;
+	int err;
+
+	err = ipoib_put_interface(msg, netdev->ifindex, netdev->name) ?:
+	      ipoib_put_gid(msg, &conn->path.dgid) ?:
+	      nla_put_u32(msg, IPOIB_A_QPN, conn->peer_qpn) ?:
+	      ipoib_put_known(msg, IPOIB_A_LID, ipoib_conn_lid(conn)) ?:
+	      nla_put_u8(msg, IPOIB_A_CONN_STATE, conn->state) ?:
+	      nla_put_u8(msg, IPOIB_A_ROLE, conn->accepted) ?:
+	      nla_put_u8(msg, IPOIB_A_LANE, conn->accepted ? conn->remote.lane : conn->lane);
+	if (!err && conn->state == IPOIB_CONN_ESTABLISHED)
+		err = nla_put_u8(msg, IPOIB_A_FORMAT, conn->remote.extended) ?:
+		      nla_put_u32(msg, IPOIB_A_MTU, conn->remote.mtu);
+	if (!err && conn->state == IPOIB_CONN_CLOSING)
+		err = ipoib_put_words(msg, IPOIB_A_REASON, ipoib_conn_why(conn));
+	return err;
+}
+
+static int ipoib_genl_conn_changed(struct notifier_block *block, unsigned long state, void *data)
+{
+	struct ipoib_conn *conn = data;
+	struct net *net = dev_net(conn->priv->netdev);
+	struct sk_buff *msg;
+	void *header;
+
+	if (!genl_has_listeners(&ipoib_family, net, 0))
+		return NOTIFY_DONE;
+
+	msg = genlmsg_new(GENLMSG_DEFAULT_SIZE, GFP_KERNEL);
+	header = msg ? genlmsg_put(msg, 0, 0, &ipoib_family, 0, IPOIB_CMD_CONN_NTF) : NULL;
+	if (!header || ipoib_put_conn(msg, conn)) {
+		nlmsg_free(msg);
+		genl_set_err(&ipoib_family, net, 0, 0, -ENOBUFS);
+		return NOTIFY_DONE;
+	}
+	genlmsg_end(msg, header);
+	genlmsg_multicast_netns(&ipoib_family, net, msg, 0, 0, GFP_KERNEL);
+	return NOTIFY_OK;
+}
+
+static struct notifier_block ipoib_genl_notifier = {
+	.notifier_call = ipoib_genl_conn_changed,
+};
+
+static const struct nla_policy ipoib_dump_policy[] = {
+	[IPOIB_A_IFINDEX]	= NLA_POLICY_MIN(NLA_U32, 1),
+};
+
+static const struct nla_policy ipoib_reset_policy[] = {
+	[IPOIB_A_IFINDEX]	= NLA_POLICY_MIN(NLA_U32, 1),
+	[IPOIB_A_GID]		= NLA_POLICY_EXACT_LEN(sizeof(union ib_gid)),
+	[IPOIB_A_QPN]		= NLA_POLICY_MIN(NLA_U32, 1),
+};
+
+#define IPOIB_DUMP_OP(command) {			\
+	.cmd		= (command),			\
+	.dumpit		= ipoib_genl_dump,		\
+	.done		= ipoib_genl_dump_done,		\
+	.policy		= ipoib_dump_policy,		\
+	.maxattr	= IPOIB_A_IFINDEX,		\
+}
+
+static const struct genl_ops ipoib_genl_ops[] = {
+	IPOIB_DUMP_OP(IPOIB_CMD_STATUS_GET),
+	IPOIB_DUMP_OP(IPOIB_CMD_PEER_GET),
+	IPOIB_DUMP_OP(IPOIB_CMD_GROUP_GET),
+	IPOIB_DUMP_OP(IPOIB_CMD_PATH_GET),
+	{
+		.cmd		= IPOIB_CMD_PEER_RESET,
+		.flags		= GENL_UNS_ADMIN_PERM,
+		.doit		= ipoib_genl_reset,
+		.policy		= ipoib_reset_policy,
+		.maxattr	= IPOIB_A_QPN,
+	},
+};
+
+static const struct genl_multicast_group ipoib_genl_groups[] = {
+	{ .name = IPOIB_MCGRP_MONITOR },
+};
+
+static struct genl_family ipoib_family __ro_after_init = {
+	.name		= IPOIB_FAMILY_NAME,
+	.version	= IPOIB_FAMILY_VERSION,
+	.module		= THIS_MODULE,
+	.netnsok	= true,
+	.parallel_ops	= true,
+	.ops		= ipoib_genl_ops,
+	.n_ops		= ARRAY_SIZE(ipoib_genl_ops),
+	.mcgrps		= ipoib_genl_groups,
+	.n_mcgrps	= ARRAY_SIZE(ipoib_genl_groups),
+};
+
+int __init ipoib_genl_register(void)
+{
+	int err = genl_register_family(&ipoib_family);
+
+	if (!err)
+		blocking_notifier_chain_register(&ipoib_conn_chain, &ipoib_genl_notifier);
+	return err;
+}
+
+void ipoib_genl_unregister(void)
+{
+	blocking_notifier_chain_unregister(&ipoib_conn_chain, &ipoib_genl_notifier);
+	genl_unregister_family(&ipoib_family);
+}
