@@ -18,12 +18,16 @@ CFLAGS_ipoib_main.o := -DIPOIB_VERSION=\"$(file <$(src)/VERSION)\"
 quiet_cmd_probe = PROBE   $@
       cmd_probe = mkdir -p $(@D); \
 	for probe in $$(sed -n 's/^.ifdef PROBE_//p' $<); do \
-		if $(CC) $(NOSTDINC_FLAGS) $(LINUXINCLUDE) $(KBUILD_CPPFLAGS) $(KBUILD_CFLAGS) \
-			-DKBUILD_MODNAME=\"probe\" -DPROBE_$$probe -fsyntax-only $< 2>/dev/null; \
-		then echo "$(pound)define HAVE_$$probe"; fi; \
-	done > $@
+		$(CC) $(filter-out -Wp$(comma)%,$(c_flags)) \
+			-DPROBE_$$probe -fsyntax-only $< 2>/dev/null && \
+		echo "$(pound)define HAVE_$$probe" & \
+	done | sort > $@
 
 $(obj)/compat/config.h: $(src)/compat/probe.c FORCE
+	$(if $(filter 1,$(shell expr $(VERSION) \* 1000 + $(PATCHLEVEL) \< 6001)), \
+		$(error ib_ipoib needs Linux 6.1 or later))
+	$(if $(CONFIG_INFINIBAND),,$(error ib_ipoib needs a kernel with CONFIG_INFINIBAND))
+	$(if $(CONFIG_PAGE_POOL),,$(error ib_ipoib needs a kernel with CONFIG_PAGE_POOL))
 	$(call if_changed,probe)
 
 $(addprefix $(obj)/,$(ib_ipoib-y)): $(obj)/compat/config.h

@@ -33,9 +33,10 @@ struct net_device *ipoib_netlink_alloc(const char *name)
 	return netdev;
 }
 
-static int ipoib_newlink(struct net *link_net, struct net_device *netdev, struct nlattr *tb[],
-			 struct nlattr *data[], struct netlink_ext_ack *extack)
+static int ipoib_newlink(struct net_device *netdev, struct rtnl_newlink_params *params,
+			 struct netlink_ext_ack *extack)
 {
+	struct nlattr **data = params->data, **tb = params->tb;
 	struct ipoib_dev *parent, *priv = netdev_priv(netdev);
 	struct net_device *lower;
 	u16 pkey;
@@ -44,7 +45,7 @@ static int ipoib_newlink(struct net *link_net, struct net_device *netdev, struct
 		NL_SET_ERR_MSG_MOD(extack, "A parent link is required");
 		return -EINVAL;
 	}
-	lower = __dev_get_by_index(link_net, nla_get_u32(tb[IFLA_LINK]));
+	lower = __dev_get_by_index(rtnl_newlink_link_net(params), nla_get_u32(tb[IFLA_LINK]));
 	if (!lower || !ipoib_netdev_is_parent(lower)) {
 		NL_SET_ERR_MSG_MOD(extack, "The link is not the IPoIB interface of a port");
 		return lower && ipoib_netdev_is_ours(lower) ? -EINVAL : -ENODEV;
@@ -62,6 +63,8 @@ static int ipoib_newlink(struct net *link_net, struct net_device *netdev, struct
 				     ipoib_link_attr(data, IFLA_IPOIB_MODE, ipoib_params.connected),
 				     tb[IFLA_MTU] ? netdev->mtu : 0, extack);
 }
+
+COMPAT_NEWLINK(ipoib_newlink)
 
 static int ipoib_changelink(struct net_device *netdev, struct nlattr *tb[], struct nlattr *data[],
 			    struct netlink_ext_ack *extack)
@@ -104,7 +107,7 @@ struct rtnl_link_ops ipoib_link_ops __read_mostly = {
 	.policy			= ipoib_link_policy,
 	.priv_size		= sizeof(struct ipoib_dev),
 	.setup			= ipoib_netlink_setup,
-	.newlink		= ipoib_newlink,
+	.newlink		= compat_newlink(ipoib_newlink),
 	.changelink		= ipoib_changelink,
 	.dellink		= ipoib_dellink,
 	.get_size		= ipoib_link_size,

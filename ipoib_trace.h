@@ -57,9 +57,17 @@ DECLARE_EVENT_CLASS(ipoib_state,
 		       __entry->number = number;
 		       __entry->from = from;
 		       __entry->to = to;),
-	TP_printk("%s", __entry->name)
+	TP_printk("%s gid=%pI6c pkey=%#x %s -> %s", __entry->name, __entry->gid, __entry->number,
+		  __print_symbolic(__entry->from, IPOIB_LINK_STATES),
+		  __print_symbolic(__entry->to, IPOIB_LINK_STATES))
 );
 
+DEFINE_EVENT(ipoib_state, ipoib_link_state,
+	TP_PROTO(const char *name, const void *gid, u32 number, u8 from, u8 to),
+	TP_ARGS(name, gid, number, from, to)
+);
+
+/* The same fields, with another meaning of the number and the states. */
 #define IPOIB_STATE_EVENT(event, label, states)						\
 	DEFINE_EVENT_PRINT(ipoib_state, event,						\
 		TP_PROTO(const char *name, const void *gid, u32 number, u8 from, u8 to),\
@@ -69,7 +77,6 @@ DECLARE_EVENT_CLASS(ipoib_state,
 			  __print_symbolic(__entry->from, states),			\
 			  __print_symbolic(__entry->to, states)))
 
-IPOIB_STATE_EVENT(ipoib_link_state, "pkey", IPOIB_LINK_STATES);
 IPOIB_STATE_EVENT(ipoib_peer_state, "qpn", IPOIB_PEER_STATES);
 IPOIB_STATE_EVENT(ipoib_group_state, "mlid", IPOIB_GROUP_STATES);
 IPOIB_STATE_EVENT(ipoib_path_state, "lid", IPOIB_PATH_STATES);

@@ -5,16 +5,8 @@
 
 #include <linux/netdevice.h>
 #include <linux/timer.h>
-#include <linux/version.h>
 
 #include <compat/config.h>
-
-#if LINUX_VERSION_MAJOR * 100 + LINUX_VERSION_PATCHLEVEL < 601
-#error "ib_ipoib needs Linux 6.1 or later"
-#endif
-#if !IS_ENABLED(CONFIG_INFINIBAND) || !IS_ENABLED(CONFIG_PAGE_POOL)
-#error "ib_ipoib needs a kernel with CONFIG_INFINIBAND and CONFIG_PAGE_POOL"
-#endif
 
 #ifdef HAVE_NET_GSO_H
 #include <net/gso.h>
@@ -54,7 +46,11 @@ static inline void compat_page_pool_set_napi(struct page_pool_params *params,
 /* Whether GRO has packets that the stack has not seen yet. */
 static inline bool compat_gro_pending(const struct napi_struct *napi)
 {
+#ifdef HAVE_GRO_NODE
+	return napi->gro.bitmask || napi->gro.rx_count;
+#else
 	return napi->gro_bitmask || napi->rx_count;
+#endif
 }
 
 #ifndef HAVE_NETIF_QUEUE_SET_NAPI
@@ -79,6 +75,37 @@ static inline void netif_queue_set_napi(struct net_device *dev, unsigned int que
 #define compat_genl_dump_attrs(cb) (genl_info_dump(cb)->attrs)
 #else
 #define compat_genl_dump_attrs(cb) (genl_dumpit_info(cb)->attrs)
+#endif
+
+#ifdef HAVE_NEWLINK_PARAMS
+#define COMPAT_NEWLINK(name)
+#define compat_newlink(name) name
+#else
+struct rtnl_newlink_params {
+	struct net *link_net;
+	struct nlattr **tb;
+	struct nlattr **data;
+};
+
+#define rtnl_newlink_link_net(params) ((params)->link_net)
+
+/* Defines compat_newlink(name), which takes the old arguments. */
+#define COMPAT_NEWLINK(name)								\
+static int name##_compat(struct net *net, struct net_device *dev, struct nlattr *tb[],	\
+			 struct nlattr *data[], struct netlink_ext_ack *extack)		\
+{											\
+	return name(dev, &(struct rtnl_newlink_params){ net, tb, data }, extack);	\
+}
+
+#define compat_newlink(name) name##_compat
+#endif
+
+#ifndef HAVE_RX_MODE_ASYNC
+#define ndo_set_rx_mode_async ndo_set_rx_mode
+#endif
+
+#ifndef HAVE_NETIF_GET_FLAGS
+#define netif_get_flags dev_get_flags
 #endif
 
 #ifndef timer_container_of

@@ -38,3 +38,23 @@ static inline int probe(void)
 #include <net/genetlink.h>
 void *probe = genl_info_dump;
 #endif
+
+#ifdef PROBE_GRO_NODE
+#include <linux/netdevice.h>
+struct napi_struct probe = { .gro.bitmask = 0 };
+#endif
+
+#ifdef PROBE_NEWLINK_PARAMS
+#include <net/rtnetlink.h>
+void *probe = rtnl_newlink_link_net;
+#endif
+
+#ifdef PROBE_RX_MODE_ASYNC
+#include <linux/netdevice.h>
+struct net_device_ops probe = { .ndo_set_rx_mode_async = NULL };
+#endif
+
+#ifdef PROBE_NETIF_GET_FLAGS
+#include <linux/netdevice.h>
+void *probe = netif_get_flags;
+#endif
