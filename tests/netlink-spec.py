@@ -1,0 +1,77 @@
+#!/usr/bin/python3
+# SPDX-License-Identifier: GPL-2.0
+"""Check Documentation/ipoib.yaml with the kernel's own netlink library.
+
+lint     It obeys the kernel's schema, and the header and ipoibctl agree with it.
+compare  In a guest with peers: by the spec, each table reads as ipoibctl prints it.
+"""
+
+import ipaddress
+import json
+import re
+import subprocess
+import sys
+
+LINUX = "/usr/local/share/linux"
+SPEC = "Documentation/ipoib.yaml"
+
+sys.dont_write_bytecode = True
+sys.path.insert(0, f"{LINUX}/tools/net/ynl")
+from lib import SpecFamily, YnlFamily
+
+
+def expect(what, actual, wanted):
+    if actual != wanted:
+        sys.exit(f"{what} is {actual}, wanted {wanted}")
+
+
+def c_name(name):
+    return name.upper().replace("-", "_")
+
+
+def lint():
+    spec = SpecFamily(SPEC, f"{LINUX}/Documentation/netlink/genetlink.yaml")
+    with open("uapi/ipoib_genl.h", encoding="ascii") as file:
+        header = file.read()
+    with open("tools/ipoibctl/print.c", encoding="ascii") as file:
+        tool = re.sub(r"\s+", " ", file.read())
+
+    def in_header(start):
+        body = header[header.index(start):].split("};")[0]
+        return re.findall(r"\t(IPOIB_\w+)(?: = 1)?,", body)
+
+    attrs = spec.attr_sets["ipoib"].attrs
+    expect("the attributes", in_header("\tIPOIB_A_"), [c_name(f"ipoib-a-{a}") for a in attrs])
+    expect("the commands", in_header("\tIPOIB_CMD_"), [c_name(f"ipoib-cmd-{c}") for c in spec.msgs])
+    for name, enum in spec.consts.items():
+        prefix = enum.yaml.get("name-prefix", f"ipoib-{name}-")
+        if "header" not in enum.yaml:
+            expect(f"enum {name}", in_header(f"enum {c_name('ipoib-' + name).lower()} "),
+                   [c_name(prefix + entry) for entry in enum.entries])
+        names = re.search(rf'{{ "{name}", [^}}]*NAMES\(([^)]*)\)', tool)[1]
+        expect(f"ipoibctl's {name}", json.loads(f"[{names}]"), list(enum.entries))
+    expect("ipoibctl's keys", re.findall(r'\[(IPOIB_A_\w+)\] = { "([^"]+)"', tool),
+           [(c_name(f"ipoib-a-{a}"), a) for a in attrs if a != "pad"])
+
+
+def steady(row):
+    """Times and byte counts move between two readings."""
+    return {key: None if key.endswith(("-ms", "-bytes")) else value
+            for key, value in row.items() if key != "addresses"}
+
+
+def compare():
+    family = YnlFamily(SPEC, "")
+    for operation, command in ("status", "status"), ("peer", "peers"), ("group", "groups"), \
+                              ("path", "paths"):
+        rows = family.dump(f"{operation}-get", {})
+        listed = family.ops[f"{operation}-get"]["dump"]["reply"]["attributes"]
+        expect(f"whether there are {command}", bool(rows), True)
+        for row in rows:
+            row["gid"] = str(ipaddress.ip_address(row["gid"]))
+            expect(f"what {operation}-get leaves out", set(row) - set(listed), set())
+        printed = json.loads(subprocess.check_output(["ipoibctl", "-j", command]))
+        expect(command, steady(printed[0]), steady(rows[0]))
+
+
+{"lint": lint, "compare": compare}[sys.argv[1]]()

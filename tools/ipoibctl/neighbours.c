@@ -1,0 +1,101 @@
+// SPDX-License-Identifier: GPL-2.0
+/* The driver knows link addresses only. The kernel's neighbour tables have their IP addresses. */
+
+#include <arpa/inet.h>
+#include <linux/if_infiniband.h>
+#include <linux/rtnetlink.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "ipoibctl.h"
+
+static struct neighbour *neighbours;
+static size_t count;
+
+static int compare_links(const struct link_address *a, const struct link_address *b)
+{
+	return memcmp(&a->gid, &b->gid, sizeof(a->gid)) ?: (int)a->qpn - (int)b->qpn;
+}
+
+static int compare_neighbours(const void *first, const void *second)
+{
+	const struct neighbour *a = first, *b = second;
+
+	return compare_links(&a->link, &b->link) ?: strcmp(a->ip, b->ip);
+}
+
+static int take_neighbour(const struct nlmsghdr *msg, void *unused)
+{
+	const struct ndmsg *header = mnl_nlmsg_get_payload(msg);
+	struct neighbour found = { .ifindex = header->ndm_ifindex };
+	const struct nlattr *attrs[NDA_LLADDR + 1] = {};
+	const uint32_t *address;
+
+	(void)unused;
+	index_attrs(msg, sizeof(*header), attrs, NDA_LLADDR);
+	if (!attrs[NDA_DST] || !attrs[NDA_LLADDR] ||
+	    mnl_attr_get_payload_len(attrs[NDA_LLADDR]) != INFINIBAND_ALEN ||
+	    !inet_ntop(header->ndm_family, mnl_attr_get_payload(attrs[NDA_DST]), found.ip,
+		       sizeof(found.ip)))
+		return MNL_CB_OK;
+
+	address = mnl_attr_get_payload(attrs[NDA_LLADDR]);
+	found.link.qpn = ntohl(address[0]) & QPN_MASK;
+	memcpy(&found.link.gid, address + 1, sizeof(found.link.gid));
+
+	neighbours = reallocarray(neighbours, count + 1, sizeof(found));
+	if (!neighbours)
+		return MNL_CB_ERROR;
+	neighbours[count++] = found;
+	return MNL_CB_OK;
+}
+
+void neighbours_load(void)
+{
+	struct nlmsghdr *request = request_start(RTM_GETNEIGH, NLM_F_DUMP);
+
+	count = 0;
+	mnl_nlmsg_put_extra_header(request, sizeof(struct ndmsg));
+	if (request_send(NETLINK_ROUTE, request, take_neighbour, NULL))
+		err(EXIT_FAILURE, "reading the neighbours");
+	if (count)
+		qsort(neighbours, count, sizeof(*neighbours), compare_neighbours);
+}
+
+/* Returns how many have this address. Their interface may be a bond above ours. */
+size_t neighbours_at(const struct link_address *link, const struct neighbour **first)
+{
+	size_t low = 0, high = count, middle;
+
+	while (low < high) {
+		middle = (low + high) / 2;
+		if (compare_links(&neighbours[middle].link, link) < 0)
+			low = middle + 1;
+		else
+			high = middle;
+	}
+	while (high < count && !compare_links(&neighbours[high].link, link))
+		high++;
+	*first = neighbours + low;
+	return high - low;
+}
+
+/* One on @ifindex if there is one, else on any interface; or NULL. */
+const struct neighbour *neighbour_with(const char *ip, unsigned int ifindex)
+{
+	int family = strchr(ip, ':') ? AF_INET6 : AF_INET;
+	const struct neighbour *found = NULL;
+	char canonical[INET6_ADDRSTRLEN];
+	struct in6_addr address;
+	size_t i;
+
+	if (inet_pton(family, ip, &address) != 1)
+		errx(EXIT_USAGE, "\"%s\" is not an IP address", ip);
+	inet_ntop(family, &address, canonical, sizeof(canonical));
+
+	for (i = 0; i < count; i++)
+		if (!strcmp(neighbours[i].ip, canonical) &&
+		    (!found || neighbours[i].ifindex == ifindex))
+			found = &neighbours[i];
+	return found;
+}

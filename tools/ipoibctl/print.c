@@ -1,0 +1,274 @@
+// SPDX-License-Identifier: GPL-2.0
+/* Prints the driver's messages, as text or as JSON with the names of the netlink spec. */
+
+#include <arpa/inet.h>
+#include <inttypes.h>
+#include <linux/genetlink.h>
+#include <stdio.h>
+#include <string.h>
+#include <time.h>
+
+#include "ipoibctl.h"
+
+enum kind {
+	NUMBER,
+	HEX,
+	MILLISECONDS,
+	NAME,		/* of an enum's value */
+	WORD,
+	SENTENCE,
+	GID,
+};
+
+struct field {
+	const char *key;	/* in JSON */
+	const char *label;	/* in text; without one, the value speaks for itself */
+	enum kind kind;
+	const char *const *names;
+};
+
+#define NAMES(...) ((const char *const[]){ __VA_ARGS__, NULL })
+
+static const struct field fields[IPOIB_A_MAX + 1] = {
+	[IPOIB_A_IFINDEX]	  = { "ifindex", NULL, NUMBER, NULL },
+	[IPOIB_A_IFNAME]	  = { "ifname", "dev", WORD, NULL },
+	[IPOIB_A_GID]		  = { "gid", "gid", GID, NULL },
+	[IPOIB_A_QPN]		  = { "qpn", "qpn", HEX, NULL },
+	[IPOIB_A_LID]		  = { "lid", "lid", NUMBER, NULL },
+	[IPOIB_A_MTU]		  = { "mtu", "mtu", NUMBER, NULL },
+	[IPOIB_A_OPENED]	  = { "opened", "opened", NUMBER, NULL },
+	[IPOIB_A_ACCEPTED]	  = { "accepted", "accepted", NUMBER, NULL },
+	[IPOIB_A_ERROR]		  = { "error", "error", SENTENCE, NULL },
+	[IPOIB_A_HCA]		  = { "hca", "hca", WORD, NULL },
+	[IPOIB_A_PORT]		  = { "port", "port", NUMBER, NULL },
+	[IPOIB_A_PKEY]		  = { "pkey", "pkey", HEX, NULL },
+	[IPOIB_A_LINK_STATE]	  = { "link-state", "state", NAME,
+				      NAMES("down", "hca-failed", "no-cable", "no-sm", "no-pkey",
+					    "no-gid", "joining", "sa-silent", "no-group",
+					    "rate-mismatch", "mtu-mismatch", "join-refused",
+					    "up") },
+	[IPOIB_A_MODE]		  = { "mode", "mode", NAME, NAMES("datagram", "connected") },
+	[IPOIB_A_GROUP_MTU]	  = { "group-mtu", "group-mtu", NUMBER, NULL },
+	[IPOIB_A_CHANNELS]	  = { "channels", "channels", NUMBER, NULL },
+	[IPOIB_A_PEERS]		  = { "peers", "peers", NUMBER, NULL },
+	[IPOIB_A_RECEIVE]	  = { "receive", "receive", NAME, NAMES("rings", "srq") },
+	[IPOIB_A_RX_POSTED_BYTES] = { "rx-posted-bytes", "posted-bytes", NUMBER, NULL },
+	[IPOIB_A_RX_POOL_BYTES]	  = { "rx-pool-bytes", "pool-bytes", NUMBER, NULL },
+	[IPOIB_A_PEER_STATE]	  = { "peer-state", "state", NAME,
+				      NAMES("resolving", "idle", "connecting", "connected",
+					    "fallback", "retrying", "dead", "passive") },
+	[IPOIB_A_TRANSPORT]	  = { "transport", "transport", NAME, NAMES("none", "ud", "rc") },
+	[IPOIB_A_WHY_UD]	  = { "why-ud", "why", NAME,
+				      NAMES("datagram-mode", "peer-lacks-rc", "not-needed-yet",
+					    "connection-failed") },
+	[IPOIB_A_FORMAT]	  = { "format", NULL, NAME, NAMES("plain", "extended") },
+	[IPOIB_A_IDLE_MS]	  = { "idle-ms", "idle", MILLISECONDS, NULL },
+	[IPOIB_A_TX_BYTES]	  = { "tx-bytes", "tx-bytes", NUMBER, NULL },
+	[IPOIB_A_RX_BYTES]	  = { "rx-bytes", "rx-bytes", NUMBER, NULL },
+	[IPOIB_A_BACKLOG_BYTES]	  = { "backlog-bytes", "backlog", NUMBER, NULL },
+	[IPOIB_A_ERROR_AGE_MS]	  = { "error-age-ms", "age", MILLISECONDS, NULL },
+	[IPOIB_A_GROUP_STATE]	  = { "group-state", "state", NAME,
+				      NAMES("waiting", "joining", "joined") },
+	[IPOIB_A_MEMBERSHIP]	  = { "membership", NULL, NAME, NAMES("send-only", "full") },
+	[IPOIB_A_PATH_STATE]	  = { "path-state", "state", NAME,
+				      NAMES("settled", "wanted", "asking", "answered") },
+	[IPOIB_A_SL]		  = { "sl", "sl", NUMBER, NULL },
+	[IPOIB_A_RATE_MBPS]	  = { "rate-mbps", "mbps", NUMBER, NULL },
+	[IPOIB_A_AGE_MS]	  = { "age-ms", "age", MILLISECONDS, NULL },
+	[IPOIB_A_CONN_STATE]	  = { "conn-state", "state", NAME,
+				      NAMES("opening", "requested", "admitting", "replied",
+					    "established", "closing") },
+	[IPOIB_A_ROLE]		  = { "role", NULL, NAME, NAMES("opener", "acceptor") },
+	[IPOIB_A_LANE]		  = { "lane", "lane", NUMBER, NULL },
+	[IPOIB_A_REASON]	  = { "reason", "reason", SENTENCE, NULL },
+};
+
+/* What is no attribute in a layout. */
+enum {
+	END = 0,
+	BREAK = -1,	/* in text, the next field starts a line */
+	ADDRESSES = -2,
+	TIME = -3,
+};
+
+#define LAYOUT(...) ((const int[]){ __VA_ARGS__, END })
+
+static const int *const layouts[] = {
+	[IPOIB_CMD_STATUS_GET] =
+		LAYOUT(IPOIB_A_IFNAME, IPOIB_A_LINK_STATE, IPOIB_A_MODE, IPOIB_A_MTU,
+		       IPOIB_A_GROUP_MTU, IPOIB_A_CHANNELS, BREAK, IPOIB_A_ERROR, BREAK,
+		       IPOIB_A_HCA, IPOIB_A_PORT, IPOIB_A_GID, IPOIB_A_QPN, IPOIB_A_LID,
+		       IPOIB_A_PKEY, BREAK, IPOIB_A_PEERS, IPOIB_A_OPENED, IPOIB_A_ACCEPTED,
+		       IPOIB_A_RECEIVE, IPOIB_A_RX_POSTED_BYTES, IPOIB_A_RX_POOL_BYTES),
+	[IPOIB_CMD_PEER_GET] =
+		LAYOUT(ADDRESSES, IPOIB_A_IFNAME, IPOIB_A_GID, IPOIB_A_QPN, IPOIB_A_LID,
+		       IPOIB_A_PEER_STATE, BREAK, IPOIB_A_TRANSPORT, IPOIB_A_WHY_UD, IPOIB_A_FORMAT,
+		       IPOIB_A_MTU, IPOIB_A_OPENED, IPOIB_A_ACCEPTED, IPOIB_A_IDLE_MS,
+		       IPOIB_A_TX_BYTES, IPOIB_A_RX_BYTES, IPOIB_A_BACKLOG_BYTES, BREAK,
+		       IPOIB_A_ERROR, IPOIB_A_ERROR_AGE_MS),
+	[IPOIB_CMD_GROUP_GET] =
+		LAYOUT(IPOIB_A_IFNAME, IPOIB_A_GID, IPOIB_A_LID, IPOIB_A_GROUP_STATE,
+		       IPOIB_A_MEMBERSHIP, IPOIB_A_AGE_MS, IPOIB_A_BACKLOG_BYTES, BREAK,
+		       IPOIB_A_ERROR),
+	[IPOIB_CMD_PATH_GET] =
+		LAYOUT(IPOIB_A_IFNAME, IPOIB_A_GID, IPOIB_A_LID, IPOIB_A_PATH_STATE, IPOIB_A_SL,
+		       IPOIB_A_MTU, IPOIB_A_RATE_MBPS, IPOIB_A_AGE_MS, IPOIB_A_PEERS, BREAK,
+		       IPOIB_A_ERROR),
+	[IPOIB_CMD_CONN_NTF] =
+		LAYOUT(TIME, ADDRESSES, IPOIB_A_IFNAME, IPOIB_A_GID, IPOIB_A_QPN, IPOIB_A_LID,
+		       IPOIB_A_ROLE, IPOIB_A_LANE, IPOIB_A_CONN_STATE, IPOIB_A_FORMAT, IPOIB_A_MTU,
+		       IPOIB_A_REASON),
+};
+
+bool print_json, print_oneline;
+
+/* What goes before the next field, and before the next row. */
+static const char *field_gap, *row_gap = "";
+static bool in_list;
+
+static void print_key(const char *key, const char *label)
+{
+	fputs(field_gap, stdout);
+	if (print_json)
+		printf("\"%s\":", key);
+	else if (label)
+		printf("%s ", label);
+	field_gap = print_json ? "," : " ";
+}
+
+/* An interface's name may hold nearly anything. */
+static void print_string(const char *text, bool quoted)
+{
+	if (!quoted) {
+		fputs(text, stdout);
+		return;
+	}
+
+	putchar('"');
+	for (; *text; text++) {
+		if ((unsigned char)*text < ' ')
+			printf("\\u%04x", *text);
+		else
+			printf("%s%c", strchr("\"\\", *text) ? "\\" : "", *text);
+	}
+	putchar('"');
+}
+
+static uint64_t number_of(const struct nlattr *attr)
+{
+	switch (mnl_attr_get_payload_len(attr)) {
+	case sizeof(uint8_t):
+		return mnl_attr_get_u8(attr);
+	case sizeof(uint16_t):
+		return mnl_attr_get_u16(attr);
+	case sizeof(uint32_t):
+		return mnl_attr_get_u32(attr);
+	default:
+		return mnl_attr_get_u64(attr);
+	}
+}
+
+/* NULL for a value that only a newer driver knows. */
+static const char *name_of(const char *const *names, uint64_t value)
+{
+	for (; *names && value; value--)
+		names++;
+	return *names;
+}
+
+static void print_field(const struct field *field, const struct nlattr *attr)
+{
+	char gid[INET6_ADDRSTRLEN];
+
+	print_key(field->key, field->label);
+	if (field->kind == GID)
+		print_string(inet_ntop(AF_INET6, mnl_attr_get_payload(attr), gid, sizeof(gid)),
+			     print_json);
+	else if (field->kind == WORD || field->kind == SENTENCE)
+		print_string(mnl_attr_get_str(attr), print_json || field->kind == SENTENCE);
+	else if (field->kind == NAME && name_of(field->names, number_of(attr)))
+		print_string(name_of(field->names, number_of(attr)), print_json);
+	else if (field->kind == HEX && !print_json)
+		printf("%#" PRIx64, number_of(attr));
+	else if (field->kind == MILLISECONDS && !print_json)
+		printf("%.1fs", number_of(attr) / 1e3);
+	else
+		printf("%" PRIu64, number_of(attr));
+}
+
+static void print_addresses(const struct nlattr *const *attrs)
+{
+	struct link_address link = { .qpn = mnl_attr_get_u32(attrs[IPOIB_A_QPN]) };
+	const struct neighbour *neighbours;
+	size_t i, count;
+
+	memcpy(&link.gid, mnl_attr_get_payload(attrs[IPOIB_A_GID]), sizeof(link.gid));
+	count = neighbours_at(&link, &neighbours);
+
+	print_key("addresses", NULL);
+	fputs(print_json ? "[" : count ? "" : "?", stdout);
+	for (i = 0; i < count; i++) {
+		fputs(i ? "," : "", stdout);
+		print_string(neighbours[i].ip, print_json);
+	}
+	fputs(print_json ? "]" : "", stdout);
+}
+
+static void print_time(void)
+{
+	struct timespec now;
+	char text[32];
+	size_t len;
+
+	clock_gettime(CLOCK_REALTIME, &now);
+	len = strftime(text, sizeof(text), "%FT%T", localtime(&now.tv_sec));
+	snprintf(text + len, sizeof(text) - len, ".%03ld", now.tv_nsec / 1000000);
+	print_key("time", NULL);
+	print_string(text, print_json);
+}
+
+/* @data points to the index of the one interface to show, or to 0. */
+int print_row(const struct nlmsghdr *msg, void *data)
+{
+	const struct genlmsghdr *header = mnl_nlmsg_get_payload(msg);
+	const struct nlattr *attrs[IPOIB_A_MAX + 1] = {};
+	const unsigned int *only = data;
+	const int *item;
+
+	index_attrs(msg, GENL_HDRLEN, attrs, IPOIB_A_MAX);
+	if (header->cmd >= ARRAY_SIZE(layouts) || !layouts[header->cmd] ||
+	    (*only && *only != mnl_attr_get_u32(attrs[IPOIB_A_IFINDEX])))
+		return MNL_CB_OK;
+
+	field_gap = "";
+	if (print_json) {
+		printf("%s{", row_gap);
+		print_field(&fields[IPOIB_A_IFINDEX], attrs[IPOIB_A_IFINDEX]);
+	}
+	for (item = layouts[header->cmd]; *item != END; item++) {
+		if (*item == ADDRESSES)
+			print_addresses(attrs);
+		else if (*item == TIME)
+			print_time();
+		else if (*item == BREAK && !print_json && !print_oneline)
+			field_gap = "\n    ";
+		else if (*item != BREAK && attrs[*item])
+			print_field(&fields[*item], attrs[*item]);
+	}
+	fputs(!print_json ? "\n" : in_list ? "}" : "}\n", stdout);
+	row_gap = in_list ? "," : "";
+	return MNL_CB_OK;
+}
+
+/* The bracket waits for the first row, so that a refused request prints nothing. */
+void print_list_begin(void)
+{
+	in_list = true;
+	row_gap = "[";
+}
+
+void print_list_end(void)
+{
+	if (print_json)
+		puts(*row_gap == '[' ? "[]" : "]");
+}
