@@ -296,7 +296,7 @@ static struct page_pool *ipoib_channel_create_pool(struct ipoib_channel *ch, u32
 static int ipoib_channel_create_pools(struct ipoib_channel *ch)
 {
 	ch->pool = ipoib_channel_create_pool(ch, PAGE_SIZE);
-	if (IS_ERR(ch->pool) || PAGE_SIZE >= IPOIB_LARGE_PIECE)
+	if (PAGE_SIZE >= IPOIB_LARGE_PIECE || IS_ERR(ch->pool))
 		return PTR_ERR_OR_ZERO(ch->pool);
 
 	ch->large_pool = ipoib_channel_create_pool(ch, IPOIB_LARGE_PIECE);

@@ -30,7 +30,7 @@ with_group() {
 	stop_sm
 	partitions "$1" ''
 	rm /run/lab/opensm.log
-	start_sm --Pconfig $PARTITIONS
+	start_sm --Pconfig $PARTITIONS -d 2
 	eventually grep -q 'SUBNET UP' /run/lab/opensm.log
 	on a ip link set ib0 up
 }
