@@ -341,6 +341,22 @@ do_set_timers() {
 	act put $PARAMETERS/path_refresh_time "$seconds"
 }
 
+do_reset_peer() {
+	local other
+
+	pick other "${HOSTS[@]}"
+	# It is refused unless that is a neighbour, and a peer, just now.
+	act on "$host" ipoibctl reset "${ip4[$other]}" 2>/dev/null || true
+}
+
+do_read_tables() {
+	local table
+
+	for table in status peers groups paths; do
+		act on "$host" ipoibctl $table >/dev/null
+	done
+}
+
 do_reload_driver() {
 	local host connections
 
@@ -470,6 +486,7 @@ play_round() {
 
 	step "  recovery"
 	all_pairs_talk
+	step "  all pairs talk; the streams finish"
 	stop_traffic
 	! dmesg | grep -E -f tests/lab/kernel-reports || fail "the kernel reported a fault"
 }

@@ -13,7 +13,7 @@ explained() {
 	step "$1"
 	eventually shows a status "state $1 .*error \"[^\"]*$2"
 	pause 6
-	shows a status "state $1 "
+	shows a status "state $1 " >/dev/null
 	expect_attribute a carrier 0
 	expect_match "ethtool's answer" "$(on a ethtool ib0)" "Link detected: no \\($3\\)"
 	expect_logged 1 "ib0: no carrier: .*$2"
@@ -58,7 +58,7 @@ explained rate-mismatch "rate is above" 'Bad signal integrity, Unsupported rate'
 # A Set whose JoinState is 0
 fault a rules corrupt match=sa_mcast when=3:02 offset=104 data=00
 with_group ,ipoib
-explained join-refused 'keeps us out' 'Link training failure, Remote fault'
+explained join-refused 'keeps us out' 'Link training failure, Remote side is not ready yet'
 
 fault a rules clear
 fault a rules drop match=sa_mcast
