@@ -30,6 +30,23 @@ cluster_up() {
 	eventually sa_is_quiet
 }
 
+# know_each_other [-1]: static neighbours, so that no host hears the others' ARP
+know_each_other() {
+	local -A entry
+	local host
+
+	for host in "${hosts[@]}"; do
+		entry[$host]="neighbour add ${ip4[$host]} lladdr $(attribute "$host" address) dev ib0"
+	done
+	for host in "${hosts[@]}"; do
+		if (($#)) && [ "$host" != h1 ]; then
+			echo "${entry[h1]}"
+		else
+			printf '%s\n' "${entry[@]}"
+		fi | on "$host" ip -batch -
+	done
+}
+
 sa_is_quiet() {
 	local before
 
