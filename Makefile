@@ -2,13 +2,27 @@
 # The front door; Kbuild says what goes into the module. See "make help".
 
 KDIR ?= /lib/modules/$(shell uname -r)/build
+PREFIX ?= /usr/local
+
+# Not VERSION: kbuild has a variable of that name.
+DRIVER_VERSION := $(file <VERSION)
+RELEASE = $(or $(shell cut -s -d'"' -f2 $(KDIR)/include/generated/utsrelease.h 2>/dev/null), \
+	$(error $(KDIR) holds no kernel headers: install them, or set KDIR))
+INSTALLED = $(DESTDIR)/lib/modules/$(RELEASE)/updates/ib_ipoib.ko
+DKMS_NAME = ipoib-cm/$(DRIVER_VERSION)
+DKMS_SOURCE = $(DESTDIR)/usr/src/ipoib-cm-$(DRIVER_VERSION)
+IPOIBCTL = -C tools/ipoibctl O=$(CURDIR)/build/ipoibctl PREFIX=$(PREFIX)
+REFRESH = $(if $(DESTDIR),,scripts/refresh-modules $(RELEASE))
 
 RUN_OPTIONS = $(addprefix -k ,$(KERNEL)) $(addprefix -p ,$(PROFILE)) $(addprefix -s ,$(SRQ))
 BOOT_OPTIONS = $(addprefix -k ,$(KERNEL)) $(addprefix -d ,$(DRIVER))
 SEED ?= $(shell date +%s)
 TESTS = $(patsubst %,'%',$(T))
 
-.PHONY: modules setup demo test test-debug chaos sweep properties fuzz shell bench profile lint clean clean-cache help
+.PHONY: modules ipoibctl install uninstall dkms-install dkms-uninstall deb
+.PHONY: install-source install-ipoibctl
+.PHONY: setup demo test test-debug chaos sweep properties fuzz shell bench profile lint
+.PHONY: hardware-build hardware-test clean clean-cache help
 
 modules:
 ifneq ($(wildcard $(KDIR)/Makefile),)
@@ -21,6 +35,57 @@ else
 	@echo "The running kernel has no $(dir $(KDIR)): building for the lab's Linux 6.12."
 	@tests/lab/setup
 	@tests/lab/kbuild 6.12 modules
+endif
+
+ipoibctl:
+	mkdir -p build/ipoibctl
+	$(MAKE) $(IPOIBCTL)
+
+# depmod prefers updates/ to the kernel's own modules, which stay where they are.
+# modules_install would try to sign with a key that a distribution does not ship.
+install: ipoibctl
+	@echo "Installing ib_ipoib $(DRIVER_VERSION) for Linux $(RELEASE)"
+	$(MAKE) -C $(KDIR) M=$(CURDIR) modules
+	install -D -m 644 ib_ipoib.ko $(INSTALLED)
+	$(CROSS_COMPILE)strip --strip-debug $(INSTALLED)
+	$(MAKE) $(IPOIBCTL) install
+	$(REFRESH)
+
+uninstall:
+	rm -f $(INSTALLED)
+	$(MAKE) $(IPOIBCTL) uninstall
+	$(REFRESH)
+
+dkms-install: ipoibctl
+	$(if $(DESTDIR),$(error DKMS takes no DESTDIR: use install-source))
+	@test -z "$$(dkms status $(DKMS_NAME))" || \
+		{ echo "DKMS already has $(DKMS_NAME): run 'make dkms-uninstall' first" >&2; exit 1; }
+	$(MAKE) install-source
+	dkms install $(DKMS_NAME) -k $(RELEASE)
+	$(MAKE) $(IPOIBCTL) install
+
+dkms-uninstall:
+	$(if $(DESTDIR),$(error DKMS takes no DESTDIR))
+	dkms remove $(DKMS_NAME) --all
+	rm -rf $(DKMS_SOURCE)
+	$(MAKE) $(IPOIBCTL) uninstall
+
+install-source:
+	for file in Kbuild VERSION $(filter-out %/config.h,$(wildcard ipoib*.[ch] compat/* uapi/*)); \
+		do install -D -m 644 $$file $(DKMS_SOURCE)/$$file || exit; done
+	install -D -t $(DKMS_SOURCE)/scripts scripts/refresh-modules
+	sed 's/#MODULE_VERSION#/$(DRIVER_VERSION)/' dkms.conf >$(DKMS_SOURCE)/dkms.conf
+
+install-ipoibctl: ipoibctl
+	$(MAKE) $(IPOIBCTL) install
+
+deb:
+ifneq ($(shell command -v dh_dkms),)
+	scripts/build-deb
+else
+	@echo "dh-dkms is not installed: building the package in the lab's Debian 12 root."
+	@tests/lab/setup
+	@bash -c '. tests/lab/host.sh && in_root scripts/build-deb'
 endif
 
 setup:
@@ -65,24 +130,35 @@ bench:
 profile:
 	@tests/bench/profile
 
+hardware-build: modules
+	$(MAKE) -f tests/hardware/tools.mk
+
+hardware-test:
+	@tests/hardware/run
+
 lint:
 	@tests/lint
 
 clean:
-	rm -rf build compat/config.h
+	rm -rf build compat/config.h tests/*/compat/config.h
 	find . -name .git -prune -o \( -name '*.o' -o -name '*.ko' -o -name '*.mod' \
 		-o -name '*.mod.c' -o -name '.*.cmd' -o -name '.*.o.d' -o -name '.tmp_*' \
 		-o -name Module.symvers -o -name modules.order \) -prune -exec rm -rf {} +
 
 clean-cache:
-	bash -c '. tests/lab/host.sh && rm -rf "$$CACHE"/root-* "$$CACHE"/debug-*'
+	bash -c '. tests/lab/host.sh && rm -rf "$$CACHE"/{root,backport,debug,arm64}-* "$$CACHE"/ccache'
 
 help:
 	@echo 'make              build ib_ipoib.ko for the running kernel, or for KDIR'
+	@echo 'make install      build and install it and ipoibctl; KDIR, DESTDIR, PREFIX'
+	@echo 'make uninstall    remove them, which brings back the in-tree driver'
+	@echo 'make dkms-install, make dkms-uninstall'
+	@echo '                  the same through DKMS, which follows kernel updates'
+	@echo 'make deb          build the package ipoib-cm-dkms in build/deb'
 	@echo 'make demo         set up the lab, and show IP over RC in a guest'
-	@echo 'make test         run the tests on Linux 6.1 and 6.12'
+	@echo 'make test         run the tests on Linux 6.1, 6.12 and the newest backport'
 	@echo '    T="NAME..."     only these tests; patterns work'
-	@echo '    KERNEL=6.1|6.12|debug  PROFILE=mellanox|rdmavt  SRQ=1|0'
+	@echo '    KERNEL=6.1|6.12|backport|debug  PROFILE=mellanox|rdmavt  SRQ=1|0'
 	@echo '    ALL=1           every combination of those for every test'
 	@echo '    WITH_DEBUG=1    also on the debug kernel, where a test asks for it'
 	@echo 'make test-debug   run every test on the debug kernel'
@@ -95,7 +171,9 @@ help:
 	@echo "make bench        compare costs with Debian's driver and veth"
 	@echo '    PARTS=costs|faults  only packet costs, or only recovery; CASES=scale:* for scale'
 	@echo 'make profile      show where the instructions go'
-	@echo 'make lint         run checkpatch, shellcheck, sparse and W=1'
+	@echo 'make hardware-build  build the driver and the traffic tools for a two-host run'
+	@echo 'make hardware-test   test between two real hosts. SWAPS THEIR DRIVER: see Documentation/hardware.md'
+	@echo 'make lint         run the linters, and compile for every kernel with W=1'
 	@echo 'make setup        install QEMU and mmdebstrap, and make the guest root'
 	@echo 'make clean        remove what was built in this checkout'
-	@echo 'make clean-cache  remove the guest roots and debug kernels'
+	@echo "make clean-cache  remove the lab's roots, kernels and compiler cache"
