@@ -237,7 +237,7 @@ static int alloc_ring(struct shca_cq *cq, u32 entries, struct ib_udata *udata)
 	cq->mask = roundup_pow_of_two(entries + 1) - 1;
 	err = shca_user_share_cq(cq, udata);
 	if (err)
-		shca_ring_put(cq->user);
+		shca_user_ring_put(cq->user);
 	return err;
 }
 
@@ -312,7 +312,7 @@ int shca_destroy_cq(struct ib_cq *ibcq, struct ib_udata *udata)
 
 	shca_irq_sync(&cq->irq);
 	shca_notifier_stop(&cq->notifier);
-	shca_ring_put(cq->user);
+	shca_user_ring_put(cq->user);
 	kvfree(cq->ring);
 	shca_dec(cq->hca, SHCA_CQS);
 	return 0;

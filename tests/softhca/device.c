@@ -62,8 +62,6 @@ static int shca_get_port_immutable(struct ib_device *ibdev, u32 num,
 	immutable->pkey_tbl_len = to_shca(ibdev)->opt.pkeys;
 	immutable->gid_tbl_len = SHCA_GUIDS;
 	immutable->core_cap_flags = RDMA_CORE_PORT_IBA_IB;
-	if (!to_shca(ibdev)->opt.cm)
-		immutable->core_cap_flags &= ~RDMA_CORE_CAP_IB_CM;
 	immutable->max_mad_size = IB_MGMT_MAD_SIZE;
 	return 0;
 }

@@ -111,7 +111,8 @@ bool shca_mr_copy(struct shca_qp *qp, const struct ib_sge *where, void *buf, int
 	    where->addr - mr->iova > mr->length - left)
 		return false;
 
-	for (at = mr->offset + where->addr - mr->iova; left; at += part, buf += part, left -= part) {
+	at = mr->offset + where->addr - mr->iova;
+	for (; left; at += part, buf += part, left -= part) {
 		part = min_t(u32, left, PAGE_SIZE - offset_in_page(at));
 		if (ib_access_writable(access))
 			memcpy_to_page(mr->pages[PFN_DOWN(at)], offset_in_page(at), buf, part);

@@ -30,7 +30,6 @@ static const struct shca_options profiles[] = {
 		.block_loopback = 1,
 		.last_wqe = SHCA_LAST_WQE_LATE,
 		.first_qpn = 72,
-		.cm = 1,
 	},
 	[SHCA_RDMAVT] = {
 		.profile = SHCA_RDMAVT,
@@ -50,7 +49,6 @@ static const struct shca_options profiles[] = {
 		.last_wqe = SHCA_LAST_WQE_INLINE,
 		.stale_count = 1,
 		.first_qpn = 72,
-		.cm = 1,
 	},
 };
 
@@ -82,7 +80,6 @@ static const struct shca_key option_keys[] = {
 	SHCA_KEY(shca_options, first_qpn, .min = 2, .max = 0xe00000),
 	SHCA_KEY(shca_options, vfs, .max = 64),
 	SHCA_KEY(shca_options, is_vf, .max = 1),
-	SHCA_KEY(shca_options, cm, .max = 1),
 	SHCA_KEY(shca_options, lenient, .max = 1),
 	{}
 };

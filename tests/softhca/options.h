@@ -37,7 +37,6 @@ struct shca_options {
 	u32 first_qpn;
 	u32 vfs;
 	u32 is_vf;
-	u32 cm;
 	u32 lenient;
 };
 

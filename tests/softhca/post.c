@@ -173,7 +173,7 @@ int shca_post_send(struct ib_qp *ibqp, const struct ib_send_wr *wr,
 		*bad_wr = wr;
 		return -EIO;
 	}
-	if (unlikely(shca_qp_is_users(qp)))
+	if (unlikely(shca_qp_is_user(qp)))
 		return ring_for_user(qp, wr, bad_wr);
 	if (unlikely(READ_ONCE(qp->attr.qp_state) < IB_QPS_RTS)) {
 		if (!qp->excused)

@@ -1,5 +1,13 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* The verbs objects, and the transports that work on them. */
+/*
+ * The verbs objects, and the transports that work on them.
+ *
+ * The RDMA core allocates and frees each object, around our create and destroy
+ * verbs. None has a reference count. The engine reaches them only under the
+ * fabric lock, so a destroy verb takes its object out of the HCA's table, stops
+ * its job and timer under that lock, waits for its interrupt and events, and
+ * frees its rings. The core keeps a QP's PD, CQs and SRQ until the QP has gone.
+ */
 #ifndef SOFTHCA_QUEUES_H
 #define SOFTHCA_QUEUES_H
 
@@ -9,7 +17,7 @@
 #define SHCA_MAX_LSO_HEADER	128
 #define SHCA_MAX_MODERATION_US	4095
 
-struct shca_ring;
+struct shca_user_ring;
 
 /* Delivers the asynchronous events of a CQ, SRQ or QP. */
 struct shca_notifier {
@@ -70,7 +78,7 @@ struct shca_wq {
 	u32 tail;		/* the engine's: oldest entry not completed */
 	u32 unreported;		/* the engine's: done since the last completion */
 	atomic_t freed;		/* entries that the host may use again */
-	struct shca_ring *user;	/* where a process posts; the engine then moves the head */
+	struct shca_user_ring *user;	/* where a process posts; the engine then moves the head */
 };
 
 struct shca_cqe {
@@ -84,7 +92,7 @@ struct shca_cq {
 	struct ib_cq ibcq;
 	struct shca *hca;
 	struct shca_cqe *ring;		/* for a kernel consumer, or */
-	struct shca_ring *user;		/* for a process */
+	struct shca_user_ring *user;		/* for a process */
 	u32 mask;
 	bool for_mads;
 
@@ -138,7 +146,7 @@ struct shca_qp {
 	bool signal_all;
 	bool for_mads;
 	u32 last_signalled;	/* under sq.lock: sq.head after the last such request */
-	bool excused;		/* from draining: by an injected fault, or as a process's */
+	bool excused;		/* need not drain: a fault struck it, or a process owns it */
 
 	/* attr.sq_psn is the PSN of sq.tail, and attr.rq_psn the one expected next. */
 	struct ib_qp_attr attr;
@@ -191,7 +199,7 @@ static inline bool shca_qp_is_datagram(const struct shca_qp *qp)
 	return qp->ibqp.qp_type != IB_QPT_RC;
 }
 
-static inline bool shca_qp_is_users(const struct shca_qp *qp)
+static inline bool shca_qp_is_user(const struct shca_qp *qp)
 {
 	return qp->sq.user;
 }

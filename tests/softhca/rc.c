@@ -287,7 +287,7 @@ static void receive_request(struct shca_qp *qp, const struct shca_packet *pkt)
 	u32 gap = psn_distance(qp->attr.rq_psn, pkt->psn);
 	struct shca_rc *rc = &qp->rc;
 
-	/* The data that answered the latest request was lost. */
+	/* The latest request again, and a READ: its data was lost. */
 	if (gap == SHCA_24_BITS && pkt->flags & SHCA_PKT_READ) {
 		shca_rdma_respond(qp, pkt, &response);
 		transmit(qp, &response, qp->attr.rq_psn);

@@ -33,7 +33,10 @@ struct shca_port {
 	struct shca_qp *mad_qps[2];
 };
 
-/* All that changes after creation is under the fabric lock, unless noted. */
+/*
+ * The list in main.c owns it, from shca_create() to shca_destroy(). All that
+ * changes in between is under the fabric lock, unless noted.
+ */
 struct shca {
 	struct ib_device ibdev;
 	char name[IB_DEVICE_NAME_MAX];
@@ -107,7 +110,7 @@ int shca_process_mad(struct ib_device *ibdev, int mad_flags, u32 num, const stru
 		     const struct ib_grh *grh, const struct ib_mad *in, struct ib_mad *out,
 		     size_t *out_size, u16 *out_pkey_index);
 
-/* tables.c */
+/* port_tables.c */
 int shca_write_alias(struct shca_port *port, char *line);
 void shca_show_guid(struct shca_port *port, struct seq_file *seq);
 int shca_write_guid(struct shca_port *port, char *line);

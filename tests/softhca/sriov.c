@@ -28,7 +28,8 @@ static int count_vfs(struct device *dev)
 	return to_pf(dev)->nr_vfs;
 }
 
-static struct bus_type pf_bus = {
+/* Constant only on kernels that do not write to a bus. */
+static typeof(platform_bus_type) pf_bus = {
 	.name = "softhca",
 	.num_vf = count_vfs,
 };

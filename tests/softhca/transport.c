@@ -137,12 +137,14 @@ void shca_fail_recv(struct shca_qp *qp, enum ib_wc_status status)
 static bool copy_piece(struct shca_qp *qp, const struct ib_sge *piece, void *buf,
 		       enum dma_data_direction dir)
 {
-	if (shca_qp_is_users(qp))
-		return shca_mr_copy(qp, piece, buf, dir == DMA_TO_DEVICE ? 0 : IB_ACCESS_LOCAL_WRITE);
+	bool sending = dir == DMA_TO_DEVICE;
+
+	if (shca_qp_is_user(qp))
+		return shca_mr_copy(qp, piece, buf, sending ? 0 : IB_ACCESS_LOCAL_WRITE);
 	if (shca_dma_copy(qp->hca, piece->addr, buf, piece->length, dir))
 		return true;
 	shca_violation(qp->hca, "QP %u: %u bytes at %#llx are not mapped for %s", qp->ibqp.qp_num,
-		       piece->length, piece->addr, dir == DMA_TO_DEVICE ? "sending" : "receiving");
+		       piece->length, piece->addr, sending ? "sending" : "receiving");
 	return false;
 }
 
@@ -152,7 +154,7 @@ static enum ib_wc_status transfer(struct shca_qp *qp, const struct ib_sge *sge, 
 	enum ib_wc_status status;
 	struct ib_sge piece;
 
-	status = shca_qp_is_users(qp) ? IB_WC_SUCCESS : shca_sge_check(qp->hca, sge, num_sge);
+	status = shca_qp_is_user(qp) ? IB_WC_SUCCESS : shca_sge_check(qp->hca, sge, num_sge);
 	if (status)
 		return status;
 	if (offset + len > shca_sge_bytes(sge, num_sge))
@@ -163,7 +165,9 @@ static enum ib_wc_status transfer(struct shca_qp *qp, const struct ib_sge *sge, 
 			offset -= sge->length;
 			continue;
 		}
-		piece = (struct ib_sge){ sge->addr + offset, min(len, sge->length - offset), sge->lkey };
+		piece.addr = sge->addr + offset;
+		piece.length = min(len, sge->length - offset);
+		piece.lkey = sge->lkey;
 		if (!copy_piece(qp, &piece, buf, dir))
 			return IB_WC_LOC_PROT_ERR;
 		buf += piece.length;
@@ -194,7 +198,7 @@ static bool describe(const struct shca_qp *qp, const struct shca_send_wqe *wqe,
 		return true;
 	if (shca_qp_is_datagram(qp))
 		return wqe->opcode == IB_WR_LSO && qp->create_flags & IB_QP_CREATE_IPOIB_UD_LSO;
-	return shca_qp_is_users(qp) && shca_rdma_describe(wqe, pkt);
+	return shca_qp_is_user(qp) && shca_rdma_describe(wqe, pkt);
 }
 
 /* Reads the request's data, now and on every retry, into the engine's one buffer. */

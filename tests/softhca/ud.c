@@ -62,8 +62,9 @@ static enum ib_wc_status send_one(struct shca_qp *qp, struct shca_send_wqe *wqe,
 
 	if (!ah) {
 		/* The core may take a dead process's AHs before its QPs. */
-		if (!shca_qp_is_users(qp))
-			shca_violation(hca, "QP %u: address handle destroyed before its send completed",
+		if (!shca_qp_is_user(qp))
+			shca_violation(hca,
+				       "QP %u: address handle destroyed before its send completed",
 				       qp->ibqp.qp_num);
 		return IB_WC_LOC_QP_OP_ERR;
 	}

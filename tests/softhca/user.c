@@ -21,19 +21,19 @@ struct shca_context {
 };
 
 /* Its queue holds a reference, as does mmap() while it runs. A mapping holds the pages. */
-struct shca_ring {
+struct shca_user_ring {
 	struct rdma_user_mmap_entry entry;
 	struct rxe_queue_buf *buf;
 	u32 mask;
 	u32 slot_shift;
 };
 
-static struct shca_ring *to_ring(struct rdma_user_mmap_entry *entry)
+static struct shca_user_ring *to_ring(struct rdma_user_mmap_entry *entry)
 {
-	return container_of(entry, struct shca_ring, entry);
+	return container_of(entry, struct shca_user_ring, entry);
 }
 
-static void *ring_slot(const struct shca_ring *ring, u32 index)
+static void *ring_slot(const struct shca_user_ring *ring, u32 index)
 {
 	return ring->buf->data + ((size_t)(index & ring->mask) << ring->slot_shift);
 }
@@ -44,13 +44,13 @@ static void free_ring(struct rdma_user_mmap_entry *entry)
 	kfree(to_ring(entry));
 }
 
-static int share_ring(struct shca_ring **owner, u32 mask, size_t slot_size,
+static int share_ring(struct shca_user_ring **owner, u32 mask, size_t slot_size,
 		      struct ib_udata *udata, struct mminfo *info)
 {
 	struct shca_context *context = rdma_udata_to_drv_context(udata, struct shca_context,
 								 ibcontext);
 	u32 slot_shift = order_base_2(slot_size);
-	struct shca_ring *ring;
+	struct shca_user_ring *ring;
 	size_t size;
 	int err;
 
@@ -76,7 +76,8 @@ static int share_ring(struct shca_ring **owner, u32 mask, size_t slot_size,
 	return 0;
 }
 
-void shca_ring_put(struct shca_ring *ring)
+/* Ends a queue's hold on its ring, which may be NULL. */
+void shca_user_ring_put(struct shca_user_ring *ring)
 {
 	if (ring)
 		rdma_user_mmap_entry_remove(&ring->entry);
@@ -156,7 +157,11 @@ static u32 fetch_sges(struct ib_sge *sge, const struct rxe_dma_info *from, u32 m
 	u32 i, num_sge = min(READ_ONCE(from->num_sge), max_sge);
 
 	for (i = 0; i < num_sge; i++)
-		sge[i] = (struct ib_sge){ from->sge[i].addr, from->sge[i].length, from->sge[i].lkey };
+		sge[i] = (struct ib_sge){
+			.addr = from->sge[i].addr,
+			.length = from->sge[i].length,
+			.lkey = from->sge[i].lkey,
+		};
 	return num_sge;
 }
 

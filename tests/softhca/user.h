@@ -8,18 +8,16 @@
 #define SHCA_MAX_MR_SIZE	SZ_1G
 #define SHCA_MAX_MRS		0xfffff	/* keys stay below SHCA_LKEY */
 
-/* user.c; all but the first four need the fabric lock */
+/* user.c; the last four need the fabric lock */
 void shca_user_enable(struct shca *hca);
 int shca_user_share_cq(struct shca_cq *cq, struct ib_udata *udata);
 int shca_user_share_srq(struct shca_srq *srq, struct ib_udata *udata);
 int shca_user_share_qp(struct shca_qp *qp, struct ib_udata *udata);
+void shca_user_ring_put(struct shca_user_ring *ring);
 void shca_user_fetch(struct shca_qp *qp);
 void shca_user_fetch_recvs(struct shca_wq *rq);
 void shca_user_free_slots(struct shca_wq *wq);
 bool shca_user_complete(struct shca_cq *cq, const struct ib_wc *wc);
-
-/* Ends a queue's hold on its ring, which may be NULL. */
-void shca_ring_put(struct shca_ring *ring);
 
 /* mr.c; the last needs the fabric lock */
 struct ib_mr *shca_get_dma_mr(struct ib_pd *pd, int access);

@@ -22,7 +22,7 @@ int shca_wq_init_recv(struct shca_wq *wq, u32 depth, u32 max_sge, bool user)
 
 void shca_wq_free(struct shca_wq *wq)
 {
-	shca_ring_put(wq->user);
+	shca_user_ring_put(wq->user);
 	kvfree(wq->slots);
 }
 

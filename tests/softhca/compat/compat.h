@@ -14,10 +14,14 @@
 
 #ifdef HAVE_CREATE_CQ_BUNDLE
 #define shca_create_cq_data uverbs_attr_bundle
-#define shca_create_cq_udata(data) ((data) ? &(data)->driver_udata : NULL)
+
+static inline struct ib_udata *shca_create_cq_udata(struct uverbs_attr_bundle *attrs)
+{
+	return attrs ? &attrs->driver_udata : NULL;
+}
 #else
 #define shca_create_cq_data ib_udata
-#define shca_create_cq_udata(data) (data)
+#define shca_create_cq_udata(udata) (udata)
 #endif
 
 #ifdef HAVE_REG_MR_DMAH
