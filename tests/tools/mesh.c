@@ -16,12 +16,13 @@ struct pair {
 	long due;
 };
 
-static long timeout_ms = 60000;
+static long timeout_s = 60;
 static long patience_ms = 5000;
 static bool many_to_one;
 static long length = 64;
-static int port = 5001;
+static long port = 5001;
 static long rounds = 1;
+static long seed = 1;
 
 static long completed, resent, damaged;
 static union address *addresses;
@@ -103,39 +104,20 @@ static void name_a_failed_pair(char **names)
 			     names[i / host_count], names[i % host_count]);
 }
 
+static const struct tool_option options[] = {
+	{ '1', .flag = &many_to_one },
+	{ 'l', .number = &length, DATAGRAM_HEADER, UDP_MAX_PAYLOAD },
+	{ 'n', .number = &rounds, 1, INT_MAX },
+	{ 'w', .number = &patience_ms, 1, INT_MAX },
+	{ 'p', .number = &port, 1, 65535 },
+	{ 'S', .number = &seed, 0, LONG_MAX },
+	{ 't', .number = &timeout_s, 1, INT_MAX },
+	{}
+};
+
 static void parse_options(int argc, char **argv)
 {
-	long seed = 1;
-	int option;
-
-	while ((option = getopt(argc, argv, "1l:n:w:p:S:t:")) > 0) {
-		switch (option) {
-		case '1':
-			many_to_one = true;
-			break;
-		case 'l':
-			length = parse_number(optarg, DATAGRAM_HEADER,
-					      UDP_MAX_PAYLOAD);
-			break;
-		case 'n':
-			rounds = parse_number(optarg, 1, INT_MAX);
-			break;
-		case 'w':
-			patience_ms = parse_number(optarg, 1, INT_MAX);
-			break;
-		case 'p':
-			port = parse_number(optarg, 1, 65535);
-			break;
-		case 'S':
-			seed = parse_number(optarg, 0, LONG_MAX);
-			break;
-		case 't':
-			timeout_ms = parse_number(optarg, 1, INT_MAX) * 1000;
-			break;
-		default:
-			errx(EXIT_SETUP, "%s", usage);
-		}
-	}
+	read_options(argc, argv, options, usage);
 	host_count = argc - optind;
 	if (host_count < 2)
 		errx(EXIT_SETUP, "%s", usage);
@@ -159,7 +141,7 @@ int main(int argc, char **argv)
 	while (completed < pair_count && !stop_requested) {
 		long now = now_ms();
 
-		if (now >= start + timeout_ms)
+		if (now >= start + timeout_s * 1000)
 			break;
 		if (now >= next_scan) {
 			ask_overdue(now);

@@ -38,15 +38,18 @@ static long amount = 1 << 20;
 static const char *ready_file;
 static union address address;
 static int directions = UP;
-static int pattern_file = -1;
-static long timeout_ms = 60000;
-static int flow_count = 1;
-static int busy_poll_us;
-static int pause_ms;
+static long timeout_s = 60;
+static long flow_count = 1;
+static long busy_poll_us;
+static bool use_sendfile;
+static long port = 5001;
+static long pause_ms;
+static long seed = 1;
 
 static long sent, received, damaged, deadline;
 static struct silence silence;
 static struct flow *flows;
+static int pattern_file;
 static int open_flows;
 static bool failed;
 
@@ -163,7 +166,7 @@ static void write_flow(struct flow *flow)
 	const __u8 *data = pattern_at(flow->tx_stream, flow->sent);
 	off_t offset = data - pattern;
 
-	if (pattern_file >= 0)
+	if (use_sendfile)
 		length = sendfile(flow->fd, pattern_file, &offset, length);
 	else
 		length = write(flow->fd, data, length);
@@ -256,7 +259,7 @@ static void run(void)
 	do {
 		now = now_ms();
 		if (!amount && !stop_requested)
-			deadline = now + timeout_ms;
+			deadline = now + timeout_s * 1000;
 		if (now >= deadline || (amount && stop_requested)) {
 			warnx(stop_requested ? "stopped early" : "timed out");
 			failed = true;
@@ -278,67 +281,38 @@ static bool all_arrived(void)
 	return !client || !server || sent == received;
 }
 
-static int parse_directions(const char *text)
+static void parse_directions(char *text)
 {
 	if (!strcmp(text, "up"))
-		return UP;
-	if (!strcmp(text, "down"))
-		return DOWN;
-	if (!strcmp(text, "both"))
-		return UP | DOWN;
-	errx(EXIT_SETUP, "%s: not up, down or both", text);
+		directions = UP;
+	else if (!strcmp(text, "down"))
+		directions = DOWN;
+	else if (!strcmp(text, "both"))
+		directions = UP | DOWN;
+	else
+		errx(EXIT_SETUP, "%s: not up, down or both", text);
 }
+
+static const struct tool_option options[] = {
+	{ 'c', .end = &client },
+	{ 's', .end = &server },
+	{ 'b', .number = &amount, 0, LONG_MAX },
+	{ 'd', .parse = parse_directions },
+	{ 'f', .number = &flow_count, 1, 256 },
+	{ 'l', .number = &write_size, 1, PATTERN_WINDOW },
+	{ 'i', .number = &pause_ms, 0, INT_MAX },
+	{ 'z', .flag = &use_sendfile },
+	{ 'B', .number = &busy_poll_us, 0, INT_MAX },
+	{ 'p', .number = &port, 1, 65535 },
+	{ 'S', .number = &seed, 0, LONG_MAX },
+	{ 't', .number = &timeout_s, 1, INT_MAX },
+	{ 'R', .text = &ready_file },
+	{}
+};
 
 static void parse_options(int argc, char **argv)
 {
-	int option, port = 5001;
-	long seed = 1;
-
-	while ((option = getopt(argc, argv, "c:s:b:d:f:l:i:zB:p:S:t:R:")) > 0) {
-		switch (option) {
-		case 'c':
-			client = parse_end(optarg);
-			break;
-		case 's':
-			server = parse_end(optarg);
-			break;
-		case 'b':
-			amount = parse_number(optarg, 0, LONG_MAX);
-			break;
-		case 'd':
-			directions = parse_directions(optarg);
-			break;
-		case 'f':
-			flow_count = parse_number(optarg, 1, 256);
-			break;
-		case 'l':
-			write_size = parse_number(optarg, 1, PATTERN_WINDOW);
-			break;
-		case 'i':
-			pause_ms = parse_number(optarg, 0, INT_MAX);
-			break;
-		case 'z':
-			pattern_file = must(memfd_create("pattern", 0), "memfd");
-			break;
-		case 'B':
-			busy_poll_us = parse_number(optarg, 0, INT_MAX);
-			break;
-		case 'p':
-			port = parse_number(optarg, 1, 65535);
-			break;
-		case 'S':
-			seed = parse_number(optarg, 0, LONG_MAX);
-			break;
-		case 't':
-			timeout_ms = parse_number(optarg, 1, INT_MAX) * 1000;
-			break;
-		case 'R':
-			ready_file = optarg;
-			break;
-		default:
-			errx(EXIT_SETUP, "%s", usage);
-		}
-	}
+	read_options(argc, argv, options, usage);
 	if (optind != argc - 1 || (!client && !server))
 		errx(EXIT_SETUP, "%s", usage);
 	address = parse_address(argv[optind], port);
@@ -351,11 +325,13 @@ int main(int argc, char **argv)
 
 	catch_signals();
 	parse_options(argc, argv);
-	if (pattern_file >= 0)
+	if (use_sendfile) {
+		pattern_file = must(memfd_create("pattern", 0), "memfd");
 		must(write(pattern_file, pattern, PATTERN_SIZE), "memfd");
+	}
 
 	start = now_ms();
-	deadline = start + timeout_ms;
+	deadline = start + timeout_s * 1000;
 	open_all_flows();
 	run();
 

@@ -55,6 +55,17 @@ struct silence {
 	long longest;
 };
 
+/* A row of a table of options. It has one of the pointers; an empty row ends the table. */
+struct tool_option {
+	char letter;
+	long *number;
+	long low, high;
+	bool *flag;
+	const char **text;
+	struct end **end;
+	void (*parse)(char *text);
+};
+
 static sig_atomic_t stop_requested;
 
 static inline long min(long a, long b)
@@ -166,6 +177,19 @@ static inline union address parse_address(const char *text, int port)
 	return address;
 }
 
+/* Bytes in hexadecimal, with or without colons and spaces between them */
+static inline size_t parse_hex(const char *text, __u8 *bytes, size_t room)
+{
+	size_t length = 0;
+	int used;
+
+	for (; *text; text += used + strspn(text + used, ": "))
+		if (length == room ||
+		    sscanf(text, "%2hhx%n", &bytes[length++], &used) != 1)
+			errx(EXIT_SETUP, "%s: not hexadecimal, or too long", text);
+	return length;
+}
+
 static inline void enter(const struct end *end)
 {
 	must(setns(end->netns, CLONE_NEWNET), "setns");
@@ -193,6 +217,36 @@ static inline struct end *parse_end(char *text)
 			err(EXIT_SETUP, "%s/%s", name, text);
 	}
 	return end;
+}
+
+/* Leaves optind at the first operand */
+static inline void read_options(int argc, char **argv, const struct tool_option *table,
+				const char *usage)
+{
+	const struct tool_option *option;
+	char letters[128] = {}, *next = letters;
+	int letter;
+
+	for (option = table; option->letter; option++) {
+		*next++ = option->letter;
+		if (!option->flag)
+			*next++ = ':';
+	}
+	while ((letter = getopt(argc, argv, letters)) > 0) {
+		for (option = table; option->letter != letter; option++)
+			if (!option->letter)
+				errx(EXIT_SETUP, "%s", usage);
+		if (option->number)
+			*option->number = parse_number(optarg, option->low, option->high);
+		else if (option->flag)
+			*option->flag = true;
+		else if (option->text)
+			*option->text = optarg;
+		else if (option->end)
+			*option->end = parse_end(optarg);
+		else
+			option->parse(optarg);
+	}
 }
 
 static inline void set_option(int fd, int level, int name, int value)

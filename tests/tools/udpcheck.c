@@ -32,16 +32,18 @@ struct stream {
 static struct end *client, *servers[MAX_SERVERS];
 static union address address, flooded[MAX_FLOODED];
 static int server_count, flooded_count;
-static long timeout_ms = 60000;
+static long timeout_s = 60;
 static long patience_ms = 10000;
 static const char *ready_file;
 static int pmtu_discovery = -1;
 static bool echo, any_order;
 static long tolerated_loss;
-static int flow_count = 1;
+static long flow_count = 1;
 static long length = 64;
 static long count = 64;
-static int interval_ms;
+static long interval_ms;
+static long port = 5001;
+static long seed = 1;
 
 static long sent, received, damaged, reordered, duplicated, too_big;
 static struct pollfd fds[MAX_SERVERS + MAX_FLOWS];
@@ -247,11 +249,11 @@ static bool has_finished(long now)
 static bool run(void)
 {
 	int sockets = server_count + (client ? flow_count : 0);
-	long deadline = now_ms() + timeout_ms;
+	long deadline = now_ms() + timeout_s * 1000;
 
 	for (long now = now_ms(); !has_finished(now); now = now_ms()) {
 		if (!count && !stop_requested)
-			deadline = now + timeout_ms;
+			deadline = now + timeout_s * 1000;
 		if (now >= deadline)
 			return false;
 		poll_until(fds, sockets, is_sending() ? send_due() : deadline);
@@ -265,81 +267,53 @@ static bool run(void)
 	return true;
 }
 
-static int parse_df(const char *text)
+static void parse_df(char *text)
 {
 	if (!strcmp(text, "do"))
-		return IP_PMTUDISC_DO;
-	if (!strcmp(text, "dont"))
-		return IP_PMTUDISC_DONT;
-	errx(EXIT_SETUP, "%s: not do or dont", text);
+		pmtu_discovery = IP_PMTUDISC_DO;
+	else if (!strcmp(text, "dont"))
+		pmtu_discovery = IP_PMTUDISC_DONT;
+	else
+		errx(EXIT_SETUP, "%s: not do or dont", text);
 }
+
+static void add_server(char *text)
+{
+	if (server_count == MAX_SERVERS)
+		errx(EXIT_SETUP, "too many servers");
+	servers[server_count++] = parse_end(text);
+}
+
+static void add_flooded(char *text)
+{
+	if (flooded_count == MAX_FLOODED)
+		errx(EXIT_SETUP, "too many addresses to flood");
+	flooded[flooded_count++] = parse_address(text, DISCARD_PORT);
+}
+
+static const struct tool_option options[] = {
+	{ 'c', .end = &client },
+	{ 's', .parse = add_server },
+	{ 'l', .number = &length, DATAGRAM_HEADER, UDP_MAX_PAYLOAD },
+	{ 'n', .number = &count, 0, INT_MAX },
+	{ 'f', .number = &flow_count, 1, MAX_FLOWS },
+	{ 'e', .flag = &echo },
+	{ 'i', .number = &interval_ms, 0, INT_MAX },
+	{ 'D', .parse = parse_df },
+	{ 'w', .number = &patience_ms, 1, INT_MAX },
+	{ 'L', .number = &tolerated_loss, -1, LONG_MAX },
+	{ 'O', .flag = &any_order },
+	{ 'x', .parse = add_flooded },
+	{ 'p', .number = &port, 1, 65535 },
+	{ 'S', .number = &seed, 0, LONG_MAX },
+	{ 't', .number = &timeout_s, 1, INT_MAX },
+	{ 'R', .text = &ready_file },
+	{}
+};
 
 static void parse_options(int argc, char **argv)
 {
-	const char *options = "c:s:l:n:f:ei:D:w:L:Ox:p:S:t:R:";
-	int option, port = 5001;
-	long seed = 1;
-
-	while ((option = getopt(argc, argv, options)) > 0) {
-		switch (option) {
-		case 'c':
-			client = parse_end(optarg);
-			break;
-		case 's':
-			if (server_count == MAX_SERVERS)
-				errx(EXIT_SETUP, "too many servers");
-			servers[server_count++] = parse_end(optarg);
-			break;
-		case 'l':
-			length = parse_number(optarg, DATAGRAM_HEADER,
-					      UDP_MAX_PAYLOAD);
-			break;
-		case 'n':
-			count = parse_number(optarg, 0, INT_MAX);
-			break;
-		case 'f':
-			flow_count = parse_number(optarg, 1, MAX_FLOWS);
-			break;
-		case 'e':
-			echo = true;
-			break;
-		case 'i':
-			interval_ms = parse_number(optarg, 0, INT_MAX);
-			break;
-		case 'D':
-			pmtu_discovery = parse_df(optarg);
-			break;
-		case 'w':
-			patience_ms = parse_number(optarg, 1, INT_MAX);
-			break;
-		case 'L':
-			tolerated_loss = parse_number(optarg, -1, LONG_MAX);
-			break;
-		case 'O':
-			any_order = true;
-			break;
-		case 'x':
-			if (flooded_count == MAX_FLOODED)
-				errx(EXIT_SETUP, "too many addresses to flood");
-			flooded[flooded_count++] = parse_address(optarg,
-								 DISCARD_PORT);
-			break;
-		case 'p':
-			port = parse_number(optarg, 1, 65535);
-			break;
-		case 'S':
-			seed = parse_number(optarg, 0, LONG_MAX);
-			break;
-		case 't':
-			timeout_ms = parse_number(optarg, 1, INT_MAX) * 1000;
-			break;
-		case 'R':
-			ready_file = optarg;
-			break;
-		default:
-			errx(EXIT_SETUP, "%s", usage);
-		}
-	}
+	read_options(argc, argv, options, usage);
 	if (optind != argc - 1 || (!client && !server_count))
 		errx(EXIT_SETUP, "%s", usage);
 	address = parse_address(argv[optind], port);

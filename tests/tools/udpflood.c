@@ -9,12 +9,12 @@ static const char usage[] =
 	"  -i MS       pause between rounds\n"
 	"  -p PORT  -t SECONDS  -R READY-FILE";
 
-static long timeout_ms = 60000;
+static long timeout_s = 60;
 static const char *ready_file;
 static long length = 1400;
 static struct end *client;
-static int interval_ms;
-static int port = 9;
+static long interval_ms;
+static long port = 9;
 static long rounds;
 
 static long sent, blocked, refused, deadline;
@@ -42,37 +42,20 @@ static void send_one(int fd, const union address *to)
 	sent++;
 }
 
+static const struct tool_option options[] = {
+	{ 'c', .end = &client },
+	{ 'l', .number = &length, 0, UDP_MAX_PAYLOAD },
+	{ 'n', .number = &rounds, 0, LONG_MAX },
+	{ 'i', .number = &interval_ms, 0, INT_MAX },
+	{ 'p', .number = &port, 1, 65535 },
+	{ 't', .number = &timeout_s, 1, INT_MAX },
+	{ 'R', .text = &ready_file },
+	{}
+};
+
 static void parse_options(int argc, char **argv)
 {
-	int option;
-
-	while ((option = getopt(argc, argv, "c:l:n:i:p:t:R:")) > 0) {
-		switch (option) {
-		case 'c':
-			client = parse_end(optarg);
-			break;
-		case 'l':
-			length = parse_number(optarg, 0, UDP_MAX_PAYLOAD);
-			break;
-		case 'n':
-			rounds = parse_number(optarg, 0, LONG_MAX);
-			break;
-		case 'i':
-			interval_ms = parse_number(optarg, 0, INT_MAX);
-			break;
-		case 'p':
-			port = parse_number(optarg, 1, 65535);
-			break;
-		case 't':
-			timeout_ms = parse_number(optarg, 1, INT_MAX) * 1000;
-			break;
-		case 'R':
-			ready_file = optarg;
-			break;
-		default:
-			errx(EXIT_SETUP, "%s", usage);
-		}
-	}
+	read_options(argc, argv, options, usage);
 	if (optind == argc || !client)
 		errx(EXIT_SETUP, "%s", usage);
 }
@@ -91,7 +74,7 @@ int main(int argc, char **argv)
 	fd = open_socket(client, peers->sa.sa_family, SOCK_DGRAM | SOCK_NONBLOCK);
 	set_option(fd, SOL_SOCKET, SO_BROADCAST, 1);
 
-	deadline = now_ms() + timeout_ms;
+	deadline = now_ms() + timeout_s * 1000;
 	for (long i = 0; (!rounds || i < rounds) && is_running(); i++) {
 		for (int j = 0; j < peer_count; j++)
 			send_one(fd, &peers[j]);
