@@ -1,0 +1,88 @@
+# SPDX-License-Identifier: GPL-2.0
+# shellcheck shell=bash
+# What the tests of real clients add to tests/faults.sh. They configure host a,
+# which stays in the initial namespace, with the manual's own examples.
+. tests/faults.sh
+
+MANUAL=$(<Documentation/configuration.md)
+LEASE=198.18.0.77
+installed=()
+
+# example TITLE: the block of the manual that starts with this comment
+example() {
+	[[ $MANUAL =~ $'\n'"# $1"$'\n'([^\`]*) ]] || fail "the manual has no example '$1'"
+	echo "${BASH_REMATCH[1]}"
+}
+
+run_example() {
+	local commands
+
+	commands=$(example "$1")
+	eval "$commands"
+}
+
+install_examples() {
+	local file
+
+	for file; do
+		example "$file" >"$file"
+	done
+	installed+=("$@")
+}
+
+# client_network [HCA-OPTION]...: a's first port is ib0. Its peers are b, and b1
+# on the partition.
+client_network() {
+	partitioned_fabric
+	example /etc/opensm/partitions.conf >"$PARTITIONS"
+	name_host a a 1
+	add_hca b
+	load_driver
+	configure_hosts connected b
+	add_child b1 b
+	ip4[b1]=198.19.0.2
+	on b1 ip address add "${ip4[b1]}/24" dev ib0
+	ip link set ib0 netns b name of-the-sm
+	add_hca a "$@"
+	start_partitioned_sm
+
+	: >/run/netns/a
+	mkdir /run/lab/sys/a
+	mount --bind /proc/1/ns/net /run/netns/a
+	mount --bind /sys /run/lab/sys/a
+	wait_for_hosts b b1
+}
+
+start_dhcp_server() {
+	spawn b dnsmasq --keep-in-foreground --conf-file=/dev/null --user=root --port=0 --no-ping \
+		--interface=ib0 --dhcp-range=$LEASE,$LEASE,255.255.255.0 --pid-file= \
+		--dhcp-leasefile=/run/lab/leases --log-facility=/run/lab/dnsmasq.log
+	eventually grep -qs 'IP range' /run/lab/dnsmasq.log
+}
+
+# As at boot, it is told of the interfaces that are there already.
+start_udev() {
+	/lib/systemd/systemd-udevd &
+	eventually test -S /run/udev/control
+	udevadm trigger --action=add --subsystem-match=net
+}
+
+has_address() {
+	[[ $(ip address show "$1") == *"inet $2/"* ]]
+}
+
+# works INTERFACE ADDRESS PEER: it is in connected mode, and RC carries its traffic.
+works() {
+	eventually has_address "$1" "$2"
+	eventually file_is "/sys/class/net/$1/operstate" up
+	expect "the mode of $1" "$(<"/sys/class/net/$1/mode")" = connected
+	expect "the MTU of $1" "$(<"/sys/class/net/$1/mtu")" -eq 65520
+	connect a "$3"
+	carried a rc_rx $((1 << 18)) tcpcheck -c "a/$1" -s "$3" -d both -b 256k "${ip4[$3]}"
+}
+
+# The next test gets the same guest.
+remove_clients() {
+	stop_processes "$sm_pid"
+	rm -rf "${installed[@]}" /run/{udev,systemd,dbus,NetworkManager}
+}
