@@ -62,6 +62,7 @@ start_dhcp_server() {
 
 # As at boot, it is told of the interfaces that are there already.
 start_udev() {
+	put /etc/machine-id 0123456789abcdef0123456789abcdef
 	/lib/systemd/systemd-udevd &
 	eventually test -S /run/udev/control
 	udevadm trigger --action=add --subsystem-match=net
