@@ -1,0 +1,80 @@
+#!/bin/bash
+# SPDX-License-Identifier: GPL-2.0
+# The mode for real hosts, between two guests: it refuses what it could not put
+# back, writes its report, and leaves both hosts as they were.
+#
+# kernels: 6.12
+# profiles: mellanox
+# srq: 1
+# peer: debian
+# cpus: 1
+# timeout: 900
+. tests/lib.sh
+
+# As ssh would, run a command line in the second guest and return its status.
+control_port() {
+	local line
+
+	echo "bash -c ${1@Q} 2>&1 && echo status 0 || echo status \$?" >&"$peer_fd"
+	while IFS= read -r -u "$peer_fd" line && [[ $line != 'status '* ]]; do
+		echo "$line"
+	done
+	read -r -u "$peer_fd" _
+	return "${line#status }"
+}
+
+# shellcheck disable=SC2016
+STATE='cat /sys/module/ib_ipoib/parameters/send_queue_size; ls /sys/module/ib_ipoib
+	cd /sys/class/net; grep . */mode */umcast */flags; ip -br address show scope global; ip route'
+
+both_states() {
+	bash -c "$STATE" | sed 's/ linkdown//; s/ \(UP\|DOWN\) \+/ /'
+	control_port "$STATE" | sed 's/ linkdown//; s/ \(UP\|DOWN\) \+/ /'
+}
+
+start_fabric
+start_peer
+add_hca a
+peer_hca z
+start_sm
+load_driver send_queue_size=256
+peer load_driver
+ip -batch - <<-EOF
+	link set ib1 name fabric
+	link set ib0 name ib1
+	link set fabric type ipoib mode connected umcast 1
+	link set fabric mtu 9000 up
+	address add 198.19.0.1/24 dev fabric
+	route add 198.19.7.0/24 via 198.19.0.7
+EOF
+peer ip address add 198.19.0.2/24 dev ib0
+peer ip link set ib0 up
+before=$(both_states)
+
+step "refusals"
+refused "REPLACES THE IPoIB DRIVER.*SWAP_DRIVER is not set" tests/hardware/run
+export -f control_port
+export peer_fd SWAP_DRIVER=yes REMOTE_SHELL=control_port REMOTE_DIR=/src REPORT=/out/two-hosts.md \
+	LOCAL_INTERFACE=fabric LOCAL_ADDRESS=198.18.0.1/24 REMOTE_INTERFACE=ib0 \
+	REMOTE_ADDRESS=198.18.0.2/24 MODES=${MODES:-connected} DURATION=1 MEGABYTES=1 MESSAGES=20
+export {LOCAL,REMOTE}_MODULE=/src/build/$LAB_KERNEL/ib_ipoib/ib_ipoib.ko
+refused "REMOTE_SHELL is not set" env -u REMOTE_SHELL tests/hardware/run
+refused "management network" env SSH_CONNECTION="198.19.0.2 1 198.19.0.1 22" tests/hardware/run
+peer put /sys/class/net/ib0/create_child 0x8001
+refused "ib0.8001 is a partition.*Nothing was changed" tests/hardware/run
+peer ip link delete ib0.8001
+
+step "a run"
+tests/hardware/run
+report=$(<$REPORT)
+expect_match "the report" "$report" '[0-9]+ passed, 0 failed'
+for row in 'iperf3, connected, 4 streams' 'ping, connected' ib_send_bw ib_send_lat; do
+	expect_match "the report" "$report" "\| ${row}[^|]*\| [0-9.]+ \| [0-9.]+ \|"
+done
+for other in in-tree ours; do
+	expect_match "the report" "$report" "ours, connected \| $other, connected \| RC carried it \| passed"
+done
+expect "the hosts' state" "$(both_states)" = "$before"
+expect "the MTU" "$(</sys/class/net/fabric/mtu)" -eq 9000
+eventually ping -nq -c 1 -W 1 198.19.0.2
+peer ip link set ib0 down
