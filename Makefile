@@ -6,8 +6,13 @@ PREFIX ?= /usr/local
 
 # Not VERSION: kbuild has a variable of that name.
 DRIVER_VERSION := $(file <VERSION)
-RELEASE = $(or $(shell cut -s -d'"' -f2 $(KDIR)/include/generated/utsrelease.h 2>/dev/null), \
+HEADERS = $(or $(wildcard $(KDIR)/include/generated/utsrelease.h), \
 	$(error $(KDIR) holds no kernel headers: install them, or set KDIR))
+ifeq ($(origin KDIR),file)
+RELEASE = $(shell uname -r)
+else
+RELEASE = $(shell cut -d'"' -f2 $(HEADERS))
+endif
 INSTALLED = $(DESTDIR)/lib/modules/$(RELEASE)/updates/ib_ipoib.ko
 DKMS_NAME = ipoib-cm/$(DRIVER_VERSION)
 DKMS_SOURCE = $(DESTDIR)/usr/src/ipoib-cm-$(DRIVER_VERSION)
@@ -44,7 +49,7 @@ ipoibctl:
 # depmod prefers updates/ to the kernel's own modules, which stay where they are.
 # modules_install would try to sign with a key that a distribution does not ship.
 install: ipoibctl
-	@echo "Installing ib_ipoib $(DRIVER_VERSION) for Linux $(RELEASE)"
+	@test -e $(HEADERS)
 	$(MAKE) -C $(KDIR) M=$(CURDIR) modules
 	install -D -m 644 ib_ipoib.ko $(INSTALLED)
 	$(CROSS_COMPILE)strip --strip-debug $(INSTALLED)
@@ -58,6 +63,7 @@ uninstall:
 
 dkms-install: ipoibctl
 	$(if $(DESTDIR),$(error DKMS takes no DESTDIR: use install-source))
+	@test -e $(HEADERS)
 	@test -z "$$(dkms status $(DKMS_NAME))" || \
 		{ echo "DKMS already has $(DKMS_NAME): run 'make dkms-uninstall' first" >&2; exit 1; }
 	$(MAKE) install-source
