@@ -92,6 +92,13 @@ file_is() {
 	read -r value <"$1" && echo "$value" && [ "$value" = "$2" ]
 }
 
+# reading_is FUNCTION WHERE NAME OPERATOR VALUE
+reading_is() {
+	local value
+
+	value=$("$1" "$2" "$3") && echo "$value" && test "$value" "$4" "$5"
+}
+
 # logged REGEX: the kernel has said this during the test.
 logged() {
 	[[ $(dmesg) =~ $1 ]]
@@ -155,9 +162,7 @@ counter() {
 
 # counter_is HCA NAME OPERATOR VALUE
 counter_is() {
-	local value
-
-	value=$(counter "$1" "$2") && echo "$value" && test "$value" "$3" "$4"
+	reading_is counter "$@"
 }
 
 expect_counter() {
@@ -185,9 +190,7 @@ statistic() {
 }
 
 statistic_is() {
-	local value
-
-	value=$(statistic "$1" "$2") && echo "$value" && test "$value" "$3" "$4"
+	reading_is statistic "$@"
 }
 
 expect_statistic() {

@@ -2,7 +2,7 @@
 # SPDX-License-Identifier: GPL-2.0
 # The core knows each channel's NAPI instance and statistics.
 #
-# kernels: 6.12
+# kernels: 6.12 backport
 . tests/lib.sh
 
 # Each channel has an ID of its own, which both of its queues name.

@@ -1,6 +1,8 @@
 #!/bin/bash
 # SPDX-License-Identifier: GPL-2.0
 # ethtool -K turns the extension's offloads off and on again.
+#
+# kernels: 6.1 6.12 backport
 . tests/offload.sh
 
 offload() {

@@ -1,6 +1,8 @@
 #!/bin/bash
 # SPDX-License-Identifier: GPL-2.0
 # The mode switches through sysfs and netlink, under traffic.
+#
+# kernels: 6.1 6.12 backport
 . tests/lib.sh
 
 by_sysfs() {

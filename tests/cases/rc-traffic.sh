@@ -2,7 +2,7 @@
 # SPDX-License-Identifier: GPL-2.0
 # Connected mode carries verified TCP and UDP by RC, up to the largest MTU.
 #
-# kernels: 6.1 6.12 debug
+# kernels: 6.1 6.12 debug backport
 # matrix: all
 . tests/lib.sh
 

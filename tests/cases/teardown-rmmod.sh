@@ -2,7 +2,7 @@
 # SPDX-License-Identifier: GPL-2.0
 # The driver is unloaded under traffic, and loaded again.
 #
-# kernels: 6.1 6.12 debug
+# kernels: 6.1 6.12 debug backport
 # matrix: all
 . tests/lib.sh
 
