@@ -2,8 +2,8 @@
 obj-m := ib_ipoib.o
 
 ib_ipoib-y := ipoib_main.o
-ib_ipoib-y += ipoib_debugfs.o ipoib_ethtool.o ipoib_genl.o ipoib_netlink.o ipoib_params.o
-ib_ipoib-y += ipoib_report.o ipoib_sysfs.o
+ib_ipoib-y += ipoib_debugfs.o ipoib_ethtool.o ipoib_genl.o ipoib_params.o
+ib_ipoib-y += ipoib_report.o ipoib_rtnl.o ipoib_sysfs.o
 ib_ipoib-y += ipoib_link.o ipoib_netdev.o ipoib_rdma_cm.o ipoib_sriov.o ipoib_tx.o
 ib_ipoib-y += ipoib_hold.o ipoib_lanes.o ipoib_mcast.o ipoib_peer.o ipoib_reaper.o
 ib_ipoib-y += ipoib_cm.o ipoib_conn.o ipoib_rc.o ipoib_ud.o

@@ -296,8 +296,10 @@ static struct page_pool *ipoib_channel_create_pool(struct ipoib_channel *ch, u32
 static int ipoib_channel_create_pools(struct ipoib_channel *ch)
 {
 	ch->pool = ipoib_channel_create_pool(ch, PAGE_SIZE);
-	if (PAGE_SIZE >= IPOIB_LARGE_PIECE || IS_ERR(ch->pool))
-		return PTR_ERR_OR_ZERO(ch->pool);
+	if (IS_ERR(ch->pool))
+		return PTR_ERR(ch->pool);
+	if (!get_order(IPOIB_LARGE_PIECE))
+		return 0;
 
 	ch->large_pool = ipoib_channel_create_pool(ch, IPOIB_LARGE_PIECE);
 	if (IS_ERR(ch->large_pool))

@@ -16,17 +16,16 @@ static u32 ipoib_cm_hash(struct ipoib_dev *priv, const union ib_gid *gid)
 }
 
 /*
- * The far end of @old has another LID now. What it had opened to us is dead,
+ * The port with @gid has another LID now. What it had opened to us is dead,
  * and would make our CM reject as stale whatever reuses those QPNs.
  */
-void ipoib_cm_peer_moved(struct ipoib_dev *priv, struct sa_path_rec *old)
+void ipoib_cm_peer_moved(struct ipoib_dev *priv, const union ib_gid *gid, u32 old_lid)
 {
 	struct ipoib_conn *conn;
 
 	mutex_lock(&priv->cm->lock);
-	hash_for_each_possible(priv->cm->accepted, conn, by_gid, ipoib_cm_hash(priv, &old->dgid))
-		if (ipoib_gid_equal(&conn->path.dgid, &old->dgid) &&
-		    sa_path_get_dlid(&conn->path) == sa_path_get_dlid(old))
+	hash_for_each_possible(priv->cm->accepted, conn, by_gid, ipoib_cm_hash(priv, gid))
+		if (ipoib_gid_equal(&conn->path.dgid, gid) && ipoib_conn_lid(conn) == old_lid)
 			ipoib_conn_end(conn, IPOIB_END_ABORTED);
 	mutex_unlock(&priv->cm->lock);
 }

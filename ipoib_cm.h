@@ -17,7 +17,7 @@ int ipoib_cm_start(struct ipoib_dev *priv);
 void ipoib_cm_stop(struct ipoib_dev *priv);
 void ipoib_cm_set_channels(struct ipoib_dev *priv, unsigned int count);
 void ipoib_cm_end_all(struct ipoib_dev *priv, enum ipoib_end why);
-void ipoib_cm_peer_moved(struct ipoib_dev *priv, struct sa_path_rec *old);
+void ipoib_cm_peer_moved(struct ipoib_dev *priv, const union ib_gid *gid, u32 old_lid);
 bool ipoib_cm_reset_peer(struct ipoib_dev *priv, const union ib_gid *gid, u32 qpn);
 struct ipoib_cm_census ipoib_cm_census(struct ipoib_dev *priv);
 void ipoib_cm_list_accepted(struct ipoib_dev *priv, struct ipoib_rows *rows);

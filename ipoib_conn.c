@@ -75,9 +75,9 @@ void ipoib_conn_describe(const struct ipoib_conn *conn, struct ipoib_peer_row *r
 	row->extended |= conn->remote.extended;
 	row->opened += !conn->accepted;
 	row->accepted += conn->accepted;
-	row->tx_bytes += data_race(conn->qp.sq.bytes);
-	row->rx_bytes += data_race(conn->qp.rx_bytes);
-	row->backlog_bytes += data_race(conn->qp.sq.backlog_bytes);
+	row->tx_bytes += READ_ONCE(conn->qp.sq.bytes);
+	row->rx_bytes += READ_ONCE(conn->qp.rx_bytes);
+	row->backlog_bytes += READ_ONCE(conn->qp.sq.backlog_bytes);
 	row->last_used = ipoib_later(row->last_used, READ_ONCE(conn->qp.last_used));
 }
 
@@ -87,12 +87,12 @@ static void ipoib_conn_set_state(struct ipoib_conn *conn, enum ipoib_conn_state 
 		[IPOIB_CONN_REQUESTED]	 = BIT(IPOIB_CONN_OPENING),
 		[IPOIB_CONN_REPLIED]	 = BIT(IPOIB_CONN_ADMITTING),
 		[IPOIB_CONN_ESTABLISHED] = BIT(IPOIB_CONN_REQUESTED) | BIT(IPOIB_CONN_REPLIED),
-		[IPOIB_CONN_CLOSING]	 = BIT(IPOIB_CONN_CLOSING) - 1,
+		[IPOIB_CONN_CLOSING]	 = U8_MAX & ~BIT(IPOIB_CONN_CLOSING),
 	};
 
 	WARN_ON_ONCE(!(may_follow[state] & BIT(conn->state)));
-	trace_ipoib_conn_state(conn->priv->netdev->name, &conn->path.dgid, conn->psn, conn->state,
-			       state, ipoib_conn_why(conn).what);
+	ipoib_trace(conn, conn->priv->netdev->name, &conn->path.dgid, conn->psn, conn->state, state,
+		    ipoib_conn_why(conn).what);
 	/* Pairs with ipoib_conn_established(). */
 	smp_store_release(&conn->state, state);
 	blocking_notifier_call_chain(&ipoib_conn_chain, state, conn);
@@ -330,8 +330,11 @@ static int ipoib_conn_admit(struct ipoib_conn *conn)
 
 	mutex_lock(&cm->lock);
 	err = cm->admit(conn);
-	if (!err)
+	if (!err) {
+		/* However long it has waited, it is not idle: others could evict it at once. */
+		WRITE_ONCE(conn->qp.last_used, jiffies);
 		ipoib_conn_set_seat(conn, IPOIB_SEAT_TAKEN);
+	}
 	mutex_unlock(&cm->lock);
 
 	if (!err)

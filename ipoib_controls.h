@@ -7,7 +7,7 @@
 
 #include "ipoib.h"
 
-extern struct rtnl_link_ops ipoib_link_ops;
+extern struct rtnl_link_ops ipoib_rtnl_ops;
 
 void ipoib_params_adjust(void);
 int ipoib_genl_register(void);
@@ -16,7 +16,7 @@ int ipoib_debugfs_register(void);
 void ipoib_debugfs_unregister(void);
 
 /* An interface with all its controls, not yet registered. */
-struct net_device *ipoib_netlink_alloc(const char *name);
+struct net_device *ipoib_rtnl_alloc(const char *name);
 void ipoib_ethtool_setup(struct net_device *netdev);
 void ipoib_sysfs_setup(struct net_device *netdev);
 

@@ -41,13 +41,19 @@ static void ipoib_show_path(struct seq_file *file, const void *data)
 	seq_putc(file, '\n');
 }
 
-static int ipoib_show_rows(struct seq_file *file, struct ipoib_rows *rows,
+static int ipoib_show_rows(struct seq_file *file, const struct ipoib_report *report,
 			   void (*show)(struct seq_file *file, const void *row))
 {
+	struct ipoib_rows *rows = NULL;
 	unsigned int i;
 
-	if (!rows)
-		return -ENOMEM;
+	do {
+		rows = ipoib_report_make_room(report, rows);
+		if (!rows)
+			return -ENOMEM;
+		report->list(file->private, rows);
+	} while (!ipoib_report_finish(report, rows));
+
 	for (i = 0; i < rows->count; i++)
 		show(file, ipoib_rows_at(rows, i));
 	kvfree(rows);
@@ -56,13 +62,13 @@ static int ipoib_show_rows(struct seq_file *file, struct ipoib_rows *rows,
 
 static int ipoib_groups_show(struct seq_file *file, void *unused)
 {
-	return ipoib_show_rows(file, ipoib_report_groups(file->private), ipoib_show_group);
+	return ipoib_show_rows(file, &ipoib_groups_report, ipoib_show_group);
 }
 DEFINE_SHOW_ATTRIBUTE(ipoib_groups);
 
 static int ipoib_paths_show(struct seq_file *file, void *unused)
 {
-	return ipoib_show_rows(file, ipoib_report_paths(file->private), ipoib_show_path);
+	return ipoib_show_rows(file, &ipoib_paths_report, ipoib_show_path);
 }
 DEFINE_SHOW_ATTRIBUTE(ipoib_paths);
 

@@ -9,8 +9,6 @@
 #include "ipoib_netdev.h"
 #include "ipoib_report.h"
 
-#define IPOIB_WORDS_LEN	128
-
 static struct genl_family ipoib_family;
 
 static int ipoib_put_u64(struct sk_buff *msg, int type, u64 value)
@@ -38,10 +36,7 @@ static int ipoib_put_words(struct sk_buff *msg, int type, struct ipoib_words wor
 {
 	char text[IPOIB_WORDS_LEN];
 
-	if (!words.what)
-		return 0;
-	snprintf(text, sizeof(text), IPOIB_WORDS_FMT, IPOIB_WORDS_ARG(words));
-	return nla_put_string(msg, type, text);
+	return words.what ? nla_put_string(msg, type, ipoib_words_text(words, text)) : 0;
 }
 
 static int ipoib_put_error(struct sk_buff *msg, const char *error)
@@ -138,13 +133,13 @@ static int ipoib_put_path(struct sk_buff *msg, const void *data)
 }
 
 static const struct ipoib_table {
-	struct ipoib_rows *(*report)(struct ipoib_dev *priv);
+	const struct ipoib_report *report;
 	int (*put)(struct sk_buff *msg, const void *row);
 } ipoib_tables[] = {
-	[IPOIB_CMD_STATUS_GET]	= { ipoib_report_status, ipoib_put_status },
-	[IPOIB_CMD_PEER_GET]	= { ipoib_report_peers, ipoib_put_peer },
-	[IPOIB_CMD_GROUP_GET]	= { ipoib_report_groups, ipoib_put_group },
-	[IPOIB_CMD_PATH_GET]	= { ipoib_report_paths, ipoib_put_path },
+	[IPOIB_CMD_STATUS_GET]	= { &ipoib_status_report, ipoib_put_status },
+	[IPOIB_CMD_PEER_GET]	= { &ipoib_peers_report, ipoib_put_peer },
+	[IPOIB_CMD_GROUP_GET]	= { &ipoib_groups_report, ipoib_put_group },
+	[IPOIB_CMD_PATH_GET]	= { &ipoib_paths_report, ipoib_put_path },
 };
 
 /* In cb->ctx. A dump goes through the interfaces in order, with a snapshot of each. */
@@ -190,27 +185,36 @@ static struct net_device *ipoib_dump_next_netdev(struct netlink_callback *cb)
 	return next;
 }
 
-/* Leaves dump->rows NULL at the end. */
-static int ipoib_dump_next_snapshot(struct netlink_callback *cb, const struct ipoib_table *table)
+/*
+ * Returns 1 with the next interface's rows, 0 at the end, or an error. The
+ * caller's memory limit can make allocating slow, so RTNL is not held for that.
+ */
+static int ipoib_dump_next_snapshot(struct netlink_callback *cb, const struct ipoib_report *report)
 {
 	struct ipoib_dump *dump = ipoib_dump_of(cb);
 	struct net_device *netdev;
+	int ifindex;
 
-	kvfree(dump->rows);
-	dump->rows = NULL;
 	dump->next_row = 0;
-
-	rtnl_lock();
-	netdev = ipoib_dump_next_netdev(cb);
-	if (!IS_ERR_OR_NULL(netdev)) {
-		dump->ifindex = netdev->ifindex;
-		strscpy(dump->name, netdev->name, sizeof(dump->name));
-		dump->rows = table->report(netdev_priv(netdev));
+	do {
+		dump->rows = ipoib_report_make_room(report, dump->rows);
 		if (!dump->rows)
-			netdev = ERR_PTR(-ENOMEM);
-	}
-	rtnl_unlock();
-	return PTR_ERR_OR_ZERO(netdev);
+			return -ENOMEM;
+
+		rtnl_lock();
+		netdev = ipoib_dump_next_netdev(cb);
+		if (IS_ERR_OR_NULL(netdev)) {
+			rtnl_unlock();
+			return PTR_ERR_OR_ZERO(netdev);
+		}
+		ifindex = netdev->ifindex;
+		strscpy(dump->name, netdev->name, sizeof(dump->name));
+		report->list(netdev_priv(netdev), dump->rows);
+		rtnl_unlock();
+	} while (!ipoib_report_finish(report, dump->rows));
+
+	dump->ifindex = ifindex;
+	return 1;
 }
 
 static int ipoib_dump_row(struct sk_buff *msg, struct netlink_callback *cb, u8 cmd)
@@ -236,15 +240,15 @@ static int ipoib_genl_dump(struct sk_buff *msg, struct netlink_callback *cb)
 {
 	const struct genlmsghdr *request = nlmsg_data(cb->nlh);
 	struct ipoib_dump *dump = ipoib_dump_of(cb);
-	int err;
+	int more;
 
 	do {
 		while (dump->rows && dump->next_row < dump->rows->count)
 			if (ipoib_dump_row(msg, cb, request->cmd))
 				return msg->len;
-		err = ipoib_dump_next_snapshot(cb, &ipoib_tables[request->cmd]);
-	} while (dump->rows);
-	return err;
+		more = ipoib_dump_next_snapshot(cb, ipoib_tables[request->cmd].report);
+	} while (more > 0);
+	return more;
 }
 
 static int ipoib_genl_dump_done(struct netlink_callback *cb)

@@ -19,7 +19,7 @@
 #include "ipoib_trace.h"
 #include "ipoib_ud.h"
 
-/* Events can be lost, so without carrier we also poll. */
+/* Events can be lost, and none tells us of alias GUIDs. So without carrier, or on one, we poll. */
 #define IPOIB_LINK_POLL		HZ
 #define IPOIB_UD_RESTART_GAP	(HZ / 10)
 
@@ -33,7 +33,7 @@ static const char *const ipoib_link_causes[] = {
 	[IPOIB_LINK_NO_GROUP]	   = "the partition has no broadcast group",
 	[IPOIB_LINK_RATE_MISMATCH] = "the broadcast group's rate is above the port's",
 	[IPOIB_LINK_MTU_MISMATCH]  = "the broadcast group's MTU is above the port's",
-	[IPOIB_LINK_JOIN_REFUSED]  = "the subnet manager keeps us out of the broadcast group",
+	[IPOIB_LINK_JOIN_REFUSED]  = "the subnet manager refuses to join us to the broadcast group",
 	[IPOIB_LINK_UP]		   = NULL,
 };
 
@@ -72,8 +72,8 @@ static void ipoib_link_set_state(struct ipoib_link *link, enum ipoib_link_state 
 
 	if (state == link->state)
 		return;
-	trace_ipoib_link_state(netdev->name, &link->priv->gid, link->priv->pkey, link->state,
-			       state);
+	ipoib_trace(link, netdev->name, &link->priv->gid, link->priv->pkey, link->state, state,
+		    NULL);
 	link->state = state;
 
 	if (state == IPOIB_LINK_UP)
@@ -350,7 +350,7 @@ static void ipoib_link_reconcile(struct ipoib_link *link)
 	else if (state == IPOIB_LINK_NO_CABLE || state == IPOIB_LINK_NO_SM)
 		ipoib_mcast_stop(priv);
 
-	if (state != IPOIB_LINK_UP)
+	if (state != IPOIB_LINK_UP || priv->alias_guid)
 		queue_delayed_work(ipoib_link_wq, &link->work, IPOIB_LINK_POLL);
 }
 

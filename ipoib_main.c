@@ -25,7 +25,7 @@ static int ipoib_port_add_parent(struct ipoib_port *port)
 	if (err)
 		return err;
 
-	netdev = ipoib_netlink_alloc("ib%d");
+	netdev = ipoib_rtnl_alloc("ib%d");
 	if (!netdev)
 		return -ENOMEM;
 	SET_NETDEV_DEV(netdev, port->hca->dev.parent);
@@ -161,7 +161,7 @@ static int __init ipoib_module_init(void)
 	if (!ipoib_link_wq)
 		goto destroy_wq;
 
-	err = rtnl_link_register(&ipoib_link_ops);
+	err = rtnl_link_register(&ipoib_rtnl_ops);
 	if (err)
 		goto destroy_link_wq;
 	err = ipoib_genl_register();
@@ -183,7 +183,7 @@ unregister_sa:
 unregister_genl:
 	ipoib_genl_unregister();
 unregister_link:
-	rtnl_link_unregister(&ipoib_link_ops);
+	rtnl_link_unregister(&ipoib_rtnl_ops);
 destroy_link_wq:
 	destroy_workqueue(ipoib_link_wq);
 destroy_wq:
@@ -197,7 +197,7 @@ static void __exit ipoib_module_exit(void)
 	ib_sa_unregister_client(&ipoib_sa_client);
 	ipoib_debugfs_unregister();
 	ipoib_genl_unregister();
-	rtnl_link_unregister(&ipoib_link_ops);
+	rtnl_link_unregister(&ipoib_rtnl_ops);
 	destroy_workqueue(ipoib_link_wq);
 	destroy_workqueue(ipoib_wq);
 }

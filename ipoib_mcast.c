@@ -159,8 +159,8 @@ static bool ipoib_group_is_broadcast(const struct ipoib_group *group)
 static void ipoib_group_set_state(struct ipoib_group *group, enum ipoib_group_state state)
 {
 	if (state != group->state)
-		trace_ipoib_group_state(group->mcast->priv->netdev->name, &group->mgid, group->mlid,
-					group->state, state);
+		ipoib_trace(group, group->mcast->priv->netdev->name, &group->mgid, group->mlid,
+			    group->state, state, NULL);
 	group->mcast->joining += (state == IPOIB_GROUP_JOINING) -
 				 (group->state == IPOIB_GROUP_JOINING);
 	WRITE_ONCE(group->state, state);

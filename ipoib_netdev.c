@@ -145,19 +145,14 @@ static int ipoib_set_features(struct net_device *netdev, netdev_features_t featu
 }
 
 /* The work item reads the list itself, since it must also retry. */
-#ifdef HAVE_RX_MODE_ASYNC
 static int ipoib_set_rx_mode(struct net_device *netdev, struct netdev_hw_addr_list *uc,
 			     struct netdev_hw_addr_list *mc)
 {
 	ipoib_mcast_sync(netdev_priv(netdev));
 	return 0;
 }
-#else
-static void ipoib_set_rx_mode(struct net_device *netdev)
-{
-	ipoib_mcast_sync(netdev_priv(netdev));
-}
-#endif
+
+COMPAT_RX_MODE(ipoib_set_rx_mode)
 
 static int ipoib_get_iflink(const struct net_device *netdev)
 {
@@ -325,7 +320,7 @@ static const struct net_device_ops ipoib_netdev_ops = {
 	.ndo_set_mac_address	= ipoib_set_mac_address,
 	.ndo_fix_features	= ipoib_fix_features,
 	.ndo_set_features	= ipoib_set_features,
-	.ndo_set_rx_mode_async	= ipoib_set_rx_mode,
+	.ndo_set_rx_mode_async	= compat_rx_mode(ipoib_set_rx_mode),
 	.ndo_get_iflink		= ipoib_get_iflink,
 	.ndo_get_stats64	= ipoib_stats_get64,
 	.ndo_set_vf_link_state	= ipoib_set_vf_link_state,

@@ -108,8 +108,8 @@ static void ipoib_path_set_state(struct ipoib_path *path, enum ipoib_path_state 
 
 	lockdep_assert_held(&paths->lock);
 
-	trace_ipoib_path_state(paths->port->hca->name, &path->key.dgid,
-			       ntohl(sa_path_get_dlid(&path->rec)), path->state, state);
+	ipoib_trace(path, paths->port->hca->name, &path->key.dgid, path->key.pkey, path->state,
+		    state, NULL);
 	paths->asking += (state == IPOIB_PATH_ASKING) - (path->state == IPOIB_PATH_ASKING);
 	path->state = state;
 	/* Not at the answer, which may tell of the time before an event. */
@@ -513,10 +513,10 @@ static struct ipoib_path_key ipoib_path_key(struct ipoib_dev *priv, const u8 *dg
 	return key;
 }
 
-int ipoib_path_get(struct ipoib_dev *priv, const u8 *dgid, struct ipoib_path_user *user)
+int ipoib_path_get(struct ipoib_path_user *user, const u8 *dgid)
 {
-	struct ipoib_path_key key = ipoib_path_key(priv, dgid);
-	struct ipoib_paths *paths = priv->port->paths;
+	struct ipoib_path_key key = ipoib_path_key(user->priv, dgid);
+	struct ipoib_paths *paths = user->priv->port->paths;
 	struct ipoib_path *path;
 
 	spin_lock_bh(&paths->lock);
@@ -524,7 +524,7 @@ int ipoib_path_get(struct ipoib_dev *priv, const u8 *dgid, struct ipoib_path_use
 	if (path) {
 		user->path = path;
 		list_add(&user->node, &path->users);
-		path->traffic_class = READ_ONCE(priv->traffic_class);
+		path->traffic_class = READ_ONCE(user->priv->traffic_class);
 		if (!path->valid) {
 			ipoib_path_want(path);
 		} else if (path->state != IPOIB_PATH_ASKING && ipoib_path_needs_ah(path)) {
@@ -601,17 +601,25 @@ void ipoib_paths_stats(struct ipoib_port *port, u64 *queries, u64 *table_queries
 	spin_unlock_bh(&port->paths->lock);
 }
 
+static unsigned int ipoib_path_users_on(struct ipoib_path *path, const struct ipoib_dev *priv)
+	__must_hold(&path->paths->lock)
+{
+	struct ipoib_path_user *user;
+	unsigned int count = 0;
+
+	list_for_each_entry(user, &path->users, node)
+		count += user->priv == priv;
+	return count;
+}
+
 static void ipoib_path_describe(struct ipoib_path *path, struct ipoib_path_row *row)
 	__must_hold(&path->paths->lock)
 {
 	struct ipoib_port *port = path->paths->port;
-	struct ipoib_path_user *user;
 
 	row->dgid = path->key.dgid;
 	row->state = path->state;
 	row->error = ipoib_sa_words(path->error);
-	list_for_each_entry(user, &path->users, node)
-		row->users++;
 	if (!path->valid)
 		return;
 
@@ -622,21 +630,25 @@ static void ipoib_path_describe(struct ipoib_path *path, struct ipoib_path_row *
 	row->resolved_at = path->resolved_at;
 }
 
-/* Those from the interface's GID, in its partition. */
+/* From the interface's GID in its partition. A container sees only those that it uses. */
 void ipoib_paths_list(struct ipoib_dev *priv, struct ipoib_rows *rows)
 {
+	bool all = net_eq(dev_net(priv->netdev), &init_net);
 	struct ipoib_paths *paths = priv->port->paths;
 	struct ipoib_path_row *row;
+	unsigned int bucket, users;
 	struct ipoib_path *path;
-	unsigned int bucket;
 
 	spin_lock_bh(&paths->lock);
 	hash_for_each(paths->hash, bucket, path, hash) {
 		if (path->key.pkey != priv->pkey || !ipoib_gid_equal(&path->key.sgid, &priv->gid))
 			continue;
-		row = ipoib_rows_add(rows);
-		if (row)
-			ipoib_path_describe(path, row);
+		users = ipoib_path_users_on(path, priv);
+		row = all || users ? ipoib_rows_add(rows) : NULL;
+		if (!row)
+			continue;
+		row->users = users;
+		ipoib_path_describe(path, row);
 	}
 	spin_unlock_bh(&paths->lock);
 }

@@ -42,6 +42,7 @@ struct ipoib_path {
 /* @work is kicked whenever ipoib_path_read() may have something new to say. */
 struct ipoib_path_user {
 	struct list_head node;
+	struct ipoib_dev *priv;
 	struct delayed_work *work;
 	struct ipoib_path *path;
 };
@@ -51,7 +52,7 @@ void ipoib_paths_destroy(struct ipoib_port *port);
 void ipoib_paths_stats(struct ipoib_port *port, u64 *queries, u64 *table_queries);
 void ipoib_paths_list(struct ipoib_dev *priv, struct ipoib_rows *rows);
 
-int ipoib_path_get(struct ipoib_dev *priv, const u8 *dgid, struct ipoib_path_user *user);
+int ipoib_path_get(struct ipoib_path_user *user, const u8 *dgid);
 void ipoib_path_put(struct ipoib_path_user *user);
 int ipoib_path_read(struct ipoib_path *path, struct sa_path_rec *rec);
 void ipoib_path_refresh(struct ipoib_path *path);

@@ -113,8 +113,8 @@ static void ipoib_peer_set_state(struct ipoib_peer *peer, enum ipoib_peer_state 
 {
 	lockdep_assert_held(&peer->lock);
 	WARN_ON_ONCE(peer->state == IPOIB_PEER_DEAD || state == IPOIB_PEER_RESOLVING);
-	trace_ipoib_peer_state(peer->priv->netdev->name, peer->addr.gid, ipoib_peer_qpn(peer),
-			       peer->state, state);
+	ipoib_trace(peer, peer->priv->netdev->name, peer->addr.gid, ipoib_peer_qpn(peer),
+		    peer->state, state, NULL);
 
 	switch (state) {
 	case IPOIB_PEER_IDLE:
@@ -290,14 +290,14 @@ static enum ipoib_peer_state ipoib_peer_after(struct ipoib_peer *peer, struct ip
 /* One line for a peer that stops answering, however many connections that costs. */
 static void ipoib_peer_log_end(struct ipoib_peer *peer, const struct ipoib_conn *conn)
 {
-	struct ipoib_words why = ipoib_conn_why(conn);
+	char why[IPOIB_WORDS_LEN];
 
 	if (peer->logged || (conn->end != IPOIB_END_NO_ANSWER && conn->end != IPOIB_END_HUNG &&
 			     conn->end != IPOIB_END_QP_FAILED))
 		return;
 	peer->logged = true;
-	ipoib_log(peer->priv, "no connection to %pI6c, LID %u: " IPOIB_WORDS_FMT "\n",
-		  peer->addr.gid, peer->lid, IPOIB_WORDS_ARG(why));
+	ipoib_log(peer->priv, "no connection to %pI6c, LID %u: %s\n", peer->addr.gid, peer->lid,
+		  ipoib_words_text(ipoib_conn_why(conn), why));
 }
 
 static void ipoib_peer_drop_lane(struct ipoib_peer *peer, unsigned int lane)
@@ -327,6 +327,15 @@ static void ipoib_peer_drop_lane(struct ipoib_peer *peer, unsigned int lane)
 	ipoib_conn_release(conn);
 }
 
+static void ipoib_peer_follow_lid(struct ipoib_peer *peer, struct sa_path_rec *path)
+{
+	u32 lid = ntohl(sa_path_get_dlid(path));
+
+	if (peer->lid && peer->lid != lid)
+		ipoib_cm_peer_moved(peer->priv, &path->dgid, peer->lid);
+	WRITE_ONCE(peer->lid, lid);
+}
+
 /* Takes the news of each connection, and lets go of those that have ended. */
 static void ipoib_peer_tend_lanes(struct ipoib_peer *peer, struct sa_path_rec *path)
 {
@@ -339,10 +348,8 @@ static void ipoib_peer_tend_lanes(struct ipoib_peer *peer, struct sa_path_rec *p
 
 		if (!conn)
 			continue;
-		if (sa_path_get_dlid(&conn->path) != sa_path_get_dlid(path)) {
-			ipoib_cm_peer_moved(peer->priv, &conn->path);
+		if (ipoib_conn_lid(conn) != peer->lid)
 			ipoib_conn_end(conn, IPOIB_END_ABORTED);
-		}
 		if (!ipoib_peer_may_connect(peer) || !ipoib_path_same_route(&conn->path, path))
 			ipoib_conn_end(conn, IPOIB_END_OUTDATED);
 
@@ -399,7 +406,7 @@ static bool ipoib_peer_resolve(struct ipoib_peer *peer, struct sa_path_rec *path
 	int err = 0;
 
 	if (!peer->user.path) {
-		err = ipoib_path_get(peer->priv, peer->addr.gid, &peer->user);
+		err = ipoib_path_get(&peer->user, peer->addr.gid);
 		peer->asked = true;
 	}
 	if (!err)
@@ -499,7 +506,7 @@ static void ipoib_peer_work(struct work_struct *work)
 	}
 
 	if (ipoib_peer_resolve(peer, &path)) {
-		WRITE_ONCE(peer->lid, ntohl(sa_path_get_dlid(&path)));
+		ipoib_peer_follow_lid(peer, &path);
 		ipoib_peer_tend_lanes(peer, &path);
 		/* Senders move a peer into these states, but never out of them. */
 		state = READ_ONCE(peer->state);
@@ -537,6 +544,7 @@ static struct ipoib_peer *ipoib_peer_add(struct ipoib_dev *priv, const struct ip
 	peer->priv = priv;
 	peer->service = IPOIB_SERVICE_LINUX;
 	peer->last_used = jiffies;
+	peer->user.priv = priv;
 	peer->user.work = &peer->work;
 	spin_lock_init(&peer->lock);
 	ipoib_hold_init(&peer->hold);

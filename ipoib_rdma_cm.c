@@ -49,8 +49,9 @@ static void ipoib_search_interface(struct ipoib_search *search, struct ipoib_dev
 {
 	struct netdev_nested_priv nested = { .data = search };
 
-	if (READ_ONCE(priv->pkey) != search->pkey ||
-	    (search->gid && data_race(!ipoib_gid_equal(&priv->gid, search->gid))))
+	/* An identity that is changing just now may match or not. */
+	if (data_race(priv->pkey != search->pkey ||
+		      (search->gid && !ipoib_gid_equal(&priv->gid, search->gid))))
 		return;
 
 	search->candidates++;
@@ -74,6 +75,10 @@ struct net_device *ipoib_rdma_cm_find(struct ipoib_port *port, u16 pkey, const u
 	struct ipoib_search search = { .pkey = pkey | IPOIB_PKEY_FULL, .gid = gid, .addr = addr };
 	struct net_device *found;
 	struct ipoib_dev *child;
+
+	/* With ipv6.disable=1 there are no tables for us or rdma_cm to look in. */
+	if (addr->sa_family == AF_INET6 && !ipv6_mod_enabled())
+		return NULL;
 
 	rcu_read_lock();
 	ipoib_search_interface(&search, port->parent);

@@ -61,23 +61,34 @@ static bool ipoib_reaper_evict_for(struct ipoib_conn *newcomer)
 	return true;
 }
 
+/* Only for one that has a seat: a crowd that waits must not tie up the budget. */
+static bool ipoib_reaper_find_memory(struct ipoib_conn *conn)
+{
+	struct ipoib_dev *priv = conn->priv;
+
+	if (priv->use_srq || ipoib_recvq_reserve(&conn->qp, IPOIB_RC_FIRST_BUFFERS))
+		return true;
+
+	/* A victim's seat is free at once, but its memory only when it has gone. */
+	if (!conn->made_room || !priv->cm->seats[IPOIB_SEAT_LEAVING])
+		ipoib_reaper_evict_for(conn);
+	return false;
+}
+
 /* Whether a REQ may have a connection now, later (-EAGAIN), or not at all. */
 int ipoib_reaper_admit(struct ipoib_conn *conn)
 {
 	struct ipoib_dev *priv = conn->priv;
 	unsigned int limit = priv->use_srq ? IPOIB_MAX_SRQ_CONNS : ipoib_params.max_nonsrq_conn_qp;
-	bool memory = priv->use_srq || ipoib_recvq_reserve(&conn->qp, IPOIB_RC_FIRST_BUFFERS);
 	unsigned int *seats = priv->cm->seats;
 	unsigned long patience = 0;
 
 	lockdep_assert_held(&priv->cm->lock);
 
 	if (seats[IPOIB_SEAT_TAKEN] + seats[IPOIB_SEAT_LEAVING] < limit + IPOIB_SEAT_RESERVE) {
-		/* A seat is free at once, but memory only when the victim has gone. */
-		if (seats[IPOIB_SEAT_TAKEN] >= limit ||
-		    (!memory && (!conn->made_room || !seats[IPOIB_SEAT_LEAVING])))
+		if (seats[IPOIB_SEAT_TAKEN] >= limit)
 			ipoib_reaper_evict_for(conn);
-		if (memory && seats[IPOIB_SEAT_TAKEN] < limit)
+		if (seats[IPOIB_SEAT_TAKEN] < limit && ipoib_reaper_find_memory(conn))
 			return 0;
 	}
 

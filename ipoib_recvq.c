@@ -342,7 +342,7 @@ static struct ipoib_recvq *ipoib_recvq_alloc(struct ipoib_channel *ch, u32 buffe
 	return rq;
 }
 
-static struct ipoib_recvq *ipoib_recvq_list(struct ipoib_recvq *rq, int err)
+static struct ipoib_recvq *ipoib_recvq_enlist(struct ipoib_recvq *rq, int err)
 {
 	if (!err)
 		err = ipoib_channel_add_queue(rq->ch, &rq->ch->recvqs, rq, &rq->tag);
@@ -362,7 +362,7 @@ struct ipoib_recvq *ipoib_recvq_create_ring(struct ipoib_qp *qp, u32 buffer_size
 		return ERR_PTR(-ENOMEM);
 
 	rq->qp = qp;
-	return ipoib_recvq_list(rq, 0);
+	return ipoib_recvq_enlist(rq, 0);
 }
 
 struct ipoib_recvq *ipoib_recvq_create_srq(struct ipoib_channel *ch, u32 size)
@@ -383,5 +383,5 @@ struct ipoib_recvq *ipoib_recvq_create_srq(struct ipoib_channel *ch, u32 size)
 	srq = ib_create_srq(ch->priv->port->pd, &attr);
 	if (!IS_ERR(srq))
 		rq->srq = srq;
-	return ipoib_recvq_list(rq, PTR_ERR_OR_ZERO(srq));
+	return ipoib_recvq_enlist(rq, PTR_ERR_OR_ZERO(srq));
 }

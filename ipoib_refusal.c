@@ -19,25 +19,40 @@ static void ipoib_refusal_reply(struct ipoib_sa *sa, struct ib_mad_recv_wc *wc)
 	const struct ib_sa_mad *mad = (const void *)wc->recv_buf.mad;
 	int rate = ib_rate_to_mbps(mad->data[IPOIB_MCMEMBER_RATE] & IPOIB_MCMEMBER_VALUE);
 
-	if (mad->mad_hdr.status == htons(IPOIB_SA_NO_RECORDS))
-		refusal->finding = IPOIB_LINK_NO_GROUP;
-	else if (mad->mad_hdr.status)
-		return;
+	if (mad->mad_hdr.status)
+		refusal->finding = mad->mad_hdr.status == htons(IPOIB_SA_NO_RECORDS) ?
+				   IPOIB_LINK_NO_GROUP : IPOIB_LINK_SA_SILENT;
 	else if ((mad->data[IPOIB_MCMEMBER_MTU] & IPOIB_MCMEMBER_VALUE) > refusal->port_mtu)
 		refusal->finding = IPOIB_LINK_MTU_MISMATCH;
 	/* That is the signalling rate, up to a sixteenth above the nominal one. */
 	else if (refusal->port_speed > 0 && rate - rate / 16 > refusal->port_speed)
 		refusal->finding = IPOIB_LINK_RATE_MISMATCH;
+	else
+		refusal->finding = IPOIB_LINK_JOIN_REFUSED;
+}
+
+/* What the latest finding makes of the cause. */
+static enum ipoib_link_state ipoib_refusal_conclude(const struct ipoib_refusal *refusal)
+{
+	switch (refusal->finding) {
+	case IPOIB_LINK_SA_SILENT:
+		/* We learned nothing, but the refusal stands. */
+		return refusal->cause == IPOIB_LINK_JOINING ? IPOIB_LINK_JOIN_REFUSED :
+							      refusal->cause;
+	case IPOIB_LINK_JOIN_REFUSED:
+		/* The group fits, but may be newer than the refusal: that takes two answers. */
+		return refusal->last_finding == refusal->finding ? refusal->finding :
+								   refusal->cause;
+	default:
+		return refusal->finding;
+	}
 }
 
 static void ipoib_refusal_done(struct ipoib_sa *sa)
 {
 	struct ipoib_refusal *refusal = container_of(sa, struct ipoib_refusal, sa);
 
-	/* A group that fits may have been made since the refusal, so that takes two answers. */
-	if (refusal->finding != IPOIB_LINK_JOIN_REFUSED ||
-	    refusal->last_finding == IPOIB_LINK_JOIN_REFUSED)
-		WRITE_ONCE(refusal->cause, refusal->finding);
+	WRITE_ONCE(refusal->cause, ipoib_refusal_conclude(refusal));
 	refusal->last_finding = refusal->finding;
 	/* Pairs with ipoib_refusal_cause(). */
 	smp_store_release(&refusal->asking, false);
@@ -61,7 +76,7 @@ static void ipoib_refusal_ask(struct ipoib_refusal *refusal)
 	memcpy(question.record, ipoib_broadcast_gid(priv), sizeof(union ib_gid));
 	refusal->asking = true;
 	refusal->asked_at = jiffies;
-	refusal->finding = IPOIB_LINK_JOIN_REFUSED;
+	refusal->finding = IPOIB_LINK_SA_SILENT;
 	if (ipoib_sa_ask(&refusal->sa, priv->port, &question))
 		ipoib_refusal_done(&refusal->sa);
 }

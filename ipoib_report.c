@@ -11,25 +11,33 @@
 #include "ipoib_peer.h"
 #include "ipoib_report.h"
 
-#define IPOIB_FIRST_ROWS	16
+#define IPOIB_SPARE_ROWS	16
 
-static struct ipoib_rows *ipoib_report(struct ipoib_dev *priv, size_t row_size,
-				       void (*list)(struct ipoib_dev *, struct ipoib_rows *))
+/* Frees @old, if any. Returns NULL, or rows to kvfree() with room for all that it counted. */
+struct ipoib_rows *ipoib_report_make_room(const struct ipoib_report *report,
+					  struct ipoib_rows *old)
 {
-	unsigned int room = IPOIB_FIRST_ROWS;
+	unsigned int room = IPOIB_SPARE_ROWS + (old ? old->count + old->count / 4 : 0);
 	struct ipoib_rows *rows;
 
+	kvfree(old);
 	/* Any user may ask, so the memory is charged to whoever does. */
-	while ((rows = kvzalloc(struct_size(rows, data, room * row_size), GFP_KERNEL_ACCOUNT))) {
-		rows->row_size = row_size;
+	rows = kvzalloc(struct_size(rows, data, room * report->row_size), GFP_KERNEL_ACCOUNT);
+	if (rows) {
+		rows->row_size = report->row_size;
 		rows->room = room;
-		list(priv, rows);
-		if (rows->count <= room)
-			break;
-		room = rows->count + rows->count / 4;
-		kvfree(rows);
 	}
 	return rows;
+}
+
+/* Returns whether the table did fit. */
+bool ipoib_report_finish(const struct ipoib_report *report, struct ipoib_rows *rows)
+{
+	if (rows->count > rows->room)
+		return false;
+	if (report->tidy)
+		report->tidy(rows);
+	return true;
 }
 
 static void ipoib_list_status(struct ipoib_dev *priv, struct ipoib_rows *rows)
@@ -61,10 +69,10 @@ static void ipoib_list_status(struct ipoib_dev *priv, struct ipoib_rows *rows)
 	strscpy(row->hca, priv->port->hca->name, sizeof(row->hca));
 }
 
-struct ipoib_rows *ipoib_report_status(struct ipoib_dev *priv)
-{
-	return ipoib_report(priv, sizeof(struct ipoib_status_row), ipoib_list_status);
-}
+const struct ipoib_report ipoib_status_report = {
+	.row_size	= sizeof(struct ipoib_status_row),
+	.list		= ipoib_list_status,
+};
 
 static void ipoib_list_peers(struct ipoib_dev *priv, struct ipoib_rows *rows)
 {
@@ -82,7 +90,8 @@ static int ipoib_compare_peers(const void *first, const void *second)
 {
 	const struct ipoib_peer_row *a = first, *b = second;
 
-	return ipoib_compare_addresses(a, b) ?: (int)a->state - (int)b->state;
+	return ipoib_compare_addresses(a, b) ?:
+	       (a->state == IPOIB_PEER_PASSIVE) - (b->state == IPOIB_PEER_PASSIVE);
 }
 
 static void ipoib_add_accepted(struct ipoib_peer_row *peer, const struct ipoib_peer_row *conn)
@@ -95,17 +104,11 @@ static void ipoib_add_accepted(struct ipoib_peer_row *peer, const struct ipoib_p
 }
 
 /* Peers and accepted connections know nothing of each other, so they meet only here. */
-struct ipoib_rows *ipoib_report_peers(struct ipoib_dev *priv)
+static void ipoib_merge_peers(struct ipoib_rows *rows)
 {
-	struct ipoib_peer_row *row;
+	struct ipoib_peer_row *row = ipoib_rows_at(rows, 0);
 	unsigned int i, kept = 0;
-	struct ipoib_rows *rows;
 
-	rows = ipoib_report(priv, sizeof(*row), ipoib_list_peers);
-	if (!rows)
-		return NULL;
-
-	row = ipoib_rows_at(rows, 0);
 	sort(row, rows->count, sizeof(*row), ipoib_compare_peers, NULL);
 	for (i = 0; i < rows->count; i++) {
 		if (kept && row[i].state == IPOIB_PEER_PASSIVE &&
@@ -115,8 +118,13 @@ struct ipoib_rows *ipoib_report_peers(struct ipoib_dev *priv)
 			row[kept++] = row[i];
 	}
 	rows->count = kept;
-	return rows;
 }
+
+const struct ipoib_report ipoib_peers_report = {
+	.row_size	= sizeof(struct ipoib_peer_row),
+	.list		= ipoib_list_peers,
+	.tidy		= ipoib_merge_peers,
+};
 
 /* For rows that begin with a GID. */
 static int ipoib_compare_gids(const void *a, const void *b)
@@ -124,21 +132,19 @@ static int ipoib_compare_gids(const void *a, const void *b)
 	return memcmp(a, b, sizeof(union ib_gid));
 }
 
-static struct ipoib_rows *ipoib_sort_by_gid(struct ipoib_rows *rows)
+static void ipoib_sort_by_gid(struct ipoib_rows *rows)
 {
-	if (rows)
-		sort(rows->data, rows->count, rows->row_size, ipoib_compare_gids, NULL);
-	return rows;
+	sort(rows->data, rows->count, rows->row_size, ipoib_compare_gids, NULL);
 }
 
-struct ipoib_rows *ipoib_report_groups(struct ipoib_dev *priv)
-{
-	return ipoib_sort_by_gid(ipoib_report(priv, sizeof(struct ipoib_group_row),
-					      ipoib_mcast_list));
-}
+const struct ipoib_report ipoib_groups_report = {
+	.row_size	= sizeof(struct ipoib_group_row),
+	.list		= ipoib_mcast_list,
+	.tidy		= ipoib_sort_by_gid,
+};
 
-struct ipoib_rows *ipoib_report_paths(struct ipoib_dev *priv)
-{
-	return ipoib_sort_by_gid(ipoib_report(priv, sizeof(struct ipoib_path_row),
-					      ipoib_paths_list));
-}
+const struct ipoib_report ipoib_paths_report = {
+	.row_size	= sizeof(struct ipoib_path_row),
+	.list		= ipoib_paths_list,
+	.tidy		= ipoib_sort_by_gid,
+};

@@ -11,8 +11,14 @@ struct ipoib_words {
 	const char *detail;
 };
 
-#define IPOIB_WORDS_FMT		"%s%s%s"
-#define IPOIB_WORDS_ARG(words)	(words).what, (words).detail ? ": " : "", (words).detail ?: ""
+#define IPOIB_WORDS_LEN	128
+
+static inline char *ipoib_words_text(struct ipoib_words words, char text[IPOIB_WORDS_LEN])
+{
+	snprintf(text, IPOIB_WORDS_LEN, "%s%s%s", words.what, words.detail ? ": " : "",
+		 words.detail ?: "");
+	return text;
+}
 
 struct ipoib_status_row {
 	char hca[IB_DEVICE_NAME_MAX];

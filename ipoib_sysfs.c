@@ -126,7 +126,7 @@ static int ipoib_create_child(struct ipoib_dev *parent, int pkey)
 
 	/* Tools look for the key as they wrote it. */
 	snprintf(name, sizeof(name), "%.10s.%04x", parent->netdev->name, (u16)pkey);
-	netdev = ipoib_netlink_alloc(name);
+	netdev = ipoib_rtnl_alloc(name);
 	if (!netdev)
 		return -ENOMEM;
 	dev_net_set(netdev, dev_net(parent->netdev));

@@ -3,103 +3,69 @@
 #undef TRACE_SYSTEM
 #define TRACE_SYSTEM ipoib
 
+#ifndef IPOIB_TRACE_TYPES
+#define IPOIB_TRACE_TYPES
+
+#include "ipoib.h"
+
+#define IPOIB_STATE_NAME_LEN	16
+
+struct ipoib_change {
+	const char *owner;	/* an interface or an HCA */
+	const void *gid;
+	u32 id;			/* tells apart those with one GID */
+	const char *from;
+	const char *to;
+	const char *why;	/* or NULL */
+};
+
+extern const char *const ipoib_link_state_names[];
+extern const char *const ipoib_peer_state_names[];
+extern const char *const ipoib_conn_state_names[];
+extern const char *const ipoib_group_state_names[];
+extern const char *const ipoib_path_state_names[];
+
+#endif
+
 #if !defined(IPOIB_TRACE_H) || defined(TRACE_HEADER_MULTI_READ)
 #define IPOIB_TRACE_H
 
 #include <linux/tracepoint.h>
 
-#include "ipoib.h"
+DECLARE_EVENT_CLASS(ipoib_change,
+		    TP_PROTO(const struct ipoib_change *change),
+		    TP_ARGS(change),
+		    TP_STRUCT__entry(__array(char, owner, IFNAMSIZ)
+				     __array(u8, gid, 16)
+				     __field(u32, id)
+				     __array(char, from, IPOIB_STATE_NAME_LEN)
+				     __array(char, to, IPOIB_STATE_NAME_LEN)
+				     __array(char, why, 48)),
+		    TP_fast_assign(strscpy_pad(__entry->owner, change->owner, IFNAMSIZ);
+				   memcpy(__entry->gid, change->gid, sizeof(__entry->gid));
+				   __entry->id = change->id;
+				   strscpy_pad(__entry->from, change->from, IPOIB_STATE_NAME_LEN);
+				   strscpy_pad(__entry->to, change->to, IPOIB_STATE_NAME_LEN);
+				   strscpy_pad(__entry->why, change->why ?: "",
+					       sizeof(__entry->why));),
+		    TP_printk("%s gid=%pI6c id=%#x %s -> %s %s", __entry->owner, __entry->gid,
+			      __entry->id, __entry->from, __entry->to, __entry->why));
 
-#define IPOIB_LINK_STATES						\
-	EM(LINK, DOWN) EM(LINK, HCA_FAILED) EM(LINK, NO_CABLE)		\
-	EM(LINK, NO_SM) EM(LINK, NO_PKEY) EM(LINK, NO_GID)		\
-	EM(LINK, JOINING) EM(LINK, SA_SILENT) EM(LINK, NO_GROUP)	\
-	EM(LINK, RATE_MISMATCH) EM(LINK, MTU_MISMATCH)			\
-	EM(LINK, JOIN_REFUSED) EMe(LINK, UP)
-#define IPOIB_PEER_STATES						\
-	EM(PEER, RESOLVING) EM(PEER, IDLE) EM(PEER, CONNECTING)		\
-	EM(PEER, CONNECTED) EM(PEER, FALLBACK) EM(PEER, RETRYING)	\
-	EMe(PEER, DEAD)
-#define IPOIB_CONN_STATES						\
-	EM(CONN, OPENING) EM(CONN, REQUESTED) EM(CONN, ADMITTING)	\
-	EM(CONN, REPLIED) EM(CONN, ESTABLISHED) EMe(CONN, CLOSING)
-#define IPOIB_GROUP_STATES						\
-	EM(GROUP, WAITING) EM(GROUP, JOINING) EMe(GROUP, JOINED)
-#define IPOIB_PATH_STATES						\
-	EM(PATH, SETTLED) EM(PATH, WANTED) EM(PATH, ASKING) EMe(PATH, ANSWERED)
+DEFINE_EVENT(ipoib_change, ipoib_link_state,
+	     TP_PROTO(const struct ipoib_change *change), TP_ARGS(change));
+DEFINE_EVENT(ipoib_change, ipoib_peer_state,
+	     TP_PROTO(const struct ipoib_change *change), TP_ARGS(change));
+DEFINE_EVENT(ipoib_change, ipoib_conn_state,
+	     TP_PROTO(const struct ipoib_change *change), TP_ARGS(change));
+DEFINE_EVENT(ipoib_change, ipoib_group_state,
+	     TP_PROTO(const struct ipoib_change *change), TP_ARGS(change));
+DEFINE_EVENT(ipoib_change, ipoib_path_state,
+	     TP_PROTO(const struct ipoib_change *change), TP_ARGS(change));
 
-#undef EM
-#undef EMe
-#define EM(kind, name)	TRACE_DEFINE_ENUM(IPOIB_##kind##_##name);
-#define EMe(kind, name)	TRACE_DEFINE_ENUM(IPOIB_##kind##_##name);
-
-IPOIB_LINK_STATES
-IPOIB_PEER_STATES
-IPOIB_CONN_STATES
-IPOIB_GROUP_STATES
-IPOIB_PATH_STATES
-
-#undef EM
-#undef EMe
-#define EM(kind, name)	{ IPOIB_##kind##_##name, #name },
-#define EMe(kind, name)	{ IPOIB_##kind##_##name, #name }
-
-DECLARE_EVENT_CLASS(ipoib_state,
-	TP_PROTO(const char *name, const void *gid, u32 number, u8 from, u8 to),
-	TP_ARGS(name, gid, number, from, to),
-	TP_STRUCT__entry(__array(char, name, IFNAMSIZ)
-			 __array(u8, gid, 16)
-			 __field(u32, number)
-			 __field(u8, from)
-			 __field(u8, to)),
-	TP_fast_assign(strscpy_pad(__entry->name, name, IFNAMSIZ);
-		       memcpy(__entry->gid, gid, 16);
-		       __entry->number = number;
-		       __entry->from = from;
-		       __entry->to = to;),
-	TP_printk("%s gid=%pI6c pkey=%#x %s -> %s", __entry->name, __entry->gid, __entry->number,
-		  __print_symbolic(__entry->from, IPOIB_LINK_STATES),
-		  __print_symbolic(__entry->to, IPOIB_LINK_STATES))
-);
-
-DEFINE_EVENT(ipoib_state, ipoib_link_state,
-	TP_PROTO(const char *name, const void *gid, u32 number, u8 from, u8 to),
-	TP_ARGS(name, gid, number, from, to)
-);
-
-/* The same fields, with another meaning of the number and the states. */
-#define IPOIB_STATE_EVENT(event, label, states)						\
-	DEFINE_EVENT_PRINT(ipoib_state, event,						\
-		TP_PROTO(const char *name, const void *gid, u32 number, u8 from, u8 to),\
-		TP_ARGS(name, gid, number, from, to),					\
-		TP_printk("%s gid=%pI6c " label "=%#x %s -> %s", __entry->name,		\
-			  __entry->gid, __entry->number,				\
-			  __print_symbolic(__entry->from, states),			\
-			  __print_symbolic(__entry->to, states)))
-
-IPOIB_STATE_EVENT(ipoib_peer_state, "qpn", IPOIB_PEER_STATES);
-IPOIB_STATE_EVENT(ipoib_group_state, "mlid", IPOIB_GROUP_STATES);
-IPOIB_STATE_EVENT(ipoib_path_state, "lid", IPOIB_PATH_STATES);
-
-TRACE_EVENT(ipoib_conn_state,
-	TP_PROTO(const char *name, const void *gid, u32 psn, u8 from, u8 to, const char *why),
-	TP_ARGS(name, gid, psn, from, to, why),
-	TP_STRUCT__entry(__array(char, name, IFNAMSIZ)
-			 __array(u8, gid, 16)
-			 __array(char, why, 48)
-			 __field(u32, psn)
-			 __field(u8, from)
-			 __field(u8, to)),
-	TP_fast_assign(strscpy_pad(__entry->name, name, IFNAMSIZ);
-		       memcpy(__entry->gid, gid, 16);
-		       strscpy_pad(__entry->why, why ?: "", sizeof(__entry->why));
-		       __entry->psn = psn;
-		       __entry->from = from;
-		       __entry->to = to;),
-	TP_printk("%s gid=%pI6c psn=%#x %s -> %s %s", __entry->name, __entry->gid, __entry->psn,
-		  __print_symbolic(__entry->from, IPOIB_CONN_STATES),
-		  __print_symbolic(__entry->to, IPOIB_CONN_STATES), __entry->why)
-);
+#define ipoib_trace(kind, owner, gid, id, from, to, why)				\
+	trace_ipoib_##kind##_state(&(struct ipoib_change){ owner, gid, id,		\
+				   ipoib_##kind##_state_names[from],			\
+				   ipoib_##kind##_state_names[to], why })
 
 #endif
 

@@ -1,7 +1,8 @@
 # SPDX-License-Identifier: GPL-2.0
 ---
 name: ipoib
-protocol: genetlink
+# The only schema of Linux 6.12 that has both name-prefix and uns-admin-perm
+protocol: genetlink-legacy
 uapi-header: ipoib_genl.h
 doc: |
   The tables and connection events of ib_ipoib, for the interfaces of the caller's network

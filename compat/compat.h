@@ -78,7 +78,7 @@ static inline void netif_queue_set_napi(struct net_device *dev, unsigned int que
 #endif
 
 #ifdef HAVE_NEWLINK_PARAMS
-#define COMPAT_NEWLINK(name)
+#define COMPAT_NEWLINK(...)
 #define compat_newlink(name) name
 #else
 struct rtnl_newlink_params {
@@ -100,7 +100,18 @@ static int name##_compat(struct net *net, struct net_device *dev, struct nlattr 
 #define compat_newlink(name) name##_compat
 #endif
 
-#ifndef HAVE_RX_MODE_ASYNC
+#ifdef HAVE_RX_MODE_ASYNC
+#define COMPAT_RX_MODE(...)
+#define compat_rx_mode(name) name
+#else
+/* Defines compat_rx_mode(name), for a function that does not sleep. */
+#define COMPAT_RX_MODE(name)				\
+static void name##_compat(struct net_device *dev)	\
+{							\
+	name(dev, &dev->uc, &dev->mc);			\
+}
+
+#define compat_rx_mode(name) name##_compat
 #define ndo_set_rx_mode_async ndo_set_rx_mode
 #endif
 

@@ -51,7 +51,7 @@ void *probe = rtnl_newlink_link_net;
 
 #ifdef PROBE_RX_MODE_ASYNC
 #include <linux/netdevice.h>
-struct net_device_ops probe = { .ndo_set_rx_mode_async = NULL };
+const struct net_device_ops probe = { .ndo_set_rx_mode_async = NULL };
 #endif
 
 #ifdef PROBE_NETIF_GET_FLAGS

@@ -30,7 +30,7 @@ def c_name(name):
 
 
 def lint():
-    spec = SpecFamily(SPEC, f"{LINUX}/Documentation/netlink/genetlink.yaml")
+    spec = SpecFamily(SPEC, f"{LINUX}/Documentation/netlink/genetlink-legacy.yaml")
     with open("uapi/ipoib_genl.h", encoding="ascii") as file:
         header = file.read()
     with open("tools/ipoibctl/print.c", encoding="ascii") as file:

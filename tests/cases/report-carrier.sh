@@ -49,6 +49,12 @@ partitions '' ''
 start_sm --Pconfig $PARTITIONS
 explained no-group 'no broadcast group' 'Autoneg, Next page exchange failed'
 
+step "a question that gets no answer changes nothing"
+fault a rules drop match=sa_mcast when=3:01
+eventually counter_is a rule_hits -ge 3
+shows a status 'state no-group '
+fault a rules clear
+
 with_group ,ipoib,mtu=5
 explained mtu-mismatch "MTU is above" 'Autoneg, No HCD'
 
@@ -58,7 +64,7 @@ explained rate-mismatch "rate is above" 'Bad signal integrity, Unsupported rate'
 # A Set whose JoinState is 0
 fault a rules corrupt match=sa_mcast when=3:02 offset=104 data=00
 with_group ,ipoib
-explained join-refused 'keeps us out' 'Link training failure, Remote side is not ready yet'
+explained join-refused 'refuses to join' 'Link training failure, Remote side is not ready yet'
 
 fault a rules clear
 fault a rules drop match=sa_mcast

@@ -44,9 +44,9 @@ eventually heard "${ip4[b]}.* dev ib0 gid $(gid b) .* opener lane 0 state establ
 eventually heard "gid $(gid b) .* acceptor lane 0 state established"
 expect "what another namespace heard" "$(</run/lab/others)" = ''
 trace=$(<$TRACING/trace)
-for change in 'link_state: ib0 .*JOINING -> UP' 'group_state: ib0 gid=ff12.*JOINING -> JOINED' \
-	"path_state: a gid=$(gid b) .*ASKING -> ANSWERED" 'peer_state: .*CONNECTING -> CONNECTED' \
-	'conn_state: .*REQUESTED -> ESTABLISHED'; do
+for change in 'link_state: ib0 .*joining -> up' 'group_state: ib0 gid=ff12.*joining -> joined' \
+	"path_state: a gid=$(gid b) .*asking -> answered" 'peer_state: .*connecting -> connected' \
+	'conn_state: .*requested -> established'; do
 	grep -Eq "ipoib_$change" <<<"$trace" || fail "no trace of $change"
 done
 

@@ -68,7 +68,7 @@ struct nlmsghdr *ipoib_request(uint8_t command, uint16_t flags)
 	return genl_request(find_family().id, command, flags);
 }
 
-_Noreturn void ipoib_listen(mnl_cb_t event, void *data)
+noreturn void ipoib_listen(mnl_cb_t event, void *data)
 {
 	struct mnl_socket *nl = mnl_socket_open(NETLINK_GENERIC);
 	int group = find_family().monitor;

@@ -9,6 +9,7 @@
 #include <netinet/in.h>
 #include <stdbool.h>
 #include <stdint.h>
+#include <stdnoreturn.h>
 
 #include "ipoib_genl.h"
 
@@ -25,7 +26,7 @@ void index_attrs(const struct nlmsghdr *msg, size_t offset, const struct nlattr 
 
 /* family.c */
 struct nlmsghdr *ipoib_request(uint8_t command, uint16_t flags);
-_Noreturn void ipoib_listen(mnl_cb_t event, void *data);
+noreturn void ipoib_listen(mnl_cb_t event, void *data);
 
 /* neighbours.c */
 struct link_address {
@@ -40,6 +41,7 @@ struct neighbour {
 };
 
 void neighbours_load(void);
+void neighbours_refresh(void);
 size_t neighbours_at(const struct link_address *link, const struct neighbour **first);
 const struct neighbour *neighbour_with(const char *ip, unsigned int ifindex);
 

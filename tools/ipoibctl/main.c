@@ -45,17 +45,10 @@ static void show(uint8_t id, struct arguments *args)
 	print_list_end();
 }
 
-/* A neighbour is often no older than its first connection. */
-static int print_event(const struct nlmsghdr *msg, void *data)
-{
-	neighbours_load();
-	return print_row(msg, data);
-}
-
 static void monitor(uint8_t id, struct arguments *args)
 {
 	(void)id;
-	ipoib_listen(print_event, &args->ifindex);
+	ipoib_listen(print_row, &args->ifindex);
 }
 
 static struct link_address peer_by_gid(const struct arguments *args)
@@ -90,7 +83,7 @@ static struct link_address peer_by_address(struct arguments *args)
 	return neighbour->link;
 }
 
-static void reset(uint8_t id, struct arguments *args)
+static void reset_peer(uint8_t id, struct arguments *args)
 {
 	struct nlmsghdr *request;
 	struct link_address peer;
@@ -114,7 +107,7 @@ static const struct command commands[] = {
 	{ "groups",	show,		IPOIB_CMD_GROUP_GET },
 	{ "paths",	show,		IPOIB_CMD_PATH_GET },
 	{ "monitor",	monitor,	IPOIB_CMD_CONN_NTF },
-	{ "reset",	reset,		IPOIB_CMD_PEER_RESET },
+	{ "reset",	reset_peer,	IPOIB_CMD_PEER_RESET },
 };
 
 /* As in iproute2, any start of a name will do, and the first match wins. */
@@ -157,7 +150,7 @@ static struct arguments parse_arguments(char **word, bool names_peer)
 	return args;
 }
 
-static _Noreturn void exit_with_usage(int status)
+static noreturn void exit_with_usage(int status)
 {
 	fputs(usage, status ? stderr : stdout);
 	exit(status);
@@ -187,7 +180,7 @@ int main(int argc, char **argv)
 		exit_with_usage(optind == argc ? EXIT_USAGE : EXIT_SUCCESS);
 
 	command = find_command(argv[optind]);
-	args = parse_arguments(argv + optind + 1, command->run == reset);
+	args = parse_arguments(argv + optind + 1, command->run == reset_peer);
 	command->run(command->id, &args);
 	if (fflush(stdout))
 		err(EXIT_FAILURE, "standard output");

@@ -6,11 +6,15 @@
 #include <linux/rtnetlink.h>
 #include <stdlib.h>
 #include <string.h>
+#include <time.h>
 
 #include "ipoibctl.h"
 
+#define SMALL_TABLE	100
+
 static struct neighbour *neighbours;
 static size_t count;
+static time_t loaded_at;
 
 static int compare_links(const struct link_address *a, const struct link_address *b)
 {
@@ -55,11 +59,19 @@ void neighbours_load(void)
 	struct nlmsghdr *request = request_start(RTM_GETNEIGH, NLM_F_DUMP);
 
 	count = 0;
+	loaded_at = time(NULL);
 	mnl_nlmsg_put_extra_header(request, sizeof(struct ndmsg));
 	if (request_send(NETLINK_ROUTE, request, take_neighbour, NULL))
 		err(EXIT_FAILURE, "reading the neighbours");
 	if (count)
 		qsort(neighbours, count, sizeof(*neighbours), compare_neighbours);
+}
+
+/* A large table is read at most once a second, or a burst of events would be lost. */
+void neighbours_refresh(void)
+{
+	if (count < SMALL_TABLE || time(NULL) != loaded_at)
+		neighbours_load();
 }
 
 /* Returns how many have this address. Their interface may be a bond above ours. */
@@ -80,22 +92,28 @@ size_t neighbours_at(const struct link_address *link, const struct neighbour **f
 	return high - low;
 }
 
-/* One on @ifindex if there is one, else on any interface; or NULL. */
+/* The one on @ifindex, or else the only one, which may be a bond's; or NULL. */
 const struct neighbour *neighbour_with(const char *ip, unsigned int ifindex)
 {
 	int family = strchr(ip, ':') ? AF_INET6 : AF_INET;
 	const struct neighbour *found = NULL;
 	char canonical[INET6_ADDRSTRLEN];
 	struct in6_addr address;
-	size_t i;
+	size_t i, matches = 0;
 
 	if (inet_pton(family, ip, &address) != 1)
 		errx(EXIT_USAGE, "\"%s\" is not an IP address", ip);
 	inet_ntop(family, &address, canonical, sizeof(canonical));
 
-	for (i = 0; i < count; i++)
-		if (!strcmp(neighbours[i].ip, canonical) &&
-		    (!found || neighbours[i].ifindex == ifindex))
-			found = &neighbours[i];
+	for (i = 0; i < count; i++) {
+		if (strcmp(neighbours[i].ip, canonical))
+			continue;
+		found = &neighbours[i];
+		if (found->ifindex == ifindex)
+			return found;
+		matches++;
+	}
+	if (matches > 1)
+		errx(EXIT_FAILURE, "%s is on several interfaces; choose one with \"dev\"", ip);
 	return found;
 }

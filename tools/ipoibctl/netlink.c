@@ -33,7 +33,7 @@ void index_attrs(const struct nlmsghdr *msg, size_t offset, const struct nlattr 
 	mnl_attr_parse(msg, offset, index_attr, &index);
 }
 
-/* An acknowledgement and the end of a dump both begin with an errno. */
+/* An ACK and the end of a dump both begin with an errno. */
 static int take_result(const struct nlmsghdr *msg, void *unused)
 {
 	const struct nlattr *attrs[NLMSGERR_ATTR_MSG + 1] = {};

@@ -2,7 +2,6 @@
 /* Prints the driver's messages, as text or as JSON with the names of the netlink spec. */
 
 #include <arpa/inet.h>
-#include <inttypes.h>
 #include <linux/genetlink.h>
 #include <stdio.h>
 #include <string.h>
@@ -154,7 +153,7 @@ static void print_string(const char *text, bool quoted)
 	putchar('"');
 }
 
-static uint64_t number_of(const struct nlattr *attr)
+static unsigned long long number_of(const struct nlattr *attr)
 {
 	switch (mnl_attr_get_payload_len(attr)) {
 	case sizeof(uint8_t):
@@ -189,11 +188,11 @@ static void print_field(const struct field *field, const struct nlattr *attr)
 	else if (field->kind == NAME && name_of(field->names, number_of(attr)))
 		print_string(name_of(field->names, number_of(attr)), print_json);
 	else if (field->kind == HEX && !print_json)
-		printf("%#" PRIx64, number_of(attr));
+		printf("%#llx", number_of(attr));
 	else if (field->kind == MILLISECONDS && !print_json)
 		printf("%.1fs", number_of(attr) / 1e3);
 	else
-		printf("%" PRIu64, number_of(attr));
+		printf("%llu", number_of(attr));
 }
 
 static void print_addresses(const struct nlattr *const *attrs)
@@ -204,6 +203,11 @@ static void print_addresses(const struct nlattr *const *attrs)
 
 	memcpy(&link.gid, mnl_attr_get_payload(attrs[IPOIB_A_GID]), sizeof(link.gid));
 	count = neighbours_at(&link, &neighbours);
+	/* In a monitor, a neighbour is often no older than its first connection. */
+	if (!count && !in_list) {
+		neighbours_refresh();
+		count = neighbours_at(&link, &neighbours);
+	}
 
 	print_key("addresses", NULL);
 	fputs(print_json ? "[" : count ? "" : "?", stdout);

@@ -4,32 +4,32 @@
 #include "ipoib_controls.h"
 #include "ipoib_netdev.h"
 
-static const struct nla_policy ipoib_link_policy[IFLA_IPOIB_MAX + 1] = {
+static const struct nla_policy ipoib_rtnl_policy[IFLA_IPOIB_MAX + 1] = {
 	[IFLA_IPOIB_PKEY]	= { .type = NLA_U16 },
 	[IFLA_IPOIB_MODE]	= NLA_POLICY_MAX(NLA_U16, IPOIB_MODE_CONNECTED),
 	[IFLA_IPOIB_UMCAST]	= { .type = NLA_U16 },
 };
 
-static u16 ipoib_link_attr(struct nlattr *data[], int type, u16 otherwise)
+static u16 ipoib_rtnl_attr(struct nlattr *data[], int type, u16 otherwise)
 {
 	return data && data[type] ? nla_get_u16(data[type]) : otherwise;
 }
 
-static void ipoib_netlink_setup(struct net_device *netdev)
+static void ipoib_rtnl_setup(struct net_device *netdev)
 {
 	ipoib_netdev_setup(netdev);
 	ipoib_ethtool_setup(netdev);
 	ipoib_sysfs_setup(netdev);
 }
 
-struct net_device *ipoib_netlink_alloc(const char *name)
+struct net_device *ipoib_rtnl_alloc(const char *name)
 {
 	struct net_device *netdev;
 
 	netdev = alloc_netdev_mq(sizeof(struct ipoib_dev), name, NET_NAME_UNKNOWN,
-				 ipoib_netlink_setup, ipoib_netdev_max_queues());
+				 ipoib_rtnl_setup, ipoib_netdev_max_queues());
 	if (netdev)
-		netdev->rtnl_link_ops = &ipoib_link_ops;
+		netdev->rtnl_link_ops = &ipoib_rtnl_ops;
 	return netdev;
 }
 
@@ -52,15 +52,15 @@ static int ipoib_newlink(struct net_device *netdev, struct rtnl_newlink_params *
 	}
 	parent = netdev_priv(lower);
 
-	pkey = ipoib_link_attr(data, IFLA_IPOIB_PKEY, parent->pkey);
+	pkey = ipoib_rtnl_attr(data, IFLA_IPOIB_PKEY, parent->pkey);
 	if (!(pkey & ~IPOIB_PKEY_FULL)) {
 		NL_SET_ERR_MSG_MOD(extack, "0x0000 and 0x8000 are not valid P_Keys");
 		return -EINVAL;
 	}
 
-	priv->umcast = ipoib_link_attr(data, IFLA_IPOIB_UMCAST, false);
+	priv->umcast = ipoib_rtnl_attr(data, IFLA_IPOIB_UMCAST, false);
 	return ipoib_netdev_register(netdev, parent->port, pkey,
-				     ipoib_link_attr(data, IFLA_IPOIB_MODE, ipoib_params.connected),
+				     ipoib_rtnl_attr(data, IFLA_IPOIB_MODE, ipoib_params.connected),
 				     tb[IFLA_MTU] ? netdev->mtu : 0, extack);
 }
 
@@ -71,8 +71,8 @@ static int ipoib_changelink(struct net_device *netdev, struct nlattr *tb[], stru
 {
 	struct ipoib_dev *priv = netdev_priv(netdev);
 
-	ipoib_netdev_set_mode(priv, ipoib_link_attr(data, IFLA_IPOIB_MODE, priv->connected));
-	ipoib_netdev_set_umcast(priv, ipoib_link_attr(data, IFLA_IPOIB_UMCAST, priv->umcast));
+	ipoib_netdev_set_mode(priv, ipoib_rtnl_attr(data, IFLA_IPOIB_MODE, priv->connected));
+	ipoib_netdev_set_umcast(priv, ipoib_rtnl_attr(data, IFLA_IPOIB_UMCAST, priv->umcast));
 	return 0;
 }
 
@@ -83,7 +83,7 @@ static void ipoib_dellink(struct net_device *netdev, struct list_head *head)
 		unregister_netdevice_queue(netdev, head);
 }
 
-static size_t ipoib_link_size(const struct net_device *netdev)
+static size_t ipoib_rtnl_size(const struct net_device *netdev)
 {
 	return IFLA_IPOIB_MAX * nla_total_size(sizeof(u16));
 }
@@ -100,17 +100,17 @@ static int ipoib_fill_info(struct sk_buff *skb, const struct net_device *netdev)
 	return 0;
 }
 
-struct rtnl_link_ops ipoib_link_ops __read_mostly = {
+struct rtnl_link_ops ipoib_rtnl_ops __read_mostly = {
 	.kind			= "ipoib",
 	.netns_refund		= true,
 	.maxtype		= IFLA_IPOIB_MAX,
-	.policy			= ipoib_link_policy,
+	.policy			= ipoib_rtnl_policy,
 	.priv_size		= sizeof(struct ipoib_dev),
-	.setup			= ipoib_netlink_setup,
+	.setup			= ipoib_rtnl_setup,
 	.newlink		= compat_newlink(ipoib_newlink),
 	.changelink		= ipoib_changelink,
 	.dellink		= ipoib_dellink,
-	.get_size		= ipoib_link_size,
+	.get_size		= ipoib_rtnl_size,
 	.fill_info		= ipoib_fill_info,
 	.get_num_tx_queues	= ipoib_netdev_max_queues,
 	.get_num_rx_queues	= ipoib_netdev_max_queues,
