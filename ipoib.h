@@ -82,7 +82,7 @@ struct ipoib_dev {
 
 	struct net_device *parent;		/* a child's, while it is registered */
 	struct list_head sibling;		/* in port->children */
-	bool made_by_sysfs;
+	u16 sysfs_key;				/* as written to create_child, or 0 */
 	struct ratelimit_state log_limit;
 	struct dentry *groups_file;
 	struct dentry *paths_file;

@@ -434,11 +434,10 @@ int ipoib_netdev_register(struct net_device *netdev, struct ipoib_port *port, u1
 		return err;
 
 	max_mtu = connected ? ipoib_rc_max_mtu(priv) : priv->port_mtu;
-	if (mtu && (mtu < netdev->min_mtu || mtu > max_mtu)) {
-		NL_SET_ERR_MSG_MOD(extack, "MTU is outside the range of this mode");
-		return -EINVAL;
-	}
-	netdev->mtu = mtu ?: max_mtu;
+	/* Configurations that set the mode afterwards have always got their interface. */
+	if (mtu > max_mtu)
+		NL_SET_ERR_MSG_MOD(extack, "MTU lowered to the limit of this mode");
+	netdev->mtu = min_not_zero(mtu, max_mtu);
 	if (!connected)
 		priv->datagram_mtu = netdev->mtu;
 

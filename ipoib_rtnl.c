@@ -6,13 +6,23 @@
 
 static const struct nla_policy ipoib_rtnl_policy[IFLA_IPOIB_MAX + 1] = {
 	[IFLA_IPOIB_PKEY]	= { .type = NLA_U16 },
-	[IFLA_IPOIB_MODE]	= NLA_POLICY_MAX(NLA_U16, IPOIB_MODE_CONNECTED),
+	[IFLA_IPOIB_MODE]	= { .type = NLA_U16 },
 	[IFLA_IPOIB_UMCAST]	= { .type = NLA_U16 },
 };
 
 static u16 ipoib_rtnl_attr(struct nlattr *data[], int type, u16 otherwise)
 {
 	return data && data[type] ? nla_get_u16(data[type]) : otherwise;
+}
+
+/* A policy would say ERANGE, where tools know EINVAL. */
+static int ipoib_validate(struct nlattr *tb[], struct nlattr *data[],
+			  struct netlink_ext_ack *extack)
+{
+	if (ipoib_rtnl_attr(data, IFLA_IPOIB_MODE, 0) <= IPOIB_MODE_CONNECTED)
+		return 0;
+	NL_SET_ERR_MSG_ATTR(extack, data[IFLA_IPOIB_MODE], "The mode is datagram or connected");
+	return -EINVAL;
 }
 
 static void ipoib_rtnl_setup(struct net_device *netdev)
@@ -40,6 +50,7 @@ static int ipoib_newlink(struct net_device *netdev, struct rtnl_newlink_params *
 	struct ipoib_dev *parent, *priv = netdev_priv(netdev);
 	struct net_device *lower;
 	u16 pkey;
+	int err;
 
 	if (!tb[IFLA_LINK]) {
 		NL_SET_ERR_MSG_MOD(extack, "A parent link is required");
@@ -59,9 +70,12 @@ static int ipoib_newlink(struct net_device *netdev, struct rtnl_newlink_params *
 	}
 
 	priv->umcast = ipoib_rtnl_attr(data, IFLA_IPOIB_UMCAST, false);
-	return ipoib_netdev_register(netdev, parent->port, pkey,
-				     ipoib_rtnl_attr(data, IFLA_IPOIB_MODE, ipoib_params.connected),
-				     tb[IFLA_MTU] ? netdev->mtu : 0, extack);
+	err = ipoib_netdev_register(netdev, parent->port, pkey,
+				    ipoib_rtnl_attr(data, IFLA_IPOIB_MODE, ipoib_params.connected),
+				    tb[IFLA_MTU] ? netdev->mtu : 0, extack);
+	if (err && err != -EEXIST)
+		NL_SET_ERR_MSG_MOD(extack, "The adapter or the kernel lacks the resources");
+	return err;
 }
 
 COMPAT_NEWLINK(ipoib_newlink)
@@ -107,6 +121,7 @@ struct rtnl_link_ops ipoib_rtnl_ops __read_mostly = {
 	.policy			= ipoib_rtnl_policy,
 	.priv_size		= sizeof(struct ipoib_dev),
 	.setup			= ipoib_rtnl_setup,
+	.validate		= ipoib_validate,
 	.newlink		= compat_newlink(ipoib_newlink),
 	.changelink		= ipoib_changelink,
 	.dellink		= ipoib_dellink,

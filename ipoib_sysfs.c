@@ -104,12 +104,13 @@ static ssize_t parent_show(struct device *dev, struct device_attribute *attr, ch
 }
 static DEVICE_ATTR_RO(parent);
 
-static struct ipoib_dev *ipoib_find_child(struct ipoib_dev *parent, u16 pkey)
+/* Scripts name a child by the key that they wrote, or by the full one that it shows. */
+static struct ipoib_dev *ipoib_find_child(struct ipoib_dev *parent, u16 key)
 {
 	struct ipoib_dev *child;
 
 	list_for_each_entry(child, &parent->port->children, sibling)
-		if (child->made_by_sysfs && child->pkey == (pkey | IPOIB_PKEY_FULL))
+		if (child->sysfs_key && (child->sysfs_key == key || child->pkey == key))
 			return child;
 	return NULL;
 }
@@ -121,8 +122,10 @@ static int ipoib_create_child(struct ipoib_dev *parent, int pkey)
 	char name[IFNAMSIZ];
 	int err;
 
-	if (parent->pkey == (pkey | IPOIB_PKEY_FULL) || ipoib_find_child(parent, pkey))
+	if (parent->pkey == pkey || (pkey & IPOIB_PKEY_FULL && ipoib_find_child(parent, pkey))) {
+		ipoib_log(parent, "there is an interface for P_Key %#06x already\n", pkey);
 		return -ENOTUNIQ;
+	}
 
 	/* Tools look for the key as they wrote it. */
 	snprintf(name, sizeof(name), "%.10s.%04x", parent->netdev->name, (u16)pkey);
@@ -131,7 +134,7 @@ static int ipoib_create_child(struct ipoib_dev *parent, int pkey)
 		return -ENOMEM;
 	dev_net_set(netdev, dev_net(parent->netdev));
 	child = netdev_priv(netdev);
-	child->made_by_sysfs = true;
+	child->sysfs_key = pkey;
 
 	err = ipoib_netdev_register(netdev, parent->port, pkey, ipoib_params.connected, 0, NULL);
 	if (err)
