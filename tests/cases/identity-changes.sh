@@ -82,8 +82,6 @@ expect_attribute a carrier 0
 fault a port1/alias 1 ${ALIAS//:/}
 both_talk
 fault a port1/alias 1 0
-# The core tells its clients nothing of a change of GIDs alone.
-fault a port1/pkeys ffff 8001
 eventually attribute_is a carrier 0
 eventually attribute_is a1 carrier 0
 
