@@ -32,11 +32,10 @@ struct frame {
 	__be32 qkey;
 	__be32 psn;
 	__be32 imm;
-	__be32 rkey;
 	__be64 remote_addr;
+	__be32 rkey;
 	__be32 remote_len;
 	struct ib_grh grh;
-	__be32 reserved;
 };
 
 /* What one writer has handed over of the next frame. */
