@@ -4,10 +4,12 @@ obj-m := ib_ipoib.o
 ib_ipoib-y := ipoib_main.o
 ib_ipoib-y += ipoib_debugfs.o ipoib_ethtool.o ipoib_genl.o ipoib_params.o
 ib_ipoib-y += ipoib_report.o ipoib_rtnl.o ipoib_sysfs.o
-ib_ipoib-y += ipoib_link.o ipoib_netdev.o ipoib_rdma_cm.o ipoib_sriov.o ipoib_tx.o
-ib_ipoib-y += ipoib_hold.o ipoib_lanes.o ipoib_mcast.o ipoib_peer.o ipoib_reaper.o
+ib_ipoib-y += ipoib_link.o ipoib_netdev.o ipoib_rdma_cm.o ipoib_refusal.o
+ib_ipoib-y += ipoib_sriov.o ipoib_tx.o
+ib_ipoib-y += ipoib_group.o ipoib_hold.o ipoib_lanes.o ipoib_mcast.o
+ib_ipoib-y += ipoib_peer.o ipoib_peers.o ipoib_reaper.o
 ib_ipoib-y += ipoib_cm.o ipoib_conn.o ipoib_rc.o ipoib_ud.o
-ib_ipoib-y += ipoib_path.o ipoib_path_table.o ipoib_refusal.o ipoib_sa.o
+ib_ipoib-y += ipoib_path.o ipoib_path_table.o ipoib_sa.o
 ib_ipoib-y += ipoib_ah.o ipoib_channel.o ipoib_qp.o ipoib_recvq.o ipoib_sendq.o
 ib_ipoib-y += ipoib_mtu.o ipoib_rx.o ipoib_stats.o ipoib_trace.o ipoib_wire.o
 

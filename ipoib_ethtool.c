@@ -9,7 +9,7 @@
 #include "ipoib_link.h"
 #include "ipoib_netdev.h"
 #include "ipoib_path.h"
-#include "ipoib_peer.h"
+#include "ipoib_peers.h"
 #include "ipoib_rc.h"
 #include "ipoib_stats.h"
 

@@ -12,7 +12,7 @@
 #include "ipoib_cm.h"
 #include "ipoib_link.h"
 #include "ipoib_mcast.h"
-#include "ipoib_peer.h"
+#include "ipoib_peers.h"
 #include "ipoib_reaper.h"
 #include "ipoib_refusal.h"
 #include "ipoib_stats.h"

@@ -11,7 +11,7 @@
 #include "ipoib_link.h"
 #include "ipoib_mcast.h"
 #include "ipoib_netdev.h"
-#include "ipoib_peer.h"
+#include "ipoib_peers.h"
 #include "ipoib_rc.h"
 #include "ipoib_reaper.h"
 #include "ipoib_rx.h"

@@ -1,25 +1,18 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * A peer is a link address that we send to. Its first packet creates it, and
- * its own work item runs it and in the end frees it. Senders find it under RCU
- * and take no lock while its way is clear: a connection, or UD.
+ * A peer's state says where its packets go. Senders take no lock while its way
+ * is clear: a connection, or UD. Otherwise they route under its lock, and its
+ * work item finds the path and opens the connections.
  */
 
-#include <linux/hash.h>
 #include <linux/icmpv6.h>
-#include <linux/rhashtable.h>
 #include <net/ndisc.h>
 
 #include "ipoib_cm.h"
-#include "ipoib_hold.h"
-#include "ipoib_lanes.h"
-#include "ipoib_path.h"
 #include "ipoib_peer.h"
 #include "ipoib_sa.h"
 #include "ipoib_trace.h"
 #include "ipoib_ud.h"
-
-#define IPOIB_MAX_PEERS		32768
 
 #define IPOIB_CONNECT_PATIENCE	(2 * HZ)
 #define IPOIB_FIRST_BACKOFF	HZ
@@ -29,77 +22,6 @@
 /* Back-off starts afresh after a connection that lasted, and longer if it then broke. */
 #define IPOIB_GOOD_LIFETIME	HZ
 #define IPOIB_PROVEN_LIFETIME	(30 * HZ)
-
-struct ipoib_peer {
-	struct rhash_head hash;
-	struct ipoib_addr addr;
-	struct ipoib_dev *priv;
-	struct ipoib_path_user user;
-	bool datagrams;			/* UD is open, and nothing is held */
-	unsigned long connect_after;
-	unsigned long last_used;	/* not by connections, which keep their own time */
-	atomic64_t tx_bytes;		/* by UD, and by connections that have ended */
-
-	struct ipoib_lanes lanes;
-
-	spinlock_t lock;		/* this block, and what senders see of the lanes */
-	enum ipoib_peer_state state;
-	struct ipoib_hold hold;
-	unsigned long hold_until;
-	struct ipoib_words error;
-	unsigned long error_at;
-
-	/* The work item's own. */
-	struct delayed_work work;
-	u64 service;
-	u32 lid;
-	bool logged;			/* its failure, since it was last connected */
-	bool asked;			/* for the path, since it last failed */
-	u8 failures;
-	u8 quick_retries;
-
-	struct list_head node;
-	struct rcu_head rcu;
-};
-
-struct ipoib_peers {
-	struct rhashtable table;
-	spinlock_t lock;		/* all below, and additions to the table */
-	struct list_head all;		/* or RCU */
-	bool running;
-	atomic_t count;
-};
-
-/* A third of the cost of jhash, on every packet. */
-static __always_inline u32 ipoib_peer_hash(const void *data, u32 len, u32 seed)
-{
-	const u32 *words = data;
-	u32 hash = hash_64((u64)words[0] << 32 | seed, 32);
-
-	hash = hash_64((u64)(words[1] ^ hash) << 32 | (words[2] + hash), 32);
-	return hash_64((u64)(words[3] ^ hash) << 32 | (words[4] + hash), 32);
-}
-
-static __always_inline int ipoib_peer_compare(struct rhashtable_compare_arg *arg, const void *obj)
-{
-	const u32 *a = arg->key, *b = (const u32 *)&((const struct ipoib_peer *)obj)->addr;
-
-	return (a[0] ^ b[0]) | (a[1] ^ b[1]) | (a[2] ^ b[2]) | (a[3] ^ b[3]) | (a[4] ^ b[4]);
-}
-
-static const struct rhashtable_params ipoib_peer_params = {
-	.head_offset = offsetof(struct ipoib_peer, hash),
-	.key_offset = offsetof(struct ipoib_peer, addr),
-	.key_len = sizeof(struct ipoib_addr),
-	.hashfn = ipoib_peer_hash,
-	.obj_cmpfn = ipoib_peer_compare,
-	.automatic_shrinking = true,
-};
-
-static u32 ipoib_peer_qpn(const struct ipoib_peer *peer)
-{
-	return ntohl(peer->addr.flags_qpn) & IPOIB_QPN_MASK;
-}
 
 static void ipoib_peer_set_error(struct ipoib_peer *peer, struct ipoib_words error)
 {
@@ -431,79 +353,11 @@ static bool ipoib_peer_resolve(struct ipoib_peer *peer, struct sa_path_rec *path
 	return false;
 }
 
-static bool ipoib_peer_unused(const struct ipoib_peer *peer)
+/* From the peer's work item. */
+void ipoib_peer_tend(struct ipoib_peer *peer)
 {
-	/* Anyone can make us a peer with an ARP request, so a crowded table turns over fast. */
-	bool crowded = atomic_read(&peer->priv->peers->count) > IPOIB_MAX_PEERS / 2;
-	enum ipoib_peer_state state = READ_ONCE(peer->state);
-
-	return (state == IPOIB_PEER_RESOLVING || state == IPOIB_PEER_IDLE ||
-		state == IPOIB_PEER_FALLBACK) &&
-	       time_after(jiffies, READ_ONCE(peer->last_used) + (crowded ? HZ : ipoib_idle_time()));
-}
-
-/* If the peer's time has come, takes it out of the table and returns true. */
-static bool ipoib_peer_die(struct ipoib_peer *peer)
-{
-	struct ipoib_peers *peers = peer->priv->peers;
-	bool running = READ_ONCE(peers->running);
-	bool dead;
-
-	spin_lock_bh(&peer->lock);
-	dead = !running || ipoib_peer_unused(peer);
-	if (dead) {
-		ipoib_peer_set_state(peer, IPOIB_PEER_DEAD);
-		rhashtable_remove_fast(&peers->table, &peer->hash, ipoib_peer_params);
-		ipoib_hold_drop(peer->priv, &peer->hold,
-				running ? IPOIB_TX_NO_PATH : IPOIB_TX_LINK_DOWN);
-		peer->lanes.in_use = 0;
-		ipoib_lanes_publish(&peer->lanes);
-	}
-	spin_unlock_bh(&peer->lock);
-	return dead;
-}
-
-/*
- * Nothing kicks the work item after this: senders do so only under the lock
- * of a live peer, and the others are cut off one by one.
- */
-static void ipoib_peer_free(struct ipoib_peer *peer)
-{
-	struct ipoib_peers *peers = peer->priv->peers;
-	unsigned int i;
-
-	for (i = 0; i < IPOIB_MAX_CHANNELS; i++) {
-		struct ipoib_conn *conn = peer->lanes.conns[i];
-
-		if (!conn)
-			continue;
-		ipoib_conn_end(conn, IPOIB_END_ABORTED);
-		ipoib_sendq_close(&conn->qp.sq, NULL);
-		ipoib_conn_release(conn);
-	}
-	if (peer->user.path)
-		ipoib_path_put(&peer->user);
-
-	spin_lock_bh(&peers->lock);
-	list_del_rcu(&peer->node);
-	spin_unlock_bh(&peers->lock);
-
-	cancel_delayed_work(&peer->work);
-	kfree_rcu(peer, rcu);
-	if (atomic_dec_and_test(&peers->count))
-		wake_up_var(peers);
-}
-
-static void ipoib_peer_work(struct work_struct *work)
-{
-	struct ipoib_peer *peer = container_of(work, struct ipoib_peer, work.work);
 	enum ipoib_peer_state state;
 	struct sa_path_rec path;
-
-	if (ipoib_peer_die(peer)) {
-		ipoib_peer_free(peer);
-		return;
-	}
 
 	if (ipoib_peer_resolve(peer, &path)) {
 		ipoib_peer_follow_lid(peer, &path);
@@ -524,69 +378,6 @@ static void ipoib_peer_work(struct work_struct *work)
 	spin_unlock_bh(&peer->lock);
 }
 
-static struct ipoib_peer *ipoib_peer_add(struct ipoib_dev *priv, const struct ipoib_addr *addr)
-{
-	struct ipoib_peers *peers = priv->peers;
-	struct ipoib_peer *peer;
-
-	lockdep_assert_held(&peers->lock);
-
-	if (!peers->running)
-		return ERR_PTR(-ENETDOWN);
-	if (atomic_read(&peers->count) >= IPOIB_MAX_PEERS)
-		return ERR_PTR(-ENOSPC);
-
-	peer = kzalloc(sizeof(*peer), GFP_ATOMIC | __GFP_NOWARN);
-	if (!peer)
-		return ERR_PTR(-ENOMEM);
-
-	peer->addr = *addr;
-	peer->priv = priv;
-	peer->service = IPOIB_SERVICE_LINUX;
-	peer->last_used = jiffies;
-	peer->user.priv = priv;
-	peer->user.work = &peer->work;
-	spin_lock_init(&peer->lock);
-	ipoib_hold_init(&peer->hold);
-	ipoib_lanes_init(&peer->lanes);
-	INIT_DELAYED_WORK(&peer->work, ipoib_peer_work);
-
-	if (rhashtable_insert_fast(&peers->table, &peer->hash, ipoib_peer_params)) {
-		kfree(peer);
-		return ERR_PTR(-ENOMEM);
-	}
-	list_add_rcu(&peer->node, &peers->all);
-	atomic_inc(&peers->count);
-	return peer;
-}
-
-static noinline void ipoib_peer_xmit_slow(struct ipoib_dev *priv, struct ipoib_peer *peer,
-					  struct sk_buff *skb, const struct ipoib_addr *addr)
-{
-	struct ipoib_peers *peers = priv->peers;
-
-	for (;;) {
-		if (!peer) {
-			spin_lock(&peers->lock);
-			peer = rhashtable_lookup_fast(&peers->table, addr, ipoib_peer_params) ?:
-			       ipoib_peer_add(priv, addr);
-			spin_unlock(&peers->lock);
-		}
-		if (IS_ERR(peer)) {
-			ipoib_drop(priv, skb, ipoib_drop_reason(PTR_ERR(peer)));
-			return;
-		}
-
-		spin_lock(&peer->lock);
-		if (peer->state != IPOIB_PEER_DEAD)
-			break;
-		spin_unlock(&peer->lock);
-		peer = NULL;
-	}
-	ipoib_peer_route(peer, skb);
-	spin_unlock(&peer->lock);
-}
-
 static void ipoib_peer_want_lane(struct ipoib_peer *peer)
 {
 	spin_lock(&peer->lock);
@@ -595,16 +386,27 @@ static void ipoib_peer_want_lane(struct ipoib_peer *peer)
 	spin_unlock(&peer->lock);
 }
 
-/* Consumes @skb. Returns the queue that may now owe a doorbell, or NULL. */
-struct ipoib_sendq *ipoib_peer_xmit(struct ipoib_dev *priv, struct sk_buff *skb,
-				    const struct ipoib_addr *addr, bool more)
+static noinline struct ipoib_sendq *ipoib_peer_xmit_slow(struct ipoib_peer *peer,
+							 struct sk_buff *skb)
 {
-	struct ipoib_peer *peer = rhashtable_lookup(&priv->peers->table, addr, ipoib_peer_params);
+	bool dead;
+
+	spin_lock(&peer->lock);
+	dead = peer->state == IPOIB_PEER_DEAD;
+	if (!dead)
+		ipoib_peer_route(peer, skb);
+	spin_unlock(&peer->lock);
+	return dead ? ERR_PTR(-ENOENT) : NULL;
+}
+
+/*
+ * Consumes @skb, and returns the queue that may now owe a doorbell, or NULL.
+ * A peer that has just died returns an error instead, and leaves @skb alone.
+ */
+struct ipoib_sendq *ipoib_peer_xmit(struct ipoib_peer *peer, struct sk_buff *skb, bool more)
+{
 	unsigned int queue = skb_get_queue_mapping(skb);
 	struct ipoib_conn *conn;
-
-	if (unlikely(!peer))
-		goto slow;
 
 	conn = rcu_dereference(peer->lanes.way[queue]);
 	if (conn && likely(!ipoib_needs_ud(skb))) {
@@ -617,51 +419,7 @@ struct ipoib_sendq *ipoib_peer_xmit(struct ipoib_dev *priv, struct sk_buff *skb,
 		   !ipoib_peer_time_to_connect(peer)) {
 		return ipoib_peer_send_ud(peer, skb, more);
 	}
-slow:
-	ipoib_peer_xmit_slow(priv, peer, skb, addr);
-	return NULL;
-}
-
-static void ipoib_peers_kick(struct ipoib_peers *peers, bool only_unused)
-{
-	struct ipoib_peer *peer;
-
-	spin_lock_bh(&peers->lock);
-	list_for_each_entry(peer, &peers->all, node) {
-		if (!only_unused)
-			WRITE_ONCE(peer->connect_after, jiffies);
-		if (!only_unused || ipoib_peer_unused(peer))
-			ipoib_kick(&peer->work);
-	}
-	spin_unlock_bh(&peers->lock);
-}
-
-void ipoib_peers_mode_changed(struct ipoib_dev *priv)
-{
-	ipoib_peers_kick(priv->peers, false);
-}
-
-void ipoib_peers_expire(struct ipoib_dev *priv)
-{
-	ipoib_peers_kick(priv->peers, true);
-}
-
-/* Lets the next packet try to connect. A @qpn of 0 is any. Returns whether there was a peer. */
-bool ipoib_peers_reset(struct ipoib_dev *priv, const union ib_gid *gid, u32 qpn)
-{
-	struct ipoib_peer *peer;
-	bool found = false;
-
-	rcu_read_lock();
-	list_for_each_entry_rcu(peer, &priv->peers->all, node) {
-		if (memcmp(peer->addr.gid, gid, sizeof(*gid)) ||
-		    (qpn && ipoib_peer_qpn(peer) != qpn))
-			continue;
-		WRITE_ONCE(peer->connect_after, jiffies);
-		found = true;
-	}
-	rcu_read_unlock();
-	return found;
+	return ipoib_peer_xmit_slow(peer, skb);
 }
 
 static enum ipoib_why_ud ipoib_peer_why_ud(const struct ipoib_peer *peer)
@@ -674,7 +432,7 @@ static enum ipoib_why_ud ipoib_peer_why_ud(const struct ipoib_peer *peer)
 						IPOIB_WHY_CONNECTION_FAILED;
 }
 
-static void ipoib_peer_describe(struct ipoib_peer *peer, struct ipoib_peer_row *row)
+void ipoib_peer_describe(struct ipoib_peer *peer, struct ipoib_peer_row *row)
 	__must_hold(&peer->lock)
 {
 	struct ipoib_lanes *lanes = &peer->lanes;
@@ -703,70 +461,56 @@ static void ipoib_peer_describe(struct ipoib_peer *peer, struct ipoib_peer_row *
 	row->mtu = min(row->mtu, READ_ONCE(peer->priv->netdev->mtu));
 }
 
-void ipoib_peers_list(struct ipoib_dev *priv, struct ipoib_rows *rows)
+/* Whether it has had no connection, and no packet for @time. */
+bool ipoib_peer_idle_for(const struct ipoib_peer *peer, unsigned long time)
 {
-	struct ipoib_peer_row *row;
-	struct ipoib_peer *peer;
+	enum ipoib_peer_state state = READ_ONCE(peer->state);
 
-	rcu_read_lock();
-	list_for_each_entry_rcu(peer, &priv->peers->all, node) {
-		spin_lock_bh(&peer->lock);
-		row = peer->state == IPOIB_PEER_DEAD ? NULL : ipoib_rows_add(rows);
-		if (row)
-			ipoib_peer_describe(peer, row);
-		spin_unlock_bh(&peer->lock);
+	return (state == IPOIB_PEER_RESOLVING || state == IPOIB_PEER_IDLE ||
+		state == IPOIB_PEER_FALLBACK) &&
+	       time_after(jiffies, READ_ONCE(peer->last_used) + time);
+}
+
+/* Closes it to senders, and drops what it holds for the reason @why. */
+void ipoib_peer_kill(struct ipoib_peer *peer, enum ipoib_counter why)
+	__must_hold(&peer->lock)
+{
+	ipoib_peer_set_state(peer, IPOIB_PEER_DEAD);
+	ipoib_hold_drop(peer->priv, &peer->hold, why);
+	peer->lanes.in_use = 0;
+	ipoib_lanes_publish(&peer->lanes);
+}
+
+/* A dead peer lets go of its connections and its path, which then kick it no more. */
+void ipoib_peer_release(struct ipoib_peer *peer)
+{
+	unsigned int i;
+
+	for (i = 0; i < IPOIB_MAX_CHANNELS; i++) {
+		struct ipoib_conn *conn = peer->lanes.conns[i];
+
+		if (!conn)
+			continue;
+		ipoib_conn_end(conn, IPOIB_END_ABORTED);
+		ipoib_sendq_close(&conn->qp.sq, NULL);
+		ipoib_conn_release(conn);
 	}
-	rcu_read_unlock();
+	if (peer->user.path)
+		ipoib_path_put(&peer->user);
 }
 
-unsigned int ipoib_peers_count(struct ipoib_dev *priv)
+/* @peer is zeroed. */
+void ipoib_peer_init(struct ipoib_peer *peer, struct ipoib_dev *priv, const struct ipoib_addr *addr,
+		     work_func_t work)
 {
-	return atomic_read(&priv->peers->count);
-}
-
-static void ipoib_peers_set_running(struct ipoib_peers *peers, bool running)
-{
-	spin_lock_bh(&peers->lock);
-	WRITE_ONCE(peers->running, running);
-	spin_unlock_bh(&peers->lock);
-}
-
-void ipoib_peers_start(struct ipoib_dev *priv)
-{
-	ipoib_peers_set_running(priv->peers, true);
-}
-
-/* On return there is no peer, and every connection that one owned is ending. */
-void ipoib_peers_stop(struct ipoib_dev *priv)
-{
-	struct ipoib_peers *peers = priv->peers;
-
-	ipoib_peers_set_running(peers, false);
-	ipoib_peers_kick(peers, false);
-	wait_var_event(peers, !atomic_read(&peers->count));
-}
-
-int ipoib_peers_create(struct ipoib_dev *priv)
-{
-	struct ipoib_peers *peers = kzalloc(sizeof(*peers), GFP_KERNEL);
-	int err;
-
-	if (!peers)
-		return -ENOMEM;
-
-	err = rhashtable_init(&peers->table, &ipoib_peer_params);
-	if (err) {
-		kfree(peers);
-		return err;
-	}
-	spin_lock_init(&peers->lock);
-	INIT_LIST_HEAD(&peers->all);
-	priv->peers = peers;
-	return 0;
-}
-
-void ipoib_peers_destroy(struct ipoib_dev *priv)
-{
-	rhashtable_destroy(&priv->peers->table);
-	kfree(priv->peers);
+	peer->addr = *addr;
+	peer->priv = priv;
+	peer->service = IPOIB_SERVICE_LINUX;
+	peer->last_used = jiffies;
+	peer->user.priv = priv;
+	peer->user.work = &peer->work;
+	spin_lock_init(&peer->lock);
+	ipoib_hold_init(&peer->hold);
+	ipoib_lanes_init(&peer->lanes);
+	INIT_DELAYED_WORK(&peer->work, work);
 }

@@ -2,7 +2,7 @@
 /* Picks idle and half-open connections, and those that must make room. */
 
 #include "ipoib_conn.h"
-#include "ipoib_peer.h"
+#include "ipoib_peers.h"
 #include "ipoib_rc.h"
 #include "ipoib_reaper.h"
 

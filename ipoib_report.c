@@ -8,7 +8,7 @@
 #include "ipoib_link.h"
 #include "ipoib_mcast.h"
 #include "ipoib_path.h"
-#include "ipoib_peer.h"
+#include "ipoib_peers.h"
 #include "ipoib_report.h"
 
 #define IPOIB_SPARE_ROWS	16

@@ -6,7 +6,7 @@
 #include <net/sock.h>
 
 #include "ipoib_mcast.h"
-#include "ipoib_peer.h"
+#include "ipoib_peers.h"
 #include "ipoib_stats.h"
 #include "ipoib_tx.h"
 #include "ipoib_ud.h"
@@ -90,7 +90,7 @@ static struct ipoib_sendq *ipoib_xmit_frame(struct ipoib_dev *priv, struct sk_bu
 	/* QPs 0 and 1 are the fabric's management. */
 	qpn = ntohl(link.addr.flags_qpn) & IPOIB_QPN_MASK;
 	if (likely(qpn > 1 && qpn != IPOIB_MULTICAST_QPN))
-		return ipoib_peer_xmit(priv, skb, &link.addr, more);
+		return ipoib_peers_xmit(priv, skb, &link.addr, more);
 
 malformed:
 	ipoib_drop(priv, skb, IPOIB_TX_MALFORMED);
