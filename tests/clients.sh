@@ -22,16 +22,16 @@ run_example() {
 }
 
 install_examples() {
-	local file
+	local file text
 
 	for file; do
-		example "$file" >"$file"
+		text=$(example "$file")
+		put "$file" "$text"
 	done
 	installed+=("$@")
 }
 
-# client_network [HCA-OPTION]...: a's first port is ib0. Its peers are b, and b1
-# on the partition.
+# client_network PORTS: a's are ib0 and so on. Its peers are b, and b1 on the partition.
 client_network() {
 	partitioned_fabric
 	example /etc/opensm/partitions.conf >"$PARTITIONS"
@@ -43,7 +43,7 @@ client_network() {
 	ip4[b1]=198.19.0.2
 	on b1 ip address add "${ip4[b1]}/24" dev ib0
 	ip link set ib0 netns b name of-the-sm
-	add_hca a "$@"
+	add_hca a "ports=$1"
 	start_partitioned_sm
 
 	: >/run/netns/a

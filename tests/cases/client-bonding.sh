@@ -34,7 +34,7 @@ fails_over() {
 }
 
 modprobe bonding
-client_network ports=2
+client_network 2
 run_example "An interface"
 works ib0 "${ip4[a]}" b
 run_example "A partition"

@@ -12,7 +12,7 @@ captured() {
 	[[ $(</run/lab/capture) =~ $1 ]]
 }
 
-client_network
+client_network 1
 start_dhcp_server
 spawn b tcpdump -Z root --immediate-mode -lnvi ib0 -c 200 udp or icmp >/run/lab/capture 2>&1
 eventually captured 'listening on'

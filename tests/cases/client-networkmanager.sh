@@ -8,7 +8,7 @@
 # cpus: 1
 . tests/clients.sh
 
-client_network
+client_network 1
 start_dhcp_server
 start_udev
 mkdir /run/dbus

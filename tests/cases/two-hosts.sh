@@ -1,7 +1,7 @@
 #!/bin/bash
 # SPDX-License-Identifier: GPL-2.0
 # The mode for real hosts, between two guests: it refuses what it could not put
-# back, writes its report, and leaves both hosts as they were.
+# back, writes its report, and leaves both hosts as they were, also if interrupted.
 #
 # kernels: 6.12
 # profiles: mellanox
@@ -21,6 +21,12 @@ control_port() {
 	done
 	read -r -u "$peer_fd" _
 	return "${line#status }"
+}
+
+# The run gets a signal once both drivers are swapped.
+interrupting_port() {
+	[[ $1 != *configure* ]] || kill $$
+	control_port "$1"
 }
 
 # shellcheck disable=SC2016
@@ -53,10 +59,10 @@ before=$(both_states)
 
 step "refusals"
 refused "REPLACES THE IPoIB DRIVER.*SWAP_DRIVER is not set" tests/hardware/run
-export -f control_port
+export -f control_port interrupting_port
 export peer_fd SWAP_DRIVER=yes REMOTE_SHELL=control_port REMOTE_DIR=/src REPORT=/out/two-hosts.md \
 	LOCAL_INTERFACE=fabric LOCAL_ADDRESS=198.18.0.1/24 REMOTE_INTERFACE=ib0 \
-	REMOTE_ADDRESS=198.18.0.2/24 MODES=${MODES:-connected} DURATION=1 MEGABYTES=1 MESSAGES=20
+	REMOTE_ADDRESS=198.18.0.2/24 MODES="${MODES:-connected}" DURATION=1 MEGABYTES=1 MESSAGES=20
 export {LOCAL,REMOTE}_MODULE=/src/build/$LAB_KERNEL/ib_ipoib/ib_ipoib.ko
 refused "REMOTE_SHELL is not set" env -u REMOTE_SHELL tests/hardware/run
 refused "management network" env SSH_CONNECTION="198.19.0.2 1 198.19.0.1 22" tests/hardware/run
@@ -64,7 +70,11 @@ peer put /sys/class/net/ib0/create_child 0x8001
 refused "ib0.8001 is a partition.*Nothing was changed" tests/hardware/run
 peer ip link delete ib0.8001
 
-step "a run"
+step "an interrupted run"
+refused "came to its end: FAILED" env REMOTE_SHELL=interrupting_port tests/hardware/run
+expect "the hosts' state" "$(both_states)" = "$before"
+
+step "a whole run"
 tests/hardware/run
 report=$(<$REPORT)
 expect_match "the report" "$report" '[0-9]+ passed, 0 failed'

@@ -6,6 +6,7 @@
 
 NET=/sys/class/net
 declare -A recorded=()
+observed=()
 exec {transcript}>"$1"
 
 about() {
@@ -119,5 +120,3 @@ disturbs() {
 	((after == before)) || drop=dropped
 	record_outcome "$2" "carrier $drop"
 }
-
-observe

@@ -40,7 +40,8 @@ static struct nlmsghdr *build_request(const char *name)
 	if (mtu >= 0)
 		mnl_attr_put_u32(request, IFLA_MTU, mtu);
 	if (address)
-		mnl_attr_put(request, IFLA_ADDRESS, parse_hex(address, bytes, sizeof(bytes)), bytes);
+		mnl_attr_put(request, IFLA_ADDRESS, parse_hex(address, bytes, sizeof(bytes)),
+			     bytes);
 
 	info = mnl_attr_nest_start(request, IFLA_LINKINFO);
 	mnl_attr_put_strz(request, IFLA_INFO_KIND, "ipoib");

@@ -16,7 +16,7 @@ static const char usage[] =
 
 #define ADDRESS_OFFSET	(sizeof(struct sockaddr_ll) - 8)
 #define LINK_HEADER	(INFINIBAND_ALEN + 4)
-#define MAX_FRAME	(1 << 17)
+#define MAX_FRAME	(128 * 1024)
 
 /* sll_addr has room for 8 bytes, but the kernel reads sll_halen */
 static union {
