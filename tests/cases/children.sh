@@ -36,7 +36,7 @@ pod() {
 talk() {
 	connect "$1" "$2"
 	reach "$1" "${ip6[$2]}"
-	carried "${hca_of[$2]}" rc_rx $((1 << 17)) tcpcheck -c "$1" -s "$2" -d both -b 128k "${ip6[$2]}"
+	carried "${hca_of[$2]}" rc_rx $((1 << 17)) tcpcheck -c "$1" -s "$2" -d both -b 128k "${ip6[$2]}" >/dev/null
 }
 
 partitioned_network connected a b
@@ -60,6 +60,11 @@ talk pod1 b
 talk b pod2
 talk pod1 pod2
 talk a pod1
+# With umcast, pod2 joins a group only if it is the first on its port to do so.
+for host in pod2 a b; do
+	on $host ip address add 239.1.1.1 dev ib0 autojoin
+	pause 2
+done
 eventually udpcheck -c pod1/ib0 -s pod2/ib0 -s a/ib0 -s b/ib0 -n 1 -w 500 239.1.1.1
 expect_attribute pod1 mtu 9000
 

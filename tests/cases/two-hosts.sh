@@ -65,6 +65,10 @@ export peer_fd SWAP_DRIVER=yes REMOTE_SHELL=control_port REMOTE_DIR=/src REPORT=
 	REMOTE_ADDRESS=198.18.0.2/24 MODES="${MODES:-connected}" DURATION=1 MEGABYTES=1 MESSAGES=20
 export {LOCAL,REMOTE}_MODULE=/src/build/$LAB_KERNEL/ib_ipoib/ib_ipoib.ko
 refused "REMOTE_SHELL is not set" env -u REMOTE_SHELL tests/hardware/run
+if [ "$LAB_KERNEL" = debug ]; then
+	refused "no in-tree driver to compare with" tests/hardware/run
+	exit
+fi
 refused "management network" env SSH_CONNECTION="198.19.0.2 1 198.19.0.1 22" tests/hardware/run
 peer put /sys/class/net/ib0/create_child 0x8001
 refused "ib0.8001 is a partition.*Nothing was changed" tests/hardware/run
