@@ -152,7 +152,7 @@ clean:
 		-o -name Module.symvers -o -name modules.order \) -prune -exec rm -rf {} +
 
 clean-cache:
-	bash -c '. tests/lab/host.sh && rm -rf "$$CACHE"/{root,backport,debug,arm64}-* "$$CACHE"/ccache'
+	bash -c '. tests/lab/host.sh && rm -rf "$$CACHE"/{root,backport,debug,arm64}-* "$$CACHE"/{ccache,linted}'
 
 help:
 	@echo 'make              build ib_ipoib.ko for the running kernel, or for KDIR'
