@@ -63,7 +63,7 @@ export -f control_port interrupting_port
 export peer_fd SWAP_DRIVER=yes REMOTE_SHELL=control_port REMOTE_DIR=/src REPORT=/out/two-hosts.md \
 	LOCAL_INTERFACE=fabric LOCAL_ADDRESS=198.18.0.1/24 REMOTE_INTERFACE=ib0 \
 	REMOTE_ADDRESS=198.18.0.2/24 MODES="${MODES:-connected}" DURATION=1 MEGABYTES=1 MESSAGES=20
-export {LOCAL,REMOTE}_MODULE=/src/build/$LAB_KERNEL/ib_ipoib/ib_ipoib.ko
+export {LOCAL,REMOTE}_MODULE="/src/build/$LAB_KERNEL/ib_ipoib/ib_ipoib.ko"
 refused "REMOTE_SHELL is not set" env -u REMOTE_SHELL tests/hardware/run
 if [ "$LAB_KERNEL" = debug ]; then
 	refused "no in-tree driver to compare with" tests/hardware/run
