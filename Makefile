@@ -109,7 +109,7 @@ test-debug:
 chaos: MINUTES ?= 30
 chaos:
 	@tests/lab/boot -k $(or $(KERNEL),debug) -o build/chaos -t $$((60 * $(MINUTES) + 3600)) \
-		-c $(or $(CPUS),2) env SEED=$(SEED) MINUTES=$(MINUTES) DEADLINE=240 bash tests/cases/chaos.sh
+		-c $(or $(CPUS),2) env SEED=$(SEED) MINUTES=$(MINUTES) bash tests/cases/chaos.sh
 
 sweep:
 	@tests/run $(RUN_OPTIONS) -D $(if $(ALL),-a) -e SWEEP=all 'sweep-*'

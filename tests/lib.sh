@@ -9,6 +9,7 @@
 set -Eeuo pipefail
 shopt -s nullglob
 
+[ "$LAB_KERNEL" != debug ] || : "${DEADLINE:=240}"
 : "${PROFILE:=mellanox}" "${SRQ:=1}" "${DEADLINE:=60}"
 SOFTHCA=/sys/kernel/debug/softhca
 # OpenSM looks at the first 32 devices only, and this name sorts before a host's.
