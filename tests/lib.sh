@@ -465,8 +465,12 @@ start_peer() {
 
 # peer_hca NAME [OPTION=VALUE]...: add_hca there, and learn its addresses.
 peer_hca() {
+	local addresses
+
 	peer add_hca "$@"
-	read -r "ip4[$1]" "ip6[$1]" < <(peer eval "echo \${ip4[$1]} \${ip6[$1]}")
+	# Not a process substitution: it would still be reading when the next reply comes.
+	addresses=$(peer eval "echo \${ip4[$1]} \${ip6[$1]}")
+	read -r "ip4[$1]" "ip6[$1]" <<<"$addresses"
 }
 
 #

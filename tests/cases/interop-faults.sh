@@ -75,7 +75,13 @@ start_sm_unnoticed
 peer eventually file_is /sys/class/infiniband/z1/ports/1/lid 0x14
 reach a "${ip4[z1]}" -s 20000
 
+# Debian's driver leaks its CQs if the HCA goes before a send is acknowledged. So
+# it first closes the connection that it sends on, and we do not hear of that.
 step "it reboots"
+peer fault z1 rules drop match=cm_dreq
+connections=$(peer counter z1 rc_qps)
+peer set_mode z1 datagram
+peer eventually counter_is z1 rc_qps -lt "$connections"
 peer put $SOFTHCA/control reboot z1
 peer hosts_up connected z1
 reach a "${ip4[z1]}" -s 20000
