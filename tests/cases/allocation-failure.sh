@@ -5,7 +5,7 @@
 # cpus: 1
 # clock: instructions
 # matrix: one
-. tests/faults.sh
+. tests/lib/faults.sh
 
 verbs=(create_qp modify_qp)
 ((SRQ == 0)) || verbs+=(create_srq)

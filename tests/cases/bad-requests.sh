@@ -5,7 +5,7 @@
 #
 # cpus: 1
 # clock: instructions
-. tests/faults.sh
+. tests/lib/faults.sh
 
 FLOOD=200 PER_PORT=128
 

@@ -7,7 +7,7 @@
 # clock: instructions
 # matrix: one
 # srq: 1
-. tests/faults.sh
+. tests/lib/faults.sh
 
 # explained COUNT: once for each of that many interfaces, however often they retry
 explained() {

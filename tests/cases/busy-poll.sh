@@ -2,7 +2,7 @@
 # SPDX-License-Identifier: GPL-2.0
 # A socket that busy-polls takes its packets from the queue itself, and leaves
 # the queue working for others.
-. tests/offload.sh
+. tests/lib/offload.sh
 
 polled_more_than() {
 	[ "$(stack_counter b TcpExtBusyPollRxPackets)" -gt "$1" ]

@@ -7,7 +7,7 @@
 # kernels: 6.12
 # profiles: mellanox
 # srq: 1
-. tests/lib.sh
+. tests/lib/common.sh
 
 DELAY_MS=3000
 

@@ -4,7 +4,7 @@
 # order. A light peer and a plain peer cost one connection.
 #
 # cpus: 4
-. tests/offload.sh
+. tests/lib/offload.sh
 
 # channels_busy HOST tx|rx: at least three have carried a MiB.
 channels_busy() {

@@ -3,7 +3,7 @@
 # The core knows each channel's NAPI instance and statistics.
 #
 # kernels: 6.12 backport
-. tests/lib.sh
+. tests/lib/common.sh
 
 # Each channel has an ID of its own, which both of its queues name.
 expect_napi_ids() {

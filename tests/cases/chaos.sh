@@ -10,7 +10,7 @@
 # profiles: mellanox
 # srq: 1
 # timeout: 900
-. tests/lib.sh
+. tests/lib/common.sh
 
 : "${SEED:=1}" "${MINUTES:=0}"
 HOSTS=(a b c d)

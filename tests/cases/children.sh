@@ -7,7 +7,7 @@
 # matrix: one
 # cpus: 1
 # clock: instructions
-. tests/faults.sh
+. tests/lib/faults.sh
 
 # adopt HOST INTERFACE: it becomes ib0 of a new host on HCA a.
 adopt() {

@@ -7,7 +7,7 @@
 # matrix: one
 # cpus: 1
 # clock: instructions
-. tests/clients.sh
+. tests/lib/clients.sh
 
 # fails_over PORT INTERFACE: pull that cable, and this interface takes over.
 fails_over() {

@@ -6,7 +6,7 @@
 # kernels: 6.12 6.1
 # matrix: one
 # cpus: 1
-. tests/clients.sh
+. tests/lib/clients.sh
 
 captured() {
 	[[ $(</run/lab/capture) =~ $1 ]]

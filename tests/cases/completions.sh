@@ -3,7 +3,7 @@
 # Lost interrupts, completions that overtake each other, and two CPUs that race
 # to a new peer.
 # cpus: 2
-. tests/faults.sh
+. tests/lib/faults.sh
 
 # The driver also polls once a second, which can forestall the progress timer.
 stall_is_counted() {

@@ -5,7 +5,7 @@
 #
 # cpus: 1
 # clock: instructions
-. tests/lib.sh
+. tests/lib/common.sh
 
 declare -A mark
 

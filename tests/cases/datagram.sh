@@ -5,7 +5,7 @@
 # srq: 1
 # matrix: all
 # cpus: 1
-. tests/lib.sh
+. tests/lib/common.sh
 
 # offloaded OPERATOR: compare the HCA's use of each offload during an exchange with 0.
 offloaded() {

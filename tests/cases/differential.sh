@@ -10,7 +10,7 @@
 # cpus: 1
 # clock: instructions
 # timeout: 1800
-. tests/lib.sh
+. tests/lib/common.sh
 
 transcript() {
 	use-driver "$1"

@@ -4,7 +4,7 @@
 # queues that it was set on.
 #
 # profiles: mellanox
-. tests/lib.sh
+. tests/lib/common.sh
 
 expect_moderation() {
 	local output

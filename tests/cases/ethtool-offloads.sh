@@ -3,7 +3,7 @@
 # ethtool -K turns the extension's offloads off and on again.
 #
 # kernels: 6.1 6.12 backport
-. tests/offload.sh
+. tests/lib/offload.sh
 
 offload() {
 	on "$1" ethtool -K ib0 "${@:2}" >/dev/null

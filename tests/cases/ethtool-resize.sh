@@ -3,7 +3,7 @@
 # Channels and rings change under traffic; a bad or failed change changes nothing.
 #
 # cpus: 4
-. tests/lib.sh
+. tests/lib/common.sh
 
 # setting HOST -l|-g NAME: ethtool prints the maximum first, then the setting.
 setting() {

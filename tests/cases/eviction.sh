@@ -6,7 +6,7 @@
 # clock: instructions
 # matrix: one
 # srq: 0
-. tests/faults.sh
+. tests/lib/faults.sh
 
 clients=(c{1..5})
 

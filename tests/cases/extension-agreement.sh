@@ -1,7 +1,7 @@
 #!/bin/bash
 # SPDX-License-Identifier: GPL-2.0
 # Two of our hosts agree on the extension; what private data says is obeyed.
-. tests/offload.sh
+. tests/lib/offload.sh
 
 # says HOST OFFSET HEX: in its REQs and REPs
 says() {

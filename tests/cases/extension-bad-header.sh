@@ -1,7 +1,7 @@
 #!/bin/bash
 # SPDX-License-Identifier: GPL-2.0
 # A message with a bad header is dropped and counted, and its connection stays.
-. tests/offload.sh
+. tests/lib/offload.sh
 
 # header ETHERTYPE FLAGS GSO-TYPE SEGMENT-SIZE CHECKSUM-START CHECKSUM-OFFSET
 header() {

@@ -5,7 +5,7 @@
 #
 # peer: debian
 # cpus: 1
-. tests/offload.sh
+. tests/lib/offload.sh
 
 to_debian() {
 	peer spawn z tcpcheck -s . -f 4 -b 64k "$2"

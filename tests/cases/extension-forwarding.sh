@@ -2,7 +2,7 @@
 # SPDX-License-Identifier: GPL-2.0
 # Whole, partly checksummed packets that are routed onward leave with true
 # checksums, in sizes that their next link takes.
-. tests/offload.sh
+. tests/lib/offload.sh
 
 # route_to HOST INTERFACE: a reaches it through the router.
 route_to() {

@@ -1,7 +1,7 @@
 #!/bin/bash
 # SPDX-License-Identifier: GPL-2.0
 # With use_extension=0, messages are RFC 4755's and checksums are true.
-. tests/offload.sh
+. tests/lib/offload.sh
 
 DRIVER_OPTIONS=use_extension=0 network connected a b
 small_mtu a b

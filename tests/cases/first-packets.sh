@@ -3,7 +3,7 @@
 # 64 datagrams at once to a peer with no path or connection yet all arrive, in order.
 #
 # matrix: all
-. tests/lib.sh
+. tests/lib/common.sh
 
 network connected a b c d
 

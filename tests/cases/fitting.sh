@@ -5,7 +5,7 @@
 #
 # cpus: 1
 # clock: instructions
-. tests/faults.sh
+. tests/lib/faults.sh
 
 # gets_through FROM TO: TCP, UDP and ping, over IPv4 and IPv6
 gets_through() {

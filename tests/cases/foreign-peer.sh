@@ -3,7 +3,7 @@
 # A peer that is not Linux, and keeps to RFC 4755. It returns our packets to us.
 #
 # cpus: 1
-. tests/faults.sh
+. tests/lib/faults.sh
 
 MTU=1504
 declare -A pid_of

@@ -7,7 +7,7 @@
 # matrix: one
 # cpus: 1
 # clock: instructions
-. tests/faults.sh
+. tests/lib/faults.sh
 
 ALIAS=00:02:c9:03:00:aa:bb:01
 

@@ -8,7 +8,7 @@
 # cpus: 1
 # driver: debian
 # prepare: tests/install/stage
-. tests/lib.sh
+. tests/lib/common.sh
 
 STAGE=/src/build/install
 SYSTEM=/run/system

@@ -4,7 +4,7 @@
 #
 # peer: debian
 # cpus: 1
-. tests/faults.sh
+. tests/lib/faults.sh
 
 clients=(z{1..5})
 

@@ -6,7 +6,7 @@
 # peer: debian
 # cpus: 1
 # matrix: all
-. tests/lib.sh
+. tests/lib/common.sh
 
 declare -A transport=([connected]=rc [datagram]=ud)
 tcp=$((1 << 17))

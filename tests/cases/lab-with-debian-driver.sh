@@ -4,7 +4,7 @@
 #
 # driver: debian
 # cpus: 1
-. tests/lib.sh
+. tests/lib/common.sh
 
 network datagram a b
 [ ! -e /sys/module/ib_ipoib/version ] || fail "modprobe did not load Debian's driver"

@@ -5,7 +5,7 @@
 # cpus: 1
 # clock: instructions
 # matrix: one
-. tests/faults.sh
+. tests/lib/faults.sh
 
 # renumber HCA LID START-SM
 renumber() {

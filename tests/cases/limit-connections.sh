@@ -4,7 +4,7 @@
 #
 # srq: 0
 # cpus: 1
-. tests/lib.sh
+. tests/lib/common.sh
 
 clients=(c{1..4})
 DRIVER_OPTIONS=max_nonsrq_conn_qp=2 network connected server "${clients[@]}"

@@ -4,7 +4,7 @@
 #
 # srq: 0
 # cpus: 1
-. tests/lib.sh
+. tests/lib/common.sh
 
 clients=(c{1..3})
 DRIVER_OPTIONS=max_receive_buffer=4 network connected server "${clients[@]}"

@@ -3,7 +3,7 @@
 # Single pages are enough. Only the debug kernel can make allocations fail.
 #
 # kernels: debug
-. tests/faults.sh
+. tests/lib/faults.sh
 
 FAIL=/sys/kernel/debug/fail_page_alloc
 

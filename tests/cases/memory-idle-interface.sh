@@ -5,7 +5,7 @@
 #
 # cpus: 1
 # matrix: all
-. tests/lib.sh
+. tests/lib/common.sh
 
 network connected a b
 expect_counter a posted_bytes -le $((4 << 20))

@@ -5,7 +5,7 @@
 # srq: 0
 # matrix: all
 # cpus: 1
-. tests/lib.sh
+. tests/lib/common.sh
 
 peers=(p{1..8})
 network connected server "${peers[@]}"

@@ -3,7 +3,7 @@
 # The mode switches through sysfs and netlink, under traffic.
 #
 # kernels: 6.1 6.12 backport
-. tests/lib.sh
+. tests/lib/common.sh
 
 by_sysfs() {
 	put "$(sysfs "$1")/mode" "$2"

@@ -5,7 +5,7 @@
 #
 # kernels: 6.1 6.12 debug backport
 # srq: 1
-. tests/faults.sh
+. tests/lib/faults.sh
 
 # groups add|delete HOST PREFIX COUNT
 groups() {

@@ -6,7 +6,7 @@
 # clock: instructions
 # matrix: one
 # srq: 1
-. tests/report.sh
+. tests/lib/report.sh
 
 GROUPS_WANTED=16
 

@@ -4,7 +4,7 @@
 #
 # srq: 1
 # cpus: 1
-. tests/lib.sh
+. tests/lib/common.sh
 
 # to_members GROUP [OPTION]...
 to_members() {

@@ -5,7 +5,7 @@
 #
 # cpus: 1
 # clock: instructions
-. tests/faults.sh
+. tests/lib/faults.sh
 
 partitioned_network connected a b c
 children a b

@@ -6,7 +6,7 @@
 # cpus: 1
 # clock: instructions
 # matrix: one
-. tests/faults.sh
+. tests/lib/faults.sh
 
 zeros() {
 	printf "%0$(($1 * 2))d" 0

@@ -3,7 +3,7 @@
 # Module parameters: defaults, adjustment, refusal and effect
 #
 # cpus: 1
-. tests/lib.sh
+. tests/lib/common.sh
 
 # loads_as "NAME=VALUE..." NAME=VALUE...: given the first, sysfs shows the rest.
 loads_as() {

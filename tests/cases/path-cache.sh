@@ -7,7 +7,7 @@
 # clock: instructions
 # matrix: one
 # srq: 1
-. tests/faults.sh
+. tests/lib/faults.sh
 
 others=(p{1..12})
 

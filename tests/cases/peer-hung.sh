@@ -5,7 +5,7 @@
 #
 # cpus: 1
 # clock: instructions
-. tests/faults.sh
+. tests/lib/faults.sh
 
 # Each datagram has reached b, or has been counted as dropped.
 accounted_for() {

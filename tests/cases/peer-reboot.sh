@@ -2,7 +2,7 @@
 # SPDX-License-Identifier: GPL-2.0
 # A peer reboots without a word, and traffic returns by itself.
 # matrix: one
-. tests/faults.sh
+. tests/lib/faults.sh
 
 partitioned_network connected a b
 children a b

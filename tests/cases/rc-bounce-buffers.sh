@@ -5,7 +5,7 @@
 # kernel-args: swiotlb=131072,force
 # cpus: 1
 # matrix: all
-. tests/lib.sh
+. tests/lib/common.sh
 
 HCA_OPTIONS=dma=direct network connected a b
 connect a b

@@ -4,7 +4,7 @@
 #
 # matrix: all
 # cpus: 1
-. tests/lib.sh
+. tests/lib/common.sh
 
 start_fabric
 add_hca a sge=3

@@ -3,7 +3,7 @@
 # One SGE is enough to receive. A send takes two, for its header and its packet.
 #
 # cpus: 1
-. tests/lib.sh
+. tests/lib/common.sh
 
 start_fabric
 add_hca a max_recv_sge=1 max_srq_sge=1

@@ -4,7 +4,7 @@
 #
 # kernels: 6.1 6.12 debug backport
 # matrix: all
-. tests/lib.sh
+. tests/lib/common.sh
 
 network connected a b
 expect_attribute a mtu 65520

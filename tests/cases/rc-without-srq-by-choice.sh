@@ -5,7 +5,7 @@
 #
 # srq: 1
 # cpus: 1
-. tests/lib.sh
+. tests/lib/common.sh
 
 DRIVER_OPTIONS="use_srq=0 use_extension=0" network connected a b
 connect a b

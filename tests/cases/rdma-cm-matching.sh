@@ -4,7 +4,7 @@
 #
 # matrix: one
 # cpus: 1
-. tests/rdma.sh
+. tests/lib/rdma.sh
 
 NOBODY=198.18.9.9
 

@@ -7,7 +7,7 @@
 # kernel-args: ipv6.disable=1
 # matrix: one
 # cpus: 1
-. tests/rdma.sh
+. tests/lib/rdma.sh
 
 start_fabric
 add_hca a

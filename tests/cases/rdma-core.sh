@@ -4,7 +4,7 @@
 #
 # matrix: one
 # cpus: 1
-. tests/rdma.sh
+. tests/lib/rdma.sh
 
 # verbs PROGRAM OPTION...: from a to b, which find each other by TCP over IPoIB
 verbs() {

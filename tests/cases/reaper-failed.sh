@@ -3,7 +3,7 @@
 # A connection whose QP fails is ended at once, in either role, and replaced.
 #
 # kernels: 6.1 6.12 debug
-. tests/lib.sh
+. tests/lib/common.sh
 
 one_way() {
 	udpcheck -c a -s b -n 4 -l 1400 "${ip4[b]}"

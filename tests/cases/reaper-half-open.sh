@@ -3,7 +3,7 @@
 # A handshake that never finishes leaves nothing behind, in either role.
 #
 # kernels: 6.1 6.12 debug
-. tests/lib.sh
+. tests/lib/common.sh
 
 DRIVER_OPTIONS=conn_idle_time=2 network connected a b
 

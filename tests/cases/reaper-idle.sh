@@ -3,7 +3,7 @@
 # The reaper ends idle connections in both roles, and spares those in use.
 #
 # kernels: 6.1 6.12 debug
-. tests/lib.sh
+. tests/lib/common.sh
 
 all_reaped() {
 	local host

@@ -6,7 +6,7 @@
 # clock: instructions
 # matrix: one
 # srq: 1
-. tests/report.sh
+. tests/lib/report.sh
 
 # explained STATE WORDS ETHTOOL-WORDS: also after several retries
 explained() {

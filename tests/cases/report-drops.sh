@@ -7,7 +7,7 @@
 # profiles: mellanox
 # matrix: one
 # srq: 1
-. tests/faults.sh
+. tests/lib/faults.sh
 
 # lost CAUSE COMMAND...: because of it host a drops packets, all for this cause.
 lost() {

@@ -5,7 +5,7 @@
 #
 # cpus: 1
 # clock: instructions
-. tests/report.sh
+. tests/lib/report.sh
 
 TRACING=/sys/kernel/tracing
 

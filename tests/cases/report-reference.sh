@@ -6,7 +6,7 @@
 # cpus: 1
 # matrix: one
 # srq: 1
-. tests/report.sh
+. tests/lib/report.sh
 
 # documented HEADING: the names in the first column of that section's tables
 # shellcheck disable=SC2016

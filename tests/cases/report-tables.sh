@@ -5,7 +5,7 @@
 #
 # kernels: 6.1 6.12 backport debug
 # cpus: 1
-. tests/report.sh
+. tests/lib/report.sh
 
 as_nobody() {
 	on "$1" setpriv --reuid=65534 --inh-caps=-all "${@:2}"

@@ -7,7 +7,7 @@
 # clock: instructions
 # memory: 4096
 # timeout: 900
-. tests/scale.sh
+. tests/lib/scale.sh
 
 : "${HOSTS:=32}"
 

@@ -7,7 +7,7 @@
 # clock: instructions
 # memory: 4096
 # timeout: 900
-. tests/scale.sh
+. tests/lib/scale.sh
 
 : "${CLIENTS:=25}"
 seats=$((SRQ ? CLIENTS : CLIENTS * 128 / 200))

@@ -4,7 +4,7 @@
 #
 # srq: 1
 # cpus: 1
-. tests/lib.sh
+. tests/lib/common.sh
 
 # The IDs differ in their first byte, this far before a REQ's private data.
 ID=-132 LINUX=10 RFC=01 UNKNOWN=02

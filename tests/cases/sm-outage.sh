@@ -6,7 +6,7 @@
 # cpus: 1
 # clock: instructions
 # matrix: one
-. tests/faults.sh
+. tests/lib/faults.sh
 
 partitioned_network connected a b datagram stranger
 children a b

@@ -5,7 +5,7 @@
 #
 # srq: 1
 # cpus: 1
-. tests/lib.sh
+. tests/lib/common.sh
 
 RUN=/sys/module/softhca_check/parameters/run
 

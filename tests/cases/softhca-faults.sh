@@ -4,7 +4,7 @@
 #
 # driver: debian
 # srq: 1
-. tests/lib.sh
+. tests/lib/common.sh
 
 port_is() {
 	file_is "/sys/class/infiniband/$1/ports/1/state" "$2"

@@ -7,7 +7,7 @@
 # peer: debian
 # cpus: 1
 # kernel-args: swiotlb=131072,force
-. tests/lib.sh
+. tests/lib/common.sh
 
 bytes=$((1 << 21))
 

@@ -5,7 +5,7 @@
 # kernels: 6.12 6.1
 # matrix: one
 # cpus: 1
-. tests/lib.sh
+. tests/lib/common.sh
 
 GUID=00:02:c9:03:00:00:0f
 

@@ -9,7 +9,7 @@
 # cpus: 1
 # clock: instructions
 # timeout: 3600
-. tests/sweep.sh
+. tests/lib/sweep.sh
 
 SPARSENESS=4
 DEBUGFS=/sys/kernel/debug

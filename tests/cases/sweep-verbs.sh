@@ -6,7 +6,7 @@
 # clock: instructions
 # matrix: one
 # timeout: 3600
-. tests/sweep.sh
+. tests/lib/sweep.sh
 
 SPARSENESS=3
 

@@ -5,7 +5,7 @@
 #
 # kernels: 6.1 6.12 debug backport
 # matrix: all
-. tests/lib.sh
+. tests/lib/common.sh
 
 network connected a b
 start_stream a b

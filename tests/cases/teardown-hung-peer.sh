@@ -4,7 +4,7 @@
 # and joins outstanding to peers that hang.
 #
 # kernels: 6.1 6.12 debug
-. tests/faults.sh
+. tests/lib/faults.sh
 
 partitioned_network connected a b stranger
 children a b

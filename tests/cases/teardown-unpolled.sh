@@ -6,7 +6,7 @@
 # kernels: 6.12
 # profiles: mellanox
 # srq: 1
-. tests/lib.sh
+. tests/lib/common.sh
 
 network connected a b
 connect a b

@@ -9,7 +9,7 @@
 # peer: debian
 # cpus: 1
 # timeout: 900
-. tests/lib.sh
+. tests/lib/common.sh
 
 # As ssh would, run a command line in the second guest and return its status.
 control_port() {

@@ -3,7 +3,7 @@
 # Each port of an HCA has an interface of its own.
 #
 # cpus: 1
-. tests/lib.sh
+. tests/lib/common.sh
 
 start_fabric
 add_hca a ports=2

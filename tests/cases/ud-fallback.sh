@@ -3,7 +3,7 @@
 # Packets go by UD, in order, while there is no connection; then RC returns.
 #
 # kernels: 6.1 6.12 debug
-. tests/lib.sh
+. tests/lib/common.sh
 
 first_packets_by_ud() {
 	carried "$1" ud_rx $((64 * 1400)) udpcheck -c a -s "$1" -n 64 -l 1400 "${ip4[$1]}"

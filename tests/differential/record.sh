@@ -2,7 +2,7 @@
 # shellcheck shell=bash
 # Doing things, and writing down what came of them. A line of the transcript is
 # "TOPIC: ACTION", a tab and the result.
-. tests/faults.sh
+. tests/lib/faults.sh
 
 NET=/sys/class/net
 declare -A recorded=()

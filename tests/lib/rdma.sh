@@ -1,7 +1,7 @@
 # SPDX-License-Identifier: GPL-2.0
 # shellcheck shell=bash
-# What the tests of rdma-core's programs add to tests/faults.sh.
-. tests/faults.sh
+# What the tests of rdma-core's programs add to tests/lib/faults.sh.
+. tests/lib/faults.sh
 
 modprobe -a ib_uverbs rdma_ucm
 

@@ -1,7 +1,7 @@
 # SPDX-License-Identifier: GPL-2.0
 # shellcheck shell=bash disable=SC2119
-# What the tests of scale, and its benchmark, add to tests/lib.sh.
-. tests/lib.sh
+# What the tests of scale, and its benchmark, add to tests/lib/common.sh.
+. tests/lib/common.sh
 
 hosts=()
 

@@ -1,7 +1,7 @@
 # SPDX-License-Identifier: GPL-2.0
 # shellcheck shell=bash disable=SC2034,SC2119,SC2120
-# What the tests of faults, and the benchmark of recovery, add to tests/lib.sh.
-. tests/lib.sh
+# What the tests of faults, and the benchmark of recovery, add to tests/lib/common.sh.
+. tests/lib/common.sh
 
 PKEY=0x8001
 PARTITIONS=/run/lab/partitions.conf

@@ -1,7 +1,7 @@
 # SPDX-License-Identifier: GPL-2.0
 # shellcheck shell=bash
-# What the tests of the extension add to tests/lib.sh. They run at MTU 2044.
-. tests/lib.sh
+# What the tests of the extension add to tests/lib/common.sh. They run at MTU 2044.
+. tests/lib/common.sh
 
 # Places in CM private data; see Documentation/wire-extension.md.
 # shellcheck disable=SC2034

@@ -7,7 +7,7 @@
 # A phase is three functions. enter_ runs with the fault armed, and returns once
 # the goal is reached: a command may fail once, and all else must mend itself.
 # check_ proves that the result works, and leave_ undoes it.
-. tests/lib.sh
+. tests/lib/common.sh
 
 # With SWEEP=all every N is tried. Otherwise they lie further and further apart.
 : "${SWEEP:=some}"

@@ -1,8 +1,8 @@
 # SPDX-License-Identifier: GPL-2.0
 # shellcheck shell=bash
-# What the tests of real clients add to tests/faults.sh. They configure host a,
+# What the tests of real clients add to tests/lib/faults.sh. They configure host a,
 # which stays in the initial namespace, with the manual's own examples.
-. tests/faults.sh
+. tests/lib/faults.sh
 
 MANUAL=$(<Documentation/configuration.md)
 LEASE=198.18.0.77

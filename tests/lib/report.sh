@@ -1,7 +1,7 @@
 # SPDX-License-Identifier: GPL-2.0
 # shellcheck shell=bash
-# What the tests of ipoibctl add to tests/faults.sh.
-. tests/faults.sh
+# What the tests of ipoibctl add to tests/lib/faults.sh.
+. tests/lib/faults.sh
 
 # entry HOST COMMAND REGEX: the lines of that table that match
 entry() {
