@@ -1,17 +1,18 @@
 # SPDX-License-Identifier: GPL-2.0
 obj-m := ib_ipoib.o
 
+# One line for each layer, from the top. A file may include only headers of its
+# own layer and of those below; the lint "layers" reads the order from here.
 ib_ipoib-y := ipoib_main.o
-ib_ipoib-y += ipoib_debugfs.o ipoib_ethtool.o ipoib_genl.o ipoib_params.o
-ib_ipoib-y += ipoib_report.o ipoib_rtnl.o ipoib_sysfs.o
-ib_ipoib-y += ipoib_link.o ipoib_netdev.o ipoib_rdma_cm.o ipoib_refusal.o
-ib_ipoib-y += ipoib_sriov.o ipoib_tx.o
-ib_ipoib-y += ipoib_group.o ipoib_hold.o ipoib_lanes.o ipoib_mcast.o
-ib_ipoib-y += ipoib_peer.o ipoib_peers.o ipoib_reaper.o
-ib_ipoib-y += ipoib_cm.o ipoib_conn.o ipoib_rc.o ipoib_ud.o
-ib_ipoib-y += ipoib_path.o ipoib_path_table.o ipoib_sa.o
-ib_ipoib-y += ipoib_ah.o ipoib_channel.o ipoib_qp.o ipoib_recvq.o ipoib_sendq.o
-ib_ipoib-y += ipoib_mtu.o ipoib_rx.o ipoib_stats.o ipoib_trace.o ipoib_wire.o
+ib_ipoib-y += $(addprefix control/,debugfs.o ethtool.o genl.o params.o rtnl.o sysfs.o tables.o)
+ib_ipoib-y += $(addprefix netdev/,join_diag.o link.o mtu.o netdev.o rdma_cm.o sriov.o tx.o)
+ib_ipoib-y += $(addprefix dest/,group.o lanes.o mcast.o peer.o peer_table.o pending.o reaper.o)
+ib_ipoib-y += ipoib_cm.o
+ib_ipoib-y += $(addprefix transport/,conn.o rc.o ud.o)
+ib_ipoib-y += $(addprefix sa/,mad.o path.o path_bulk.o)
+ib_ipoib-y += $(addprefix queue/,ah.o backlog.o channel.o qp.o recvq.o rx.o send_slot.o sendq.o)
+ib_ipoib-y += $(addprefix packet/,fit.o wire.o)
+ib_ipoib-y += $(addprefix common/,stats.o trace.o)
 
 ccflags-y += -I$(obj) -I$(src)
 CFLAGS_ipoib_main.o := -DIPOIB_VERSION=\"$(file <$(src)/VERSION)\"

@@ -25,7 +25,7 @@ SEED ?= $(shell date +%s)
 TESTS = $(patsubst %,'%',$(T))
 
 .PHONY: modules ipoibctl install uninstall dkms-install dkms-uninstall deb
-.PHONY: install-source install-ipoibctl
+.PHONY: uapi install-source install-ipoibctl
 .PHONY: setup demo test test-debug chaos sweep properties fuzz shell bench profile lint
 .PHONY: hardware-build hardware-test clean clean-cache help
 
@@ -77,8 +77,8 @@ dkms-uninstall:
 	$(MAKE) $(IPOIBCTL) uninstall
 
 install-source:
-	for file in Kbuild VERSION $(filter-out %/config.h,$(wildcard ipoib*.[ch] compat/* uapi/*)); \
-		do install -D -m 644 $$file $(DKMS_SOURCE)/$$file || exit; done
+	for file in $$(scripts/module-sources); do \
+		install -D -m 644 $$file $(DKMS_SOURCE)/$$file || exit; done
 	install -D -t $(DKMS_SOURCE)/scripts scripts/refresh-modules
 	sed 's/#MODULE_VERSION#/$(DRIVER_VERSION)/' dkms.conf >$(DKMS_SOURCE)/dkms.conf
 
@@ -93,6 +93,9 @@ else
 	@tests/lab/setup
 	@bash -c '. tests/lab/host.sh && in_root scripts/build-deb'
 endif
+
+uapi: setup
+	@bash -c '. tests/lab/host.sh && in_root scripts/generate-uapi uapi'
 
 setup:
 	@tests/lab/setup
@@ -119,7 +122,7 @@ properties:
 
 fuzz: MINUTES ?= 5
 fuzz:
-	@tests/property/run -S $(SEED) -t $$((12 * $(MINUTES)))
+	@tests/property/run -S $(SEED) -t $$((10 * $(MINUTES)))
 
 shell:
 	@tests/lab/boot $(BOOT_OPTIONS) -i env $(addprefix PROFILE=,$(PROFILE)) \
@@ -180,6 +183,7 @@ help:
 	@echo 'make hardware-build  build the driver and the traffic tools for a two-host run'
 	@echo 'make hardware-test   test between two real hosts. SWAPS THEIR DRIVER: see Documentation/hardware.md'
 	@echo 'make lint         run the linters, and compile for every kernel with W=1'
+	@echo 'make uapi         generate the headers in uapi/ from the netlink specification'
 	@echo 'make setup        install QEMU and mmdebstrap, and make the guest root'
 	@echo 'make clean        remove what was built in this checkout'
 	@echo "make clean-cache  remove the lab's roots, kernels and compiler cache"

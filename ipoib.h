@@ -9,7 +9,7 @@
 #include <rdma/ib_verbs.h>
 
 #include "compat/compat.h"
-#include "ipoib_wire.h"
+#include "packet/wire.h"
 #include "uapi/ipoib_genl.h"
 
 #define IPOIB_MAX_CHANNELS	16
@@ -53,7 +53,8 @@ struct ipoib_dev {
 	struct ipoib_channel *channels;
 	struct ipoib_ud *ud;
 	struct ipoib_cm *cm;
-	struct ipoib_peers *peers;
+	struct ipoib_pending_total *pending;
+	struct ipoib_peer_table *peers;
 	struct ipoib_mcast *mcast;
 	struct ipoib_reaper *reaper;
 	struct ipoib_link *link;
@@ -78,19 +79,14 @@ struct ipoib_dev {
 	unsigned int rc_buffer_size;
 	unsigned int port_mtu;			/* IP MTU that the port could carry */
 	unsigned int group_mtu;			/* IP MTU of the broadcast group */
-	unsigned int datagram_mtu;		/* what the admin asked for */
+	unsigned int admin_mtu;			/* 0 for the largest possible */
 
 	struct net_device *parent;		/* a child's, while it is registered */
 	struct list_head sibling;		/* in port->children */
 	u16 sysfs_key;				/* as written to create_child, or 0 */
 	struct ratelimit_state log_limit;
-	struct dentry *groups_file;
-	struct dentry *paths_file;
 
 	atomic_t next_queue ____cacheline_aligned_in_smp;
-	atomic_long_t ring_bytes;		/* charged to max_receive_buffer */
-	atomic_t held_bytes;			/* waiting for paths, connections and groups */
-	bool drain_failed;			/* and no drain has worked since */
 };
 
 extern const char ipoib_version[];

@@ -1,178 +1,579 @@
 // SPDX-License-Identifier: GPL-2.0
-/* Listens for connection requests, and ends, counts or lists connections as a set. */
+/*
+ * Connected mode (RFC 4755).
+ *
+ * Two hosts talk over a pair of RC connections: each sends only on the one that
+ * it opened, because the in-tree driver cannot receive on its own. A peer
+ * (dest/peer.c) calls ipoib_cm_connect() when it has a packet to send. The other
+ * host hears the REQ on a service ID made of its UD QPN, and decides here whether
+ * it has room. From then on each connection runs by itself (transport/conn.c).
+ *
+ * This file keeps the table of all of an interface's connections, and so decides
+ * what they may cost. With an SRQ they share their receive buffers and are cheap.
+ * Without one, each has a ring of 64 KiB buffers, so max_nonsrq_conn_qp limits
+ * their number and max_receive_buffer their memory. At a limit, a new REQ evicts
+ * the least recently used connection, waits for room, or is rejected. A rejected
+ * peer that runs this driver carries on by UD.
+ */
 
+#include <linux/hashtable.h>
 #include <linux/jhash.h>
 #include <linux/rtnetlink.h>
 
+#include "common/budget.h"
 #include "ipoib_cm.h"
-#include "ipoib_path.h"
+#include "sa/path.h"
+#include "transport/rc.h"
 
+#define IPOIB_MAX_SRQ_CONNS	32768
 #define IPOIB_MAX_CONNS_PER_GID	128
 #define IPOIB_MAX_WAITING_REQS	4096
 
-static u32 ipoib_cm_hash(struct ipoib_dev *priv, const union ib_gid *gid)
+/* An evicted connection still receives for a while. So many may exceed the limit. */
+#define IPOIB_MAX_EXTRA_CLOSING	8
+
+#define IPOIB_EVICT_IDLE_TIME	HZ
+#define IPOIB_WAIT_FOR_VICTIM	(3 * HZ / 2)
+#define IPOIB_WAIT_FOR_ROOM	(5 * HZ)
+#define IPOIB_ADMIT_RETRY	(HZ / 50)
+
+/* Each entry of the table is on one of these lists. */
+enum ipoib_cm_list {
+	IPOIB_CM_WAITING,	/* REQs that wait for room, oldest first */
+	IPOIB_CM_ADMITTED,	/* accepted connections, which count against the limit */
+	IPOIB_CM_CLOSING,	/* those that have ended, but still have their QP and buffers */
+	IPOIB_CM_UNCOUNTED,	/* connections that we opened, and REQs that were turned away */
+	IPOIB_CM_NR_LISTS
+};
+
+struct ipoib_cm_entry {
+	struct ipoib_cm *cm;
+	struct ipoib_conn *conn;
+	struct list_head node;		/* in cm->all */
+	struct hlist_node by_gid;	/* in cm->by_gid, unless we opened it */
+	struct list_head list_node;	/* in cm->lists[@list] */
+	enum ipoib_cm_list list;
+	long ring_bytes;		/* its first receive buffers, charged to cm->ring_budget */
+	bool evicted_another;
+};
+
+struct ipoib_cm {
+	struct ipoib_dev *priv;
+	struct ib_cm_id *listeners[2];		/* under RTNL */
+	struct ipoib_budget ring_budget;	/* max_receive_buffer */
+	struct delayed_work admit_work;
+	atomic_t on_channel[IPOIB_MAX_CHANNELS];
+
+	struct mutex lock;	/* protects all below, and changes to priv->nr_channels */
+	bool running;
+	struct list_head all;
+	DECLARE_HASHTABLE(by_gid, 8);
+	struct list_head lists[IPOIB_CM_NR_LISTS];
+	unsigned int count[IPOIB_CM_NR_LISTS];
+};
+
+static u32 ipoib_cm_hash(struct ipoib_cm *cm, const union ib_gid *gid)
 {
-	return jhash(gid, sizeof(*gid), priv->qpn);
+	return jhash(gid, sizeof(*gid), cm->priv->qpn);
 }
 
-/*
- * The port with @gid has another LID now. What it had opened to us is dead,
- * and would make our CM reject as stale whatever reuses those QPNs.
- */
-void ipoib_cm_peer_moved(struct ipoib_dev *priv, const union ib_gid *gid, u32 old_lid)
+static bool ipoib_cm_is_extended(const struct ipoib_cm_entry *entry)
 {
-	struct ipoib_conn *conn;
-
-	mutex_lock(&priv->cm->lock);
-	hash_for_each_possible(priv->cm->accepted, conn, by_gid, ipoib_cm_hash(priv, gid))
-		if (ipoib_gid_equal(&conn->path.dgid, gid) && ipoib_conn_lid(conn) == old_lid)
-			ipoib_conn_end(conn, IPOIB_END_ABORTED);
-	mutex_unlock(&priv->cm->lock);
+	return ipoib_conn_attr(entry->conn)->remote.extended;
 }
 
-/* Whether another REQ from @gid may wait for admission. */
-static bool ipoib_cm_has_room(struct ipoib_cm *cm, const union ib_gid *gid, u32 hash)
+static void ipoib_cm_move(struct ipoib_cm_entry *entry, enum ipoib_cm_list list)
 {
-	struct ipoib_conn *conn;
-	unsigned int count = 0;
+	struct ipoib_cm *cm = entry->cm;
 
 	lockdep_assert_held(&cm->lock);
 
-	hash_for_each_possible(cm->accepted, conn, by_gid, hash)
-		count += ipoib_gid_equal(&conn->path.dgid, gid);
-	return cm->running && count < IPOIB_MAX_CONNS_PER_GID &&
-	       cm->seats[IPOIB_SEAT_WAITING] < IPOIB_MAX_WAITING_REQS;
+	cm->count[entry->list]--;
+	cm->count[list]++;
+	entry->list = list;
+	list_move_tail(&entry->list_node, &cm->lists[list]);
 }
 
-/* A listener's only event is a REQ. Returning an error destroys the new ID. */
-static int ipoib_cm_got_req(struct ib_cm_id *id, const struct ib_cm_event *event)
+static void ipoib_cm_conn_closing(void *context)
+{
+	struct ipoib_cm_entry *entry = context;
+
+	mutex_lock(&entry->cm->lock);
+	if (entry->list == IPOIB_CM_ADMITTED)
+		ipoib_cm_move(entry, IPOIB_CM_CLOSING);
+	else if (entry->list == IPOIB_CM_WAITING)
+		ipoib_cm_move(entry, IPOIB_CM_UNCOUNTED);
+	mutex_unlock(&entry->cm->lock);
+}
+
+static void ipoib_cm_conn_destroyed(void *context)
+{
+	struct ipoib_cm_entry *entry = context;
+	unsigned int channel = ipoib_conn_attr(entry->conn)->channel;
+	struct ipoib_cm *cm = entry->cm;
+
+	mutex_lock(&cm->lock);
+	list_del(&entry->node);
+	hash_del(&entry->by_gid);
+	list_del(&entry->list_node);
+	cm->count[entry->list]--;
+	ipoib_budget_refund(&cm->ring_budget, entry->ring_bytes);
+	mutex_unlock(&cm->lock);
+	kfree(entry);
+
+	/* The waiter may free @cm at once, but wake_up_var() uses only its address. */
+	if (atomic_dec_and_test(&cm->on_channel[channel]))
+		wake_up_var(cm);
+}
+
+static const struct ipoib_conn_ops ipoib_cm_conn_ops = {
+	.closing	= ipoib_cm_conn_closing,
+	.destroyed	= ipoib_cm_conn_destroyed,
+};
+
+/* Creates a connection and enters it in the table. Returns NULL if there is no memory. */
+static struct ipoib_cm_entry *ipoib_cm_add(struct ipoib_cm *cm, const struct ipoib_conn_attr *attr)
+{
+	struct ipoib_cm_entry *entry;
+
+	lockdep_assert_held(&cm->lock);
+
+	entry = kzalloc(sizeof(*entry), GFP_NOIO);
+	if (!entry)
+		return NULL;
+	entry->conn = ipoib_conn_create(cm->priv, attr, &cm->ring_budget, &ipoib_cm_conn_ops,
+					entry);
+	if (!entry->conn) {
+		kfree(entry);
+		return NULL;
+	}
+
+	entry->cm = cm;
+	entry->list = attr->accepted ? IPOIB_CM_WAITING : IPOIB_CM_UNCOUNTED;
+	list_add_tail(&entry->node, &cm->all);
+	list_add_tail(&entry->list_node, &cm->lists[entry->list]);
+	cm->count[entry->list]++;
+	if (attr->accepted)
+		hash_add(cm->by_gid, &entry->by_gid, ipoib_cm_hash(cm, &attr->path.dgid));
+	atomic_inc(&cm->on_channel[attr->channel]);
+	return entry;
+}
+
+/* Charges the buffers that a connection starts with. Its ring charges its own growth. */
+static bool ipoib_cm_charge_ring(struct ipoib_cm_entry *entry)
+{
+	struct ipoib_cm *cm = entry->cm;
+	long bytes = ipoib_rc_first_ring_bytes(cm->priv, ipoib_conn_attr(entry->conn)->accepted);
+
+	if (!ipoib_budget_charge(&cm->ring_budget, bytes, 0))
+		return false;
+	entry->ring_bytes = bytes;
+	return true;
+}
+
+/**
+ * ipoib_cm_connect() - open a connection
+ * @priv: the interface
+ * @path: the route to the peer
+ * @service: the prefix of the service ID
+ * @qpn: the peer's UD QPN
+ * @lane: the TX queue that the connection is for
+ * @owner: a work item to kick whenever the connection has news
+ *
+ * Whether the handshake succeeds or not, the connection stays allocated until
+ * the caller passes it to ipoib_conn_release().
+ *
+ * Return: the connection, or NULL if there is no memory or the link is going down.
+ */
+struct ipoib_conn *ipoib_cm_connect(struct ipoib_dev *priv, const struct sa_path_rec *path,
+				    u64 service, u32 qpn, u8 lane, struct delayed_work *owner)
+{
+	struct ipoib_conn_attr attr = {
+		.path = *path,
+		.service = service,
+		.peer_qpn = qpn,
+		.lane = lane,
+	};
+	struct ipoib_cm_entry *entry = NULL;
+	struct ipoib_cm *cm = priv->cm;
+
+	mutex_lock(&cm->lock);
+	attr.channel = lane % priv->nr_channels;
+	if (cm->running)
+		entry = ipoib_cm_add(cm, &attr);
+	if (entry)
+		ipoib_conn_open(entry->conn, owner, ipoib_cm_charge_ring(entry));
+	mutex_unlock(&cm->lock);
+	return entry ? entry->conn : NULL;
+}
+
+/* The best candidates for eviction. Either may be NULL. */
+struct ipoib_victims {
+	struct ipoib_cm_entry *idle;		/* least recently used, if idle for a second */
+	struct ipoib_cm_entry *extended;	/* least recently used extended one, even if busy */
+};
+
+static struct ipoib_cm_entry *ipoib_cm_less_recent(struct ipoib_cm_entry *best,
+						   struct ipoib_cm_entry *entry)
+{
+	if (best && !time_before(ipoib_conn_last_used(entry->conn),
+				 ipoib_conn_last_used(best->conn)))
+		return best;
+	return entry;
+}
+
+static struct ipoib_victims ipoib_cm_find_victims(struct ipoib_cm *cm)
+{
+	struct ipoib_victims victims = {};
+	struct ipoib_cm_entry *entry;
+
+	list_for_each_entry(entry, &cm->lists[IPOIB_CM_ADMITTED], list_node) {
+		if (ipoib_conn_idle_for(entry->conn, IPOIB_EVICT_IDLE_TIME))
+			victims.idle = ipoib_cm_less_recent(victims.idle, entry);
+		if (ipoib_cm_is_extended(entry))
+			victims.extended = ipoib_cm_less_recent(victims.extended, entry);
+	}
+	return victims;
+}
+
+/*
+ * Evicts a connection for @request, if any may go. An extended peer falls back
+ * to UD when it has no connection, but the in-tree driver does not. So a plain
+ * REQ may displace even a busy extended peer.
+ */
+static void ipoib_cm_evict_for(struct ipoib_cm_entry *request, struct ipoib_victims *victims)
+{
+	struct ipoib_cm_entry *victim = victims->idle;
+
+	if (!victim && !ipoib_cm_is_extended(request))
+		victim = victims->extended;
+	if (!victim)
+		return;
+
+	ipoib_conn_end(victim->conn, IPOIB_END_EVICTED);
+	ipoib_cm_move(victim, IPOIB_CM_CLOSING);
+	request->evicted_another = true;
+	*victims = ipoib_cm_find_victims(request->cm);
+}
+
+static unsigned int ipoib_cm_limit(const struct ipoib_cm *cm)
+{
+	return cm->priv->use_srq ? IPOIB_MAX_SRQ_CONNS : ipoib_params.max_nonsrq_conn_qp;
+}
+
+static bool ipoib_cm_at_limit(const struct ipoib_cm *cm)
+{
+	return cm->count[IPOIB_CM_ADMITTED] >= ipoib_cm_limit(cm);
+}
+
+static bool ipoib_cm_too_many_closing(const struct ipoib_cm *cm)
+{
+	return cm->count[IPOIB_CM_ADMITTED] + cm->count[IPOIB_CM_CLOSING] >=
+	       ipoib_cm_limit(cm) + IPOIB_MAX_EXTRA_CLOSING;
+}
+
+/* Accepts @request if there is room for it. Returns whether there was. */
+static bool ipoib_cm_admit(struct ipoib_cm_entry *request)
+{
+	struct ipoib_cm *cm = request->cm;
+
+	if (ipoib_cm_at_limit(cm) || ipoib_cm_too_many_closing(cm) ||
+	    !ipoib_cm_charge_ring(request))
+		return false;
+
+	ipoib_cm_move(request, IPOIB_CM_ADMITTED);
+	ipoib_conn_accept(request->conn);
+	return true;
+}
+
+/* Whether evicting a connection would bring @request, which does not fit, closer to fitting. */
+static bool ipoib_cm_eviction_helps(const struct ipoib_cm_entry *request)
+{
+	const struct ipoib_cm *cm = request->cm;
+
+	if (ipoib_cm_too_many_closing(cm))
+		return false;
+	if (ipoib_cm_at_limit(cm))
+		return true;
+
+	/* What it lacks is memory, and a victim gives that back only when it has closed. */
+	return !request->evicted_another || !cm->count[IPOIB_CM_CLOSING];
+}
+
+/* How long after its arrival a REQ that does not fit is rejected. */
+static unsigned long ipoib_cm_max_wait(const struct ipoib_cm_entry *request)
+{
+	const struct ipoib_cm *cm = request->cm;
+
+	if (request->evicted_another)
+		return IPOIB_WAIT_FOR_ROOM;
+	/* This peer loses nothing by a prompt REJ, since it has UD to fall back on. */
+	if (ipoib_cm_is_extended(request))
+		return 0;
+	if (cm->count[IPOIB_CM_CLOSING])
+		return IPOIB_WAIT_FOR_ROOM;
+	return cm->count[IPOIB_CM_ADMITTED] ? IPOIB_WAIT_FOR_VICTIM : 0;
+}
+
+static void ipoib_cm_serve_request(struct ipoib_cm_entry *request, struct ipoib_victims *victims)
+{
+	unsigned long waited = jiffies - ipoib_conn_attr(request->conn)->created;
+
+	if (ipoib_cm_admit(request))
+		return;
+
+	if (ipoib_cm_eviction_helps(request)) {
+		ipoib_cm_evict_for(request, victims);
+		if (ipoib_cm_admit(request))
+			return;
+	}
+
+	if (waited >= ipoib_cm_max_wait(request)) {
+		ipoib_conn_end(request->conn, IPOIB_END_REFUSED);
+		ipoib_cm_move(request, IPOIB_CM_UNCOUNTED);
+	}
+}
+
+/*
+ * Goes through the REQs that found no room. They share one search for victims,
+ * which is repeated only after an eviction, so a crowd of them costs little.
+ */
+static void ipoib_cm_admit_work(struct work_struct *work)
+{
+	struct ipoib_cm *cm = container_of(work, struct ipoib_cm, admit_work.work);
+	struct ipoib_cm_entry *request, *next;
+	struct ipoib_victims victims;
+
+	mutex_lock(&cm->lock);
+	victims = ipoib_cm_find_victims(cm);
+	list_for_each_entry_safe(request, next, &cm->lists[IPOIB_CM_WAITING], list_node)
+		ipoib_cm_serve_request(request, &victims);
+	if (cm->count[IPOIB_CM_WAITING])
+		ipoib_run_at(&cm->admit_work, jiffies + IPOIB_ADMIT_RETRY);
+	mutex_unlock(&cm->lock);
+}
+
+/* Whether another REQ from @gid may enter the table at all. */
+static bool ipoib_cm_may_queue_req(struct ipoib_cm *cm, const union ib_gid *gid)
+{
+	struct ipoib_cm_entry *entry;
+	unsigned int from_gid = 0;
+
+	lockdep_assert_held(&cm->lock);
+
+	hash_for_each_possible(cm->by_gid, entry, by_gid, ipoib_cm_hash(cm, gid))
+		if (ipoib_gid_equal(&ipoib_conn_attr(entry->conn)->path.dgid, gid))
+			from_gid++;
+	return cm->running && from_gid < IPOIB_MAX_CONNS_PER_GID &&
+	       cm->count[IPOIB_CM_WAITING] < IPOIB_MAX_WAITING_REQS;
+}
+
+/* Spreads peers over the channels, and puts one peer's lanes on neighbouring ones. */
+static unsigned int ipoib_cm_choose_channel(struct ipoib_cm *cm, const struct ipoib_conn_attr *attr)
+{
+	u32 first = jhash(&attr->path.dgid, sizeof(attr->path.dgid), attr->peer_qpn);
+
+	return (first % IPOIB_MAX_CHANNELS + attr->remote.lane) % cm->priv->nr_channels;
+}
+
+static int ipoib_cm_queue_req(struct ipoib_cm *cm, struct ib_cm_id *id,
+			      struct ipoib_conn_attr *attr)
+{
+	struct ipoib_cm_entry *request;
+
+	lockdep_assert_held(&cm->lock);
+
+	if (!ipoib_cm_may_queue_req(cm, &attr->path.dgid))
+		return -ENOSPC;
+
+	attr->channel = ipoib_cm_choose_channel(cm, attr);
+	request = ipoib_cm_add(cm, attr);
+	if (!request)
+		return -ENOMEM;
+	ipoib_conn_take_req(request->conn, id);
+
+	/* It must not take the room that an earlier REQ is waiting for. */
+	if (cm->count[IPOIB_CM_WAITING] > 1 || !ipoib_cm_admit(request))
+		queue_delayed_work(ipoib_wq, &cm->admit_work, 0);
+	return 0;
+}
+
+/* The listeners' handler. @id is new, and the CM destroys it if we return an error. */
+static int ipoib_cm_req_handler(struct ib_cm_id *id, const struct ib_cm_event *event)
 {
 	const struct ib_cm_req_event_param *req = &event->param.req_rcvd;
-	struct sa_path_rec *path = req->primary_path;
-	struct ipoib_dev *priv = id->context;
-	struct ipoib_offer remote;
-	int err = -ENOSPC;
-	u32 hash;
+	struct ipoib_conn_attr attr = { .accepted = true };
+	struct ipoib_cm *cm = id->context;
+	struct ipoib_dev *priv = cm->priv;
+	int err;
 
 	if (event->event != IB_CM_REQ_RECEIVED)
 		return -EINVAL;
 
-	/* The CM matches listeners by device alone. */
+	/* The CM matches a REQ to a listener by HCA and service ID, so check the rest. */
+	attr.path = *req->primary_path;
 	if (req->port != priv->port->num || req->qp_type != IB_QPT_RC ||
-	    (ntohs(path->pkey) | IPOIB_PKEY_FULL) != priv->pkey ||
-	    !ipoib_wire_get_offer(event->private_data, ipoib_params.use_extension, &remote)) {
-		ipoib_conn_reject(priv, id, IPOIB_END_BAD_OFFER);
+	    (ntohs(attr.path.pkey) | IPOIB_PKEY_FULL) != priv->pkey ||
+	    !ipoib_wire_get_offer(event->private_data, ipoib_params.use_extension, &attr.remote)) {
+		ipoib_conn_reject_req(priv, id, IPOIB_END_BAD_OFFER);
 		return -EPROTO;
 	}
+	attr.peer_qpn = attr.remote.qpn;
 
-	ipoib_path_heard_from(priv, path->dgid.raw, ntohl(sa_path_get_dlid(path)));
+	ipoib_path_heard_from(priv, attr.path.dgid.raw, ntohl(sa_path_get_dlid(&attr.path)));
 
-	hash = ipoib_cm_hash(priv, &path->dgid);
-	mutex_lock(&priv->cm->lock);
-	if (ipoib_cm_has_room(priv->cm, &path->dgid, hash))
-		err = ipoib_conn_accept(priv, id, path, &remote, hash);
-	mutex_unlock(&priv->cm->lock);
+	mutex_lock(&cm->lock);
+	err = ipoib_cm_queue_req(cm, id, &attr);
+	mutex_unlock(&cm->lock);
 	if (err)
-		ipoib_conn_reject(priv, id, IPOIB_END_REFUSED);
+		ipoib_conn_reject_req(priv, id, IPOIB_END_REFUSED);
 	return err;
 }
 
-static void ipoib_cm_end_from(struct ipoib_cm *cm, unsigned int channel, enum ipoib_end why)
+/* Calls @fn for every connection, under the table's lock. */
+void ipoib_cm_for_each(struct ipoib_dev *priv, void (*fn)(struct ipoib_conn *conn, void *data),
+		       void *data)
 {
-	struct ipoib_conn *conn;
+	struct ipoib_cm_entry *entry;
+
+	mutex_lock(&priv->cm->lock);
+	list_for_each_entry(entry, &priv->cm->all, node)
+		fn(entry->conn, data);
+	mutex_unlock(&priv->cm->lock);
+}
+
+/* Ends the connections on channel @first and all later ones. */
+static void ipoib_cm_end_from_channel(struct ipoib_cm *cm, unsigned int first, enum ipoib_end why)
+{
+	struct ipoib_cm_entry *entry;
 
 	lockdep_assert_held(&cm->lock);
 
-	list_for_each_entry(conn, &cm->conns, node)
-		if (conn->qp.ch->index >= channel)
-			ipoib_conn_end(conn, why);
+	list_for_each_entry(entry, &cm->all, node)
+		if (ipoib_conn_attr(entry->conn)->channel >= first)
+			ipoib_conn_end(entry->conn, why);
+}
+
+static void ipoib_cm_wait_from_channel(struct ipoib_cm *cm, unsigned int first)
+{
+	unsigned int i;
+
+	for (i = first; i < IPOIB_MAX_CHANNELS; i++)
+		wait_var_event(cm, !atomic_read(&cm->on_channel[i]));
 }
 
 void ipoib_cm_end_all(struct ipoib_dev *priv, enum ipoib_end why)
 {
 	mutex_lock(&priv->cm->lock);
-	ipoib_cm_end_from(priv->cm, 0, why);
+	ipoib_cm_end_from_channel(priv->cm, 0, why);
 	mutex_unlock(&priv->cm->lock);
 }
 
-/* A @qpn of 0 is any. Returns whether there was a connection. */
+/*
+ * The port with @gid has a new LID, so the connections that it opened from
+ * @old_lid are dead. As long as our CM remembers them, it rejects as stale every
+ * REQ of that port which reuses one of their QPNs.
+ */
+void ipoib_cm_peer_moved(struct ipoib_dev *priv, const union ib_gid *gid, u32 old_lid)
+{
+	struct ipoib_cm *cm = priv->cm;
+	struct ipoib_cm_entry *entry;
+
+	mutex_lock(&cm->lock);
+	hash_for_each_possible(cm->by_gid, entry, by_gid, ipoib_cm_hash(cm, gid)) {
+		const struct ipoib_conn_attr *attr = ipoib_conn_attr(entry->conn);
+
+		if (ipoib_gid_equal(&attr->path.dgid, gid) && attr->lid == old_lid)
+			ipoib_conn_end(entry->conn, IPOIB_END_ABORTED);
+	}
+	mutex_unlock(&cm->lock);
+}
+
+/* Ends a peer's connections, and returns whether it had any. A @qpn of 0 matches all. */
 bool ipoib_cm_reset_peer(struct ipoib_dev *priv, const union ib_gid *gid, u32 qpn)
 {
-	struct ipoib_conn *conn;
+	struct ipoib_cm_entry *entry;
 	bool found = false;
 
 	mutex_lock(&priv->cm->lock);
-	list_for_each_entry(conn, &priv->cm->conns, node)
-		if (ipoib_gid_equal(&conn->path.dgid, gid) && (!qpn || conn->peer_qpn == qpn))
-			found |= ipoib_conn_end(conn, IPOIB_END_RESET);
+	list_for_each_entry(entry, &priv->cm->all, node) {
+		const struct ipoib_conn_attr *attr = ipoib_conn_attr(entry->conn);
+
+		if (ipoib_gid_equal(&attr->path.dgid, gid) && (!qpn || attr->peer_qpn == qpn))
+			found |= ipoib_conn_end(entry->conn, IPOIB_END_RESET);
+	}
 	mutex_unlock(&priv->cm->lock);
 	return found;
 }
 
-static void ipoib_cm_wait_from(struct ipoib_cm *cm, unsigned int channel)
-{
-	for (; channel < IPOIB_MAX_CHANNELS; channel++)
-		wait_var_event(cm, !atomic_read(&cm->on_channel[channel]));
-}
-
-/* New connections use the first @count channels. Those on the others are gone on return. */
+/* Confines connections to the first @count channels. Those on the others are gone on return. */
 void ipoib_cm_set_channels(struct ipoib_dev *priv, unsigned int count)
 {
 	ASSERT_RTNL();
 
 	mutex_lock(&priv->cm->lock);
 	WRITE_ONCE(priv->nr_channels, count);
-	ipoib_cm_end_from(priv->cm, count, IPOIB_END_ABORTED);
+	ipoib_cm_end_from_channel(priv->cm, count, IPOIB_END_ABORTED);
 	mutex_unlock(&priv->cm->lock);
-	ipoib_cm_wait_from(priv->cm, count);
+	ipoib_cm_wait_from_channel(priv->cm, count);
 }
 
-struct ipoib_cm_census ipoib_cm_census(struct ipoib_dev *priv)
+static void ipoib_cm_count_one(struct ipoib_conn *conn, void *data)
 {
-	struct ipoib_cm_census census = {};
-	struct ipoib_conn *conn;
+	const struct ipoib_conn_attr *attr = ipoib_conn_attr(conn);
+	struct ipoib_cm_counts *counts = data;
 
-	mutex_lock(&priv->cm->lock);
-	list_for_each_entry(conn, &priv->cm->conns, node) {
-		if (!ipoib_conn_established(conn))
-			continue;
-		census.opened += !conn->accepted;
-		census.accepted += conn->accepted;
-		census.extended += conn->remote.extended;
-	}
-	mutex_unlock(&priv->cm->lock);
-	return census;
+	if (!ipoib_conn_established(conn))
+		return;
+	if (attr->accepted)
+		counts->accepted++;
+	else
+		counts->opened++;
+	if (attr->remote.extended)
+		counts->extended++;
 }
 
-/* A row for each, as if its far end were a peer that we send nothing to. */
-void ipoib_cm_list_accepted(struct ipoib_dev *priv, struct ipoib_rows *rows)
+struct ipoib_cm_counts ipoib_cm_count(struct ipoib_dev *priv)
 {
-	struct ipoib_peer_row *row;
-	struct ipoib_conn *conn;
+	struct ipoib_cm_counts counts = {};
 
-	mutex_lock(&priv->cm->lock);
-	list_for_each_entry(conn, &priv->cm->conns, node) {
-		row = conn->accepted && ipoib_conn_established(conn) ? ipoib_rows_add(rows) : NULL;
-		if (!row)
-			continue;
-		row->gid = conn->path.dgid;
-		row->qpn = conn->peer_qpn;
-		row->lid = ipoib_conn_lid(conn);
-		row->state = IPOIB_PEER_PASSIVE;
-		row->last_used = conn->born;
-		ipoib_conn_describe(conn, row);
-	}
-	mutex_unlock(&priv->cm->lock);
+	ipoib_cm_for_each(priv, ipoib_cm_count_one, &counts);
+	return counts;
+}
+
+static void ipoib_cm_list_one(struct ipoib_conn *conn, void *snap)
+{
+	const struct ipoib_conn_attr *attr = ipoib_conn_attr(conn);
+	struct ipoib_peer_info *info;
+
+	if (!attr->accepted || !ipoib_conn_established(conn))
+		return;
+	info = ipoib_snapshot_add(snap);
+	if (!info)
+		return;
+
+	info->gid = attr->path.dgid;
+	info->qpn = attr->peer_qpn;
+	info->lid = attr->lid;
+	info->state = IPOIB_PEER_PASSIVE;
+	info->last_used = attr->created;
+	ipoib_conn_describe(conn, info);
+}
+
+/* Lists each accepted connection as a passive peer: one that we send nothing to. */
+void ipoib_cm_list_accepted(struct ipoib_dev *priv, struct ipoib_snapshot *snap)
+{
+	ipoib_cm_for_each(priv, ipoib_cm_list_one, snap);
 }
 
 static void ipoib_cm_set_running(struct ipoib_cm *cm, bool running)
 {
 	mutex_lock(&cm->lock);
-	WRITE_ONCE(cm->running, running);
+	cm->running = running;
 	mutex_unlock(&cm->lock);
 }
 
-/* All connections drain side by side, and are gone on return. */
+/* Stops listening, and waits until all connections are gone. They drain side by side. */
 void ipoib_cm_stop(struct ipoib_dev *priv)
 {
 	struct ipoib_cm *cm = priv->cm;
@@ -186,45 +587,53 @@ void ipoib_cm_stop(struct ipoib_dev *priv)
 			ib_destroy_cm_id(cm->listeners[i]);
 		cm->listeners[i] = NULL;
 	}
+	cancel_delayed_work_sync(&cm->admit_work);
 	ipoib_cm_end_all(priv, IPOIB_END_ABORTED);
-	ipoib_cm_wait_from(cm, 0);
+	ipoib_cm_wait_from_channel(cm, 0);
 }
 
-/* Connections are accepted in either mode. */
+static int ipoib_cm_listen(struct ipoib_cm *cm, unsigned int index, u64 service)
+{
+	struct ib_cm_id *id = ib_create_cm_id(cm->priv->port->hca, ipoib_cm_req_handler, cm);
+
+	if (IS_ERR(id))
+		return PTR_ERR(id);
+	cm->listeners[index] = id;
+	return ib_cm_listen(id, cpu_to_be64(service | cm->priv->qpn));
+}
+
+/* Starts listening. The mode governs only sending, so datagram mode accepts connections too. */
 int ipoib_cm_start(struct ipoib_dev *priv)
 {
-	static const u64 services[] = { IPOIB_SERVICE_LINUX, IPOIB_SERVICE_RFC };
 	struct ipoib_cm *cm = priv->cm;
-	struct ib_cm_id *id;
-	unsigned int i;
-	int err = 0;
+	int err;
 
 	ASSERT_RTNL();
 
 	ipoib_cm_set_running(cm, true);
-	for (i = 0; i < ARRAY_SIZE(services) && !err; i++) {
-		id = ib_create_cm_id(priv->port->hca, ipoib_cm_got_req, priv);
-		err = PTR_ERR_OR_ZERO(id);
-		if (!err) {
-			cm->listeners[i] = id;
-			err = ib_cm_listen(id, cpu_to_be64(services[i] | priv->qpn));
-		}
-	}
+	err = ipoib_cm_listen(cm, 0, IPOIB_SERVICE_LINUX);
+	if (!err)
+		err = ipoib_cm_listen(cm, 1, IPOIB_SERVICE_RFC);
 	if (err)
 		ipoib_cm_stop(priv);
 	return err;
 }
 
-int ipoib_cm_create(struct ipoib_dev *priv, int (*admit)(struct ipoib_conn *conn))
+int ipoib_cm_create(struct ipoib_dev *priv)
 {
 	struct ipoib_cm *cm = kzalloc(sizeof(*cm), GFP_KERNEL);
+	unsigned int i;
 
 	if (!cm)
 		return -ENOMEM;
 
-	cm->admit = admit;
+	cm->priv = priv;
+	cm->ring_budget.limit = min_t(u64, (u64)ipoib_params.max_receive_buffer * SZ_1M, LONG_MAX);
+	INIT_DELAYED_WORK(&cm->admit_work, ipoib_cm_admit_work);
 	mutex_init(&cm->lock);
-	INIT_LIST_HEAD(&cm->conns);
+	INIT_LIST_HEAD(&cm->all);
+	for (i = 0; i < IPOIB_CM_NR_LISTS; i++)
+		INIT_LIST_HEAD(&cm->lists[i]);
 	priv->cm = cm;
 	return 0;
 }

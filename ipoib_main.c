@@ -5,10 +5,10 @@
 #include <linux/rtnetlink.h>
 #include <rdma/ib_cache.h>
 
-#include "ipoib_controls.h"
-#include "ipoib_netdev.h"
-#include "ipoib_path.h"
-#include "ipoib_rdma_cm.h"
+#include "control/control.h"
+#include "netdev/netdev.h"
+#include "netdev/rdma_cm.h"
+#include "sa/path.h"
 
 const char ipoib_version[] = IPOIB_VERSION;
 struct ib_sa_client ipoib_sa_client;
@@ -17,26 +17,16 @@ struct workqueue_struct *ipoib_link_wq;
 
 static int ipoib_port_add_parent(struct ipoib_port *port)
 {
-	struct net_device *netdev;
-	u16 pkey;
+	struct ipoib_config config = { .connected = ipoib_params.connected };
 	int err;
 
-	err = ib_get_cached_pkey(port->hca, port->num, 0, &pkey);
+	err = ib_get_cached_pkey(port->hca, port->num, 0, &config.pkey);
 	if (err)
 		return err;
 
-	netdev = ipoib_rtnl_alloc("ib%d");
-	if (!netdev)
-		return -ENOMEM;
-	SET_NETDEV_DEV(netdev, port->hca->dev.parent);
-	netdev->dev_port = port->num - 1;
-	netdev->dev_id = port->num - 1;
-
 	rtnl_lock();
-	err = ipoib_netdev_register(netdev, port, pkey, ipoib_params.connected, 0, NULL);
+	err = ipoib_netdev_create(port, &ipoib_rtnl_ops, "ib%d", &config);
 	rtnl_unlock();
-	if (err)
-		free_netdev(netdev);
 	return err;
 }
 

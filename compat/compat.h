@@ -5,6 +5,7 @@
 
 #include <linux/netdevice.h>
 #include <linux/timer.h>
+#include <net/tcp.h>
 
 #include <compat/config.h>
 
@@ -43,14 +44,13 @@ static inline void compat_page_pool_set_napi(struct page_pool_params *params,
 #endif
 }
 
-/* Whether GRO has packets that the stack has not seen yet. */
-static inline bool compat_gro_pending(const struct napi_struct *napi)
+/* The pages that a pool has allocated and not yet freed. No kernel exports this count. */
+static inline u32 compat_page_pool_inflight(const struct page_pool *pool)
 {
-#ifdef HAVE_GRO_NODE
-	return napi->gro.bitmask || napi->gro.rx_count;
-#else
-	return napi->gro_bitmask || napi->rx_count;
-#endif
+	s32 pages = READ_ONCE(pool->pages_state_hold_cnt) -
+		    atomic_read(&pool->pages_state_release_cnt);
+
+	return max(pages, 0);
 }
 
 #ifndef HAVE_NETIF_QUEUE_SET_NAPI
@@ -117,6 +117,10 @@ static void name##_compat(struct net_device *dev)	\
 
 #ifndef HAVE_NETIF_GET_FLAGS
 #define netif_get_flags dev_get_flags
+#endif
+
+#ifndef TCPOPT_AO
+#define TCPOPT_AO 29
 #endif
 
 #ifndef timer_container_of

@@ -39,11 +39,6 @@ static inline int probe(void)
 void *probe = genl_info_dump;
 #endif
 
-#ifdef PROBE_GRO_NODE
-#include <linux/netdevice.h>
-struct napi_struct probe = { .gro.bitmask = 0 };
-#endif
-
 #ifdef PROBE_NEWLINK_PARAMS
 #include <net/rtnetlink.h>
 void *probe = rtnl_newlink_link_net;

@@ -2,7 +2,7 @@
 # SPDX-License-Identifier: GPL-2.0
 """Check Documentation/ipoib.yaml with the kernel's own netlink library.
 
-lint     It obeys the kernel's schema, and the header and ipoibctl agree with it.
+lint     It obeys the kernel's schema, and ipoibctl's keys are its attributes.
 compare  In a guest with peers: by the spec, each table reads as ipoibctl prints it.
 """
 
@@ -31,25 +31,10 @@ def c_name(name):
 
 def lint():
     spec = SpecFamily(SPEC, f"{LINUX}/Documentation/netlink/genetlink-legacy.yaml")
-    with open("uapi/ipoib_genl.h", encoding="ascii") as file:
-        header = file.read()
     with open("tools/ipoibctl/print.c", encoding="ascii") as file:
         tool = re.sub(r"\s+", " ", file.read())
 
-    def in_header(start):
-        body = header[header.index(start):].split("};")[0]
-        return re.findall(r"\t(IPOIB_\w+)(?: = 1)?,", body)
-
     attrs = spec.attr_sets["ipoib"].attrs
-    expect("the attributes", in_header("\tIPOIB_A_"), [c_name(f"ipoib-a-{a}") for a in attrs])
-    expect("the commands", in_header("\tIPOIB_CMD_"), [c_name(f"ipoib-cmd-{c}") for c in spec.msgs])
-    for name, enum in spec.consts.items():
-        prefix = enum.yaml.get("name-prefix", f"ipoib-{name}-")
-        if "header" not in enum.yaml:
-            expect(f"enum {name}", in_header(f"enum {c_name('ipoib-' + name).lower()} "),
-                   [c_name(prefix + entry) for entry in enum.entries])
-        names = re.search(rf'{{ "{name}", [^}}]*NAMES\(([^)]*)\)', tool)[1]
-        expect(f"ipoibctl's {name}", json.loads(f"[{names}]"), list(enum.entries))
     expect("ipoibctl's keys", re.findall(r'\[(IPOIB_A_\w+)\] = { "([^"]+)"', tool),
            [(c_name(f"ipoib-a-{a}"), a) for a in attrs if a != "pad"])
 

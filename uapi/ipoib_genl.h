@@ -1,5 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0 WITH Linux-syscall-note */
-/* The generic netlink family of ib_ipoib. Documentation/ipoib.yaml describes it. */
+/* The generic netlink family of ib_ipoib. */
+/* Generated from Documentation/ipoib.yaml by "make uapi": do not edit. */
 #ifndef _UAPI_IPOIB_GENL_H
 #define _UAPI_IPOIB_GENL_H
 
@@ -24,36 +25,36 @@ enum ipoib_link_state {
 };
 
 enum ipoib_peer_state {
-	IPOIB_PEER_RESOLVING,	/* no path yet; packets are held */
-	IPOIB_PEER_IDLE,	/* UD; a packet that wants RC starts a connection */
-	IPOIB_PEER_CONNECTING,	/* packets are held */
+	IPOIB_PEER_RESOLVING,
+	IPOIB_PEER_IDLE,
+	IPOIB_PEER_CONNECTING,
 	IPOIB_PEER_CONNECTED,
-	IPOIB_PEER_FALLBACK,	/* UD, until it is time to try again */
-	IPOIB_PEER_RETRYING,	/* UD, while a connection is on its way */
-	IPOIB_PEER_DEAD,	/* only in traces */
-	IPOIB_PEER_PASSIVE,	/* only in reports: it has connected to us, and we send nothing */
+	IPOIB_PEER_FALLBACK,
+	IPOIB_PEER_RETRYING,
+	IPOIB_PEER_DEAD,
+	IPOIB_PEER_PASSIVE,
 };
 
 enum ipoib_conn_state {
-	IPOIB_CONN_OPENING,	/* we are about to send a REQ */
-	IPOIB_CONN_REQUESTED,	/* and wait for the REP */
-	IPOIB_CONN_ADMITTING,	/* a REQ came, and waits for room */
-	IPOIB_CONN_REPLIED,	/* we receive, and wait for the RTU */
+	IPOIB_CONN_OPENING,
+	IPOIB_CONN_REQUESTED,
+	IPOIB_CONN_ADMITTING,
+	IPOIB_CONN_REPLIED,
 	IPOIB_CONN_ESTABLISHED,
 	IPOIB_CONN_CLOSING,
 };
 
 enum ipoib_group_state {
-	IPOIB_GROUP_WAITING,	/* for its time to join */
+	IPOIB_GROUP_WAITING,
 	IPOIB_GROUP_JOINING,
 	IPOIB_GROUP_JOINED,
 };
 
 enum ipoib_path_state {
 	IPOIB_PATH_SETTLED,
-	IPOIB_PATH_WANTED,	/* waits for its turn to ask */
+	IPOIB_PATH_WANTED,
 	IPOIB_PATH_ASKING,
-	IPOIB_PATH_ANSWERED,	/* waits for the result to be published */
+	IPOIB_PATH_ANSWERED,
 };
 
 enum ipoib_transport {

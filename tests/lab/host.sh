@@ -141,11 +141,6 @@ sources() {
 		! -path "*compat/config.h" ! -path "*/.*" -print | sort
 }
 
-driver_sources() {
-	sources . -maxdepth 1 \( -name '*.[ch]' -o -name Kbuild -o -name VERSION \)
-	sources . \( -path './compat/*' -o -path './uapi/*' \)
-}
-
 # link_sources DIRECTORY FILE...: these kernels build a module beside its
 # source, so each kernel gets a tree of links to it.
 link_sources() {
@@ -154,7 +149,7 @@ link_sources() {
 	mkdir -p "$dir"
 	find "$dir" -type l -delete
 	for file in "${@:2}"; do
-		mkdir -p "$dir/${file%/*}"
+		mkdir -p "$(dirname "$dir/$file")"
 		ln -sfr "$file" "$dir/$file"
 	done
 }

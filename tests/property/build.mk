@@ -8,13 +8,13 @@ CFLAGS := -O2 -g -Wall -Wextra -Wno-unused-parameter -Werror -fno-strict-aliasin
 
 # kernel.h stands in for these.
 STAND_INS := $(addprefix $(OUT)/,linux/bitfield.h linux/minmax.h linux/string.h \
-	net/ip.h net/ndisc.h)
-HEADERS := ipoib_ring.h ipoib_wire.h $(wildcard tests/property/*.h) $(STAND_INS)
+	net/ip.h net/ndisc.h rdma/ib_verbs.h)
+HEADERS := queue/wr_id.h packet/wire.h $(wildcard tests/property/*.h) $(STAND_INS)
 
-$(OUT)/properties: $(wildcard tests/property/*.c) $(OUT)/ipoib_wire.o $(HEADERS)
+$(OUT)/properties: $(wildcard tests/property/*.c) $(OUT)/wire.o $(HEADERS)
 	$(CC) $(CFLAGS) -o $@ $(filter-out %.h,$^)
 
-$(OUT)/ipoib_wire.o: ipoib_wire.c $(HEADERS)
+$(OUT)/wire.o: packet/wire.c $(HEADERS)
 	$(CC) $(CFLAGS) -fsanitize-coverage=trace-pc -c -o $@ $<
 
 $(STAND_INS):

@@ -22,6 +22,7 @@
 #define ntohs		be16toh
 #define ntohl		be32toh
 #define le16_to_cpu	le16toh
+#define cpu_to_le16	htole16
 
 static inline u64 smaller(u64 a, u64 b)
 {
@@ -51,6 +52,8 @@ static inline u64 field_prep(u64 mask, u64 value)
 #define FIELD_GET	field_get
 #define FIELD_PREP	field_prep
 
+#define IB_QPN_MASK			0xffffff
+#define IPV4_MIN_MTU			68
 #define IP_MF				0x2000
 #define IP_OFFSET			0x1fff
 #define NDISC_NEIGHBOUR_SOLICITATION	135

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Work request IDs and the send ring's counters, against numbers that never wrap. */
-#include "ipoib_ring.h"
+#include "queue/wr_id.h"
 #include "property.h"
 
 #define LARGEST_RING_ORDER	13

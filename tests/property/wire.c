@@ -4,7 +4,7 @@
  * with none of the driver's constants. Each gets a buffer of exactly the size
  * that it may read, so that the sanitizer sees any byte too many.
  */
-#include "ipoib_wire.h"
+#include "packet/wire.h"
 #include "property.h"
 
 #define IPV4	0x0800
@@ -211,6 +211,38 @@ static bool check_extension_header(const u8 *in)
 	return valid;
 }
 
+/* What we write for a packet is what the specification says, and a peer accepts it. */
+static bool check_header_writer(const u8 *in)
+{
+	struct ipoib_headers packet = expected_headers(in);
+	u32 type = get_be(in + HEADER, 2), size = get_le16(in + HEADER + 8);
+	bool partial = packet.l4_proto && packet.exact, ecn = in[FEATURES] & 4;
+	bool gso = partial && packet.l4_proto == TCP && size >= 8;
+	u32 offset = packet.l4_proto == TCP ? 16 : 6;
+	void *plain = exact_copy(in, 4), *ext = exact_copy(in, 16);
+	u8 want[16] = {};
+
+	put_be(want, 2, type);
+	assert(ipoib_wire_put_header(plain, htons(type)) == 4 && !memcmp(plain, want, 4));
+	assert(ipoib_wire_put_ext_header(ext, htons(type)) == 16);
+	if (partial) {
+		ipoib_wire_put_partial(ext, packet.l4_start, offset);
+		want[4] = 1;
+		put_le16(want + 10, packet.l4_start);
+		put_le16(want + 12, offset);
+	}
+	if (gso) {
+		ipoib_wire_put_gso(ext, size, ecn);
+		want[5] = (type == IPV4 ? 1 : 4) | (ecn ? 0x80 : 0);
+		put_le16(want + 8, size);
+	}
+	assert(!memcmp(ext, want, 16));
+	assert(ipoib_wire_ext_valid(ext, parse_headers(in), partial | gso << 1));
+	free(plain);
+	free(ext);
+	return gso;
+}
+
 static void shape_discovery(u8 *in)
 {
 	bool arp = random_below(2), advertisement = random_below(2);
@@ -290,6 +322,7 @@ const struct property wire_properties[] = {
 	{ "offer-round-trip", NULL, check_offer_round_trip },
 	{ "frame", shape_message, check_frame },
 	{ "extension-header", shape_message, check_extension_header },
+	{ "header-writer", shape_message, check_header_writer },
 	{ "sender-gid", shape_discovery, check_sender_gid },
 	{ "path-table", shape_table, check_path_table },
 	{}

@@ -12,7 +12,7 @@ MAN = $(DESTDIR)$(PREFIX)/share/man/man8
 
 all: $(O)/ipoibctl
 
-$(O)/ipoibctl: $(wildcard *.[ch]) ../../uapi/ipoib_genl.h
+$(O)/ipoibctl: $(wildcard *.[ch] ../../uapi/*.h)
 	mkdir -p $(O)
 	$(CC) -Wall -Wextra -I../../uapi $(CPPFLAGS) $(CFLAGS) $(LDFLAGS) -o $@ $(filter %.c,$^) -lmnl
 

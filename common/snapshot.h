@@ -1,0 +1,96 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* Snapshots of the driver's tables, so that readers hold none of their locks. */
+#ifndef IPOIB_SNAPSHOT_H
+#define IPOIB_SNAPSHOT_H
+
+#include "ipoib.h"
+
+/* Both are static strings, or NULL. */
+struct ipoib_reason {
+	const char *what;
+	const char *detail;
+};
+
+#define IPOIB_REASON_LEN	128
+
+static inline char *ipoib_reason_text(struct ipoib_reason reason, char text[IPOIB_REASON_LEN])
+{
+	snprintf(text, IPOIB_REASON_LEN, "%s%s%s", reason.what, reason.detail ? ": " : "",
+		 reason.detail ?: "");
+	return text;
+}
+
+struct ipoib_status_info {
+	char hca[IB_DEVICE_NAME_MAX];
+	union ib_gid gid;
+	enum ipoib_link_state state;
+	const char *cause;
+	u32 port, qpn, lid;
+	u32 mtu, group_mtu, channels;
+	u32 peers, opened, accepted;
+	u16 pkey;
+	bool connected;
+	bool srq;
+	u64 posted_bytes;
+	u64 pool_bytes;
+};
+
+struct ipoib_peer_info {
+	union ib_gid gid;
+	u32 qpn, lid, mtu;
+	enum ipoib_peer_state state;
+	enum ipoib_transport transport;
+	enum ipoib_why_ud why_ud;
+	bool extended;
+	u32 opened, accepted;
+	u32 backlog_bytes;
+	u64 tx_bytes, rx_bytes;
+	unsigned long last_used;
+	struct ipoib_reason error;
+	unsigned long error_at;
+};
+
+struct ipoib_group_info {
+	union ib_gid mgid;
+	enum ipoib_group_state state;
+	u16 mlid;			/* 0 while we cannot send to it */
+	bool full_member;
+	u32 pending_packets, pending_bytes;
+	unsigned long created;
+	const char *error;
+};
+
+struct ipoib_path_info {
+	union ib_gid dgid;
+	enum ipoib_path_state state;
+	u32 dlid;			/* 0 while there is no record */
+	u32 mtu, rate_mbps, users;
+	u8 sl;
+	unsigned long resolved_at;
+	const char *error;
+};
+
+struct ipoib_snapshot {
+	unsigned int entry_size;
+	unsigned int room;
+	unsigned int count;		/* above @room if the table did not fit */
+	u8 data[] __aligned(8);
+};
+
+static inline void *ipoib_snapshot_entry(struct ipoib_snapshot *snap, unsigned int index)
+{
+	return snap->data + (size_t)index * snap->entry_size;
+}
+
+/* A zeroed info, or NULL if this one is only counted. */
+static inline void *ipoib_snapshot_add(struct ipoib_snapshot *snap)
+{
+	return snap->count++ < snap->room ? ipoib_snapshot_entry(snap, snap->count - 1) : NULL;
+}
+
+static inline unsigned long ipoib_later(unsigned long a, unsigned long b)
+{
+	return time_after(a, b) ? a : b;
+}
+
+#endif

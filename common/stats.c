@@ -1,0 +1,168 @@
+// SPDX-License-Identifier: GPL-2.0
+/* Names the counters and adds them up. */
+
+#include "common/stats.h"
+
+const char *const ipoib_counter_names[IPOIB_NR_COUNTERS] = {
+	[IPOIB_TX_MALFORMED]		= "tx_malformed",
+	[IPOIB_TX_BAD_ETHERTYPE]	= "tx_bad_ethertype",
+	[IPOIB_TX_LINK_DOWN]		= "tx_link_down",
+	[IPOIB_TX_NO_PATH]		= "tx_no_path",
+	[IPOIB_TX_NO_GROUP]		= "tx_no_group",
+	[IPOIB_TX_BACKLOG_FULL]		= "tx_backlog_full",
+	[IPOIB_TX_TABLE_FULL]		= "tx_table_full",
+	[IPOIB_TX_NO_MEMORY]		= "tx_no_memory",
+	[IPOIB_TX_TOO_BIG]		= "tx_too_big",
+	[IPOIB_TX_DMA_FAILED]		= "tx_dma_failed",
+	[IPOIB_TX_POST_FAILED]		= "tx_post_failed",
+	[IPOIB_TX_FAILED]		= "tx_failed",
+	[IPOIB_RX_NO_MEMORY]		= "rx_no_memory",
+	[IPOIB_RX_MALFORMED]		= "rx_malformed",
+	[IPOIB_RX_BAD_HEADER]		= "rx_bad_header",
+	[IPOIB_RX_FAILED]		= "rx_failed",
+	[IPOIB_RX_MULTICAST]		= "multicast",
+	[IPOIB_RX_OWN_MULTICAST]	= "rx_own_multicast",
+	[IPOIB_RX_REFILL_FAILED]	= "rx_refill_failed",
+	[IPOIB_TX_SEGMENTED]		= "tx_segmented",
+	[IPOIB_TX_FRAGMENTED]		= "tx_fragmented",
+	[IPOIB_TX_STALLS]		= "tx_stalls",
+	[IPOIB_RC_CONNECTS]		= "rc_connects",
+	[IPOIB_RC_ACCEPTS]		= "rc_accepts",
+	[IPOIB_RC_REJECTED]		= "rc_rejected",
+	[IPOIB_RC_REFUSED]		= "rc_refused",
+	[IPOIB_RC_BAD_PRIVATE_DATA]	= "rc_bad_private_data",
+	[IPOIB_RC_FAILED]		= "rc_failed",
+	[IPOIB_RC_RETRY_EXCEEDED]	= "rc_retry_exceeded",
+	[IPOIB_RC_RNR_EXCEEDED]		= "rc_rnr_exceeded",
+	[IPOIB_RC_FALLBACKS]		= "rc_fallbacks",
+	[IPOIB_RC_EVICTED]		= "rc_evicted",
+	[IPOIB_RC_REAPED]		= "rc_reaped",
+	[IPOIB_UD_RESTARTS]		= "ud_restarts",
+	[IPOIB_DRAIN_TIMEOUTS]		= "drain_timeouts",
+};
+
+int ipoib_stats_create(struct ipoib_dev *priv)
+{
+	unsigned int cpu, i;
+
+	priv->stats = netdev_alloc_pcpu_stats(struct ipoib_stats);
+	if (!priv->stats)
+		return -ENOMEM;
+
+	for_each_possible_cpu(cpu) {
+		struct ipoib_stats *stats = per_cpu_ptr(priv->stats, cpu);
+
+		u64_stats_init(&stats->ud.syncp);
+		for (i = 0; i < IPOIB_MAX_CHANNELS; i++)
+			u64_stats_init(&stats->rc[i].syncp);
+	}
+	return 0;
+}
+
+void ipoib_stats_destroy(struct ipoib_dev *priv)
+{
+	free_percpu(priv->stats);
+}
+
+/* From any context. */
+void ipoib_count(struct ipoib_dev *priv, enum ipoib_counter counter)
+{
+	struct ipoib_stats *stats = get_cpu_ptr(priv->stats);
+	unsigned long flags;
+
+	flags = u64_stats_update_begin_irqsave(&stats->syncp);
+	u64_stats_inc(&stats->counters[counter]);
+	u64_stats_update_end_irqrestore(&stats->syncp, flags);
+	put_cpu_ptr(priv->stats);
+}
+
+void ipoib_drop(struct ipoib_dev *priv, struct sk_buff *skb, enum ipoib_counter why)
+{
+	ipoib_count(priv, why);
+	dev_kfree_skb_any(skb);
+}
+
+u64 ipoib_stats_counter(struct ipoib_dev *priv, enum ipoib_counter counter)
+{
+	unsigned int cpu, start;
+	u64 value, sum = 0;
+
+	for_each_possible_cpu(cpu) {
+		const struct ipoib_stats *stats = per_cpu_ptr(priv->stats, cpu);
+
+		do {
+			start = u64_stats_fetch_begin(&stats->syncp);
+			value = u64_stats_read(&stats->counters[counter]);
+		} while (u64_stats_fetch_retry(&stats->syncp, start));
+		sum += value;
+	}
+	return sum;
+}
+
+static u64 ipoib_stats_sum(struct ipoib_dev *priv, enum ipoib_counter first,
+			   enum ipoib_counter last)
+{
+	u64 sum = 0;
+
+	for (; first <= last; first++)
+		sum += ipoib_stats_counter(priv, first);
+	return sum;
+}
+
+static void ipoib_stats_add(struct ipoib_traffic *sum, struct pcpu_sw_netstats __percpu *traffic)
+{
+	struct rtnl_link_stats64 part = {};
+
+	dev_fetch_sw_netstats(&part, traffic);
+	sum->tx_packets += part.tx_packets;
+	sum->tx_bytes += part.tx_bytes;
+	sum->rx_packets += part.rx_packets;
+	sum->rx_bytes += part.rx_bytes;
+}
+
+struct ipoib_traffic ipoib_stats_ud(struct ipoib_dev *priv)
+{
+	struct ipoib_traffic sum = {};
+
+	ipoib_stats_add(&sum, &priv->stats->ud);
+	return sum;
+}
+
+struct ipoib_traffic ipoib_stats_rc(struct ipoib_dev *priv)
+{
+	struct ipoib_traffic sum = {};
+	unsigned int i;
+
+	for (i = 0; i < priv->max_channels; i++)
+		ipoib_stats_add(&sum, &priv->stats->rc[i]);
+	return sum;
+}
+
+/* All that channels @first to @end - 1 carried. UD is part of channel 0. */
+struct ipoib_traffic ipoib_stats_channels(struct ipoib_dev *priv, unsigned int first,
+					  unsigned int end)
+{
+	struct ipoib_traffic sum = {};
+
+	if (!first)
+		sum = ipoib_stats_ud(priv);
+	for (; first < end; first++)
+		ipoib_stats_add(&sum, &priv->stats->rc[first]);
+	return sum;
+}
+
+void ipoib_stats_get64(struct net_device *netdev, struct rtnl_link_stats64 *stats)
+{
+	struct ipoib_dev *priv = netdev_priv(netdev);
+	struct ipoib_traffic all = ipoib_stats_channels(priv, 0, priv->max_channels);
+
+	stats->tx_packets = all.tx_packets;
+	stats->tx_bytes = all.tx_bytes;
+	stats->rx_packets = all.rx_packets;
+	stats->rx_bytes = all.rx_bytes;
+	stats->tx_dropped = ipoib_stats_sum(priv, IPOIB_TX_MALFORMED, IPOIB_TX_FAILED);
+	stats->tx_errors = ipoib_stats_sum(priv, IPOIB_TX_TOO_BIG, IPOIB_TX_FAILED);
+	stats->rx_dropped = ipoib_stats_sum(priv, IPOIB_RX_NO_MEMORY, IPOIB_RX_FAILED);
+	stats->rx_errors = ipoib_stats_sum(priv, IPOIB_RX_MALFORMED, IPOIB_RX_FAILED);
+	stats->multicast = ipoib_stats_counter(priv, IPOIB_RX_MULTICAST);
+}

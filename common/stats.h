@@ -1,0 +1,113 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* Counters. They are per CPU, so counting shares no cache line. */
+#ifndef IPOIB_STATS_H
+#define IPOIB_STATS_H
+
+#include "ipoib.h"
+
+enum ipoib_counter {
+	/* These add up to tx_dropped... */
+	IPOIB_TX_MALFORMED,
+	IPOIB_TX_BAD_ETHERTYPE,
+	IPOIB_TX_LINK_DOWN,
+	IPOIB_TX_NO_PATH,
+	IPOIB_TX_NO_GROUP,
+	IPOIB_TX_BACKLOG_FULL,
+	IPOIB_TX_TABLE_FULL,
+	IPOIB_TX_NO_MEMORY,
+	/* ...and from here on to tx_errors as well. */
+	IPOIB_TX_TOO_BIG,
+	IPOIB_TX_DMA_FAILED,
+	IPOIB_TX_POST_FAILED,
+	IPOIB_TX_FAILED,
+
+	/* These add up to rx_dropped... */
+	IPOIB_RX_NO_MEMORY,
+	/* ...and from here on to rx_errors as well. */
+	IPOIB_RX_MALFORMED,
+	IPOIB_RX_BAD_HEADER,
+	IPOIB_RX_FAILED,
+
+	IPOIB_RX_MULTICAST,
+	IPOIB_RX_OWN_MULTICAST,
+	IPOIB_RX_REFILL_FAILED,
+	IPOIB_TX_SEGMENTED,
+	IPOIB_TX_FRAGMENTED,
+	IPOIB_TX_STALLS,
+	IPOIB_RC_CONNECTS,
+	IPOIB_RC_ACCEPTS,
+	IPOIB_RC_REJECTED,
+	IPOIB_RC_REFUSED,
+	IPOIB_RC_BAD_PRIVATE_DATA,
+	IPOIB_RC_FAILED,
+	IPOIB_RC_RETRY_EXCEEDED,
+	IPOIB_RC_RNR_EXCEEDED,
+	IPOIB_RC_FALLBACKS,
+	IPOIB_RC_EVICTED,
+	IPOIB_RC_REAPED,
+	IPOIB_UD_RESTARTS,
+	IPOIB_DRAIN_TIMEOUTS,
+	IPOIB_NR_COUNTERS
+};
+
+/* A sum over all CPUs */
+struct ipoib_traffic {
+	u64 tx_packets;
+	u64 tx_bytes;
+	u64 rx_packets;
+	u64 rx_bytes;
+};
+
+/* One for each CPU */
+struct ipoib_stats {
+	struct pcpu_sw_netstats ud;
+	struct pcpu_sw_netstats rc[IPOIB_MAX_CHANNELS];
+	u64_stats_t counters[IPOIB_NR_COUNTERS];
+	struct u64_stats_sync syncp;	/* for @counters */
+};
+
+extern const char *const ipoib_counter_names[IPOIB_NR_COUNTERS];
+
+/* Bottom halves must be off for these two. */
+static inline void ipoib_count_tx(struct pcpu_sw_netstats __percpu *traffic, u32 bytes)
+{
+	struct pcpu_sw_netstats *stats = this_cpu_ptr(traffic);
+
+	u64_stats_update_begin(&stats->syncp);
+	u64_stats_inc(&stats->tx_packets);
+	u64_stats_add(&stats->tx_bytes, bytes);
+	u64_stats_update_end(&stats->syncp);
+}
+
+static inline void ipoib_count_rx(struct pcpu_sw_netstats __percpu *traffic, u32 bytes)
+{
+	struct pcpu_sw_netstats *stats = this_cpu_ptr(traffic);
+
+	u64_stats_update_begin(&stats->syncp);
+	u64_stats_inc(&stats->rx_packets);
+	u64_stats_add(&stats->rx_bytes, bytes);
+	u64_stats_update_end(&stats->syncp);
+}
+
+/* For a packet whose destination could not be entered in its table. */
+static inline enum ipoib_counter ipoib_drop_reason(long err)
+{
+	if (err == -ENETDOWN)
+		return IPOIB_TX_LINK_DOWN;
+	return err == -ENOSPC ? IPOIB_TX_TABLE_FULL : IPOIB_TX_NO_MEMORY;
+}
+
+int ipoib_stats_create(struct ipoib_dev *priv);
+void ipoib_stats_destroy(struct ipoib_dev *priv);
+
+void ipoib_count(struct ipoib_dev *priv, enum ipoib_counter counter);
+void ipoib_drop(struct ipoib_dev *priv, struct sk_buff *skb, enum ipoib_counter why);
+
+u64 ipoib_stats_counter(struct ipoib_dev *priv, enum ipoib_counter counter);
+struct ipoib_traffic ipoib_stats_ud(struct ipoib_dev *priv);
+struct ipoib_traffic ipoib_stats_rc(struct ipoib_dev *priv);
+struct ipoib_traffic ipoib_stats_channels(struct ipoib_dev *priv, unsigned int first,
+					  unsigned int end);
+void ipoib_stats_get64(struct net_device *netdev, struct rtnl_link_stats64 *stats);
+
+#endif

@@ -1,0 +1,21 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* What admins drive an interface with. These files parse, check and call down. */
+#ifndef IPOIB_CONTROL_H
+#define IPOIB_CONTROL_H
+
+#include <net/rtnetlink.h>
+
+#include "ipoib.h"
+
+extern struct rtnl_link_ops ipoib_rtnl_ops;
+
+void ipoib_params_adjust(void);
+int ipoib_genl_register(void);
+void ipoib_genl_unregister(void);
+int ipoib_debugfs_register(void);
+void ipoib_debugfs_unregister(void);
+
+void ipoib_ethtool_setup(struct net_device *netdev);
+void ipoib_sysfs_setup(struct net_device *netdev);
+
+#endif

@@ -1,0 +1,133 @@
+// SPDX-License-Identifier: GPL-2.0
+/* Module parameters. */
+
+#define pr_fmt(fmt) KBUILD_MODNAME ": " fmt
+
+#include <linux/moduleparam.h>
+
+#include "control/control.h"
+
+#define IPOIB_MAX_NONSRQ_CONNS	4096
+#define IPOIB_MAX_SECONDS	86400
+
+struct ipoib_params ipoib_params __read_mostly = {
+	.use_srq		= true,
+	.use_extension		= true,
+	.send_queue_size	= 128,
+	.recv_queue_size	= 256,
+	.max_nonsrq_conn_qp	= 128,
+	.max_receive_buffer	= 1024,
+	.conn_idle_time		= 120,
+	.path_refresh_time	= 900,
+};
+
+static int ipoib_param_set_mode(const char *value, const struct kernel_param *param)
+{
+	if (!sysfs_streq(value, "connected") && !sysfs_streq(value, "datagram")) {
+		pr_err("mode must be \"datagram\" or \"connected\"\n");
+		return -EINVAL;
+	}
+	ipoib_params.connected = sysfs_streq(value, "connected");
+	return 0;
+}
+
+static int ipoib_param_get_mode(char *buffer, const struct kernel_param *param)
+{
+	return sysfs_emit(buffer, "%s\n", ipoib_params.connected ? "connected" : "datagram");
+}
+
+static const struct kernel_param_ops ipoib_mode_ops = {
+	.set = ipoib_param_set_mode,
+	.get = ipoib_param_get_mode,
+};
+
+static int ipoib_param_set_up_to(const char *value, const struct kernel_param *param,
+				 unsigned int max)
+{
+	int err = param_set_uint_minmax(value, param, 1, max);
+
+	if (err)
+		pr_err_ratelimited("%s must be a number from 1 to %u\n", param->name, max);
+	return err;
+}
+
+static int ipoib_param_set_seconds(const char *value, const struct kernel_param *param)
+{
+	return ipoib_param_set_up_to(value, param, IPOIB_MAX_SECONDS);
+}
+
+static const struct kernel_param_ops ipoib_seconds_ops = {
+	.set = ipoib_param_set_seconds,
+	.get = param_get_uint,
+};
+
+static int ipoib_param_set_mib(const char *value, const struct kernel_param *param)
+{
+	return ipoib_param_set_up_to(value, param, SZ_1M);
+}
+
+static const struct kernel_param_ops ipoib_mib_ops = {
+	.set = ipoib_param_set_mib,
+	.get = param_get_uint,
+};
+
+module_param_cb(mode, &ipoib_mode_ops, NULL, 0444);
+MODULE_PARM_DESC(mode, "Mode of new interfaces: datagram (default) or connected");
+module_param_named(use_srq, ipoib_params.use_srq, bool, 0444);
+MODULE_PARM_DESC(use_srq, "Receive on shared receive queues if the HCA has them (default 1)");
+module_param_named(use_extension, ipoib_params.use_extension, bool, 0444);
+MODULE_PARM_DESC(use_extension, "Agree on offloads and lanes with peers that can (default 1)");
+module_param_named(send_queue_size, ipoib_params.send_queue_size, int, 0444);
+MODULE_PARM_DESC(send_queue_size, "Slots in each send ring, 128 to 8192 (default 128)");
+module_param_named(recv_queue_size, ipoib_params.recv_queue_size, int, 0444);
+MODULE_PARM_DESC(recv_queue_size, "Most buffers in each receive queue, 2 to 8192 (default 256)");
+module_param_named(max_nonsrq_conn_qp, ipoib_params.max_nonsrq_conn_qp, int, 0444);
+MODULE_PARM_DESC(max_nonsrq_conn_qp,
+		 "Without an SRQ, connections that an interface accepts, 0 to 4096 (default 128)");
+module_param_cb(max_receive_buffer, &ipoib_mib_ops, &ipoib_params.max_receive_buffer, 0444);
+MODULE_PARM_DESC(max_receive_buffer,
+		 "Without an SRQ, MiB in all receive rings of an interface (default 1024)");
+module_param_cb(conn_idle_time, &ipoib_seconds_ops, &ipoib_params.conn_idle_time, 0644);
+MODULE_PARM_DESC(conn_idle_time, "Seconds after which an unused connection ends (default 120)");
+module_param_cb(path_refresh_time, &ipoib_seconds_ops, &ipoib_params.path_refresh_time, 0644);
+MODULE_PARM_DESC(path_refresh_time, "Seconds after which a path is asked for again (default 900)");
+
+static int ipoib_param_ignore(const char *value, const struct kernel_param *param)
+{
+	return 0;
+}
+
+static int ipoib_param_get_off(char *buffer, const struct kernel_param *param)
+{
+	return sysfs_emit(buffer, "0\n");
+}
+
+static const struct kernel_param_ops ipoib_ignored_ops = {
+	.flags = KERNEL_PARAM_OPS_FL_NOARG,
+	.set = ipoib_param_ignore,
+	.get = ipoib_param_get_off,
+};
+
+/* Of the in-tree driver and of OFED. Existing configurations and scripts set them. */
+module_param_cb(debug_level, &ipoib_ignored_ops, NULL, 0644);
+MODULE_PARM_DESC(debug_level, "Ignored; use the ipoib trace events");
+module_param_cb(mcast_debug_level, &ipoib_ignored_ops, NULL, 0644);
+MODULE_PARM_DESC(mcast_debug_level, "Ignored; use the ipoib trace events");
+module_param_cb(data_debug_level, &ipoib_ignored_ops, NULL, 0644);
+MODULE_PARM_DESC(data_debug_level, "Ignored; use the ipoib trace events");
+module_param_cb(cm_data_debug_level, &ipoib_ignored_ops, NULL, 0644);
+MODULE_PARM_DESC(cm_data_debug_level, "Ignored; use the ipoib trace events");
+module_param_cb(ipoib_enhanced, &ipoib_ignored_ops, NULL, 0444);
+MODULE_PARM_DESC(ipoib_enhanced, "Ignored; plain verbs are always used");
+
+/* Existing configurations rely on these three being adjusted, never refused. */
+void __init ipoib_params_adjust(void)
+{
+	struct ipoib_params *params = &ipoib_params;
+
+	params->send_queue_size = roundup_pow_of_two(clamp(params->send_queue_size,
+							   IPOIB_MIN_SEND_RING, IPOIB_MAX_RING));
+	params->recv_queue_size = roundup_pow_of_two(clamp(params->recv_queue_size,
+							   IPOIB_MIN_RECV_RING, IPOIB_MAX_RING));
+	params->max_nonsrq_conn_qp = clamp(params->max_nonsrq_conn_qp, 0, IPOIB_MAX_NONSRQ_CONNS);
+}

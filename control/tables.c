@@ -1,0 +1,151 @@
+// SPDX-License-Identifier: GPL-2.0
+/* Collects what each part of an interface says of itself. */
+
+#include <linux/rtnetlink.h>
+#include <linux/sort.h>
+
+#include "control/tables.h"
+#include "dest/mcast.h"
+#include "dest/peer.h"
+#include "ipoib_cm.h"
+#include "netdev/link.h"
+#include "queue/recvq.h"
+#include "sa/path.h"
+
+#define IPOIB_SPARE_ENTRIES	16
+
+/* Frees @old, if any. Returns NULL, or snap to kvfree() with room for all that it counted. */
+struct ipoib_snapshot *ipoib_table_alloc_snapshot(const struct ipoib_table *table,
+					  struct ipoib_snapshot *old)
+{
+	unsigned int room = IPOIB_SPARE_ENTRIES + (old ? old->count + old->count / 4 : 0);
+	struct ipoib_snapshot *snap;
+
+	kvfree(old);
+	/* Any user may ask, so the memory is charged to whoever does. */
+	snap = kvzalloc(struct_size(snap, data, room * table->entry_size), GFP_KERNEL_ACCOUNT);
+	if (snap) {
+		snap->entry_size = table->entry_size;
+		snap->room = room;
+	}
+	return snap;
+}
+
+/* Returns whether the table did fit. */
+bool ipoib_table_finish_snapshot(const struct ipoib_table *table, struct ipoib_snapshot *snap)
+{
+	if (snap->count > snap->room)
+		return false;
+	if (table->sort)
+		table->sort(snap);
+	return true;
+}
+
+static void ipoib_list_status(struct ipoib_dev *priv, struct ipoib_snapshot *snap)
+{
+	struct ipoib_cm_counts counts = ipoib_cm_count(priv);
+	struct ipoib_status_info *info = ipoib_snapshot_add(snap);
+
+	ASSERT_RTNL();
+
+	*info = (struct ipoib_status_info) {
+		.gid = priv->gid,
+		.state = ipoib_link_state(priv),
+		.cause = ipoib_link_cause(priv),
+		.port = priv->port->num,
+		.qpn = priv->qpn,
+		.lid = ipoib_link_lid(priv),
+		.mtu = priv->netdev->mtu,
+		.group_mtu = priv->group_mtu,
+		.channels = priv->nr_channels,
+		.peers = ipoib_peers_count(priv),
+		.opened = counts.opened,
+		.accepted = counts.accepted,
+		.pkey = priv->pkey,
+		.connected = priv->connected,
+		.srq = priv->use_srq,
+		.posted_bytes = ipoib_recvq_posted_bytes(priv),
+		.pool_bytes = ipoib_channels_pool_bytes(priv),
+	};
+	strscpy(info->hca, priv->port->hca->name, sizeof(info->hca));
+}
+
+const struct ipoib_table ipoib_status_table = {
+	.entry_size	= sizeof(struct ipoib_status_info),
+	.list		= ipoib_list_status,
+};
+
+static void ipoib_list_peers(struct ipoib_dev *priv, struct ipoib_snapshot *snap)
+{
+	ipoib_peers_list(priv, snap);
+	ipoib_cm_list_accepted(priv, snap);
+}
+
+static int ipoib_compare_addresses(const struct ipoib_peer_info *a, const struct ipoib_peer_info *b)
+{
+	return memcmp(&a->gid, &b->gid, sizeof(a->gid)) ?: (int)a->qpn - (int)b->qpn;
+}
+
+/* A peer comes before the connections that we accepted from it. */
+static int ipoib_compare_peers(const void *first, const void *second)
+{
+	const struct ipoib_peer_info *a = first, *b = second;
+
+	return ipoib_compare_addresses(a, b) ?:
+	       (a->state == IPOIB_PEER_PASSIVE) - (b->state == IPOIB_PEER_PASSIVE);
+}
+
+static void ipoib_add_accepted(struct ipoib_peer_info *peer, const struct ipoib_peer_info *conn)
+{
+	peer->lid = peer->lid ?: conn->lid;
+	peer->extended |= conn->extended;
+	peer->accepted += conn->accepted;
+	peer->rx_bytes += conn->rx_bytes;
+	peer->last_used = ipoib_later(peer->last_used, conn->last_used);
+}
+
+/* Peers and accepted connections know nothing of each other, so they meet only here. */
+static void ipoib_merge_peers(struct ipoib_snapshot *snap)
+{
+	struct ipoib_peer_info *info = ipoib_snapshot_entry(snap, 0);
+	unsigned int i, kept = 0;
+
+	sort(info, snap->count, sizeof(*info), ipoib_compare_peers, NULL);
+	for (i = 0; i < snap->count; i++) {
+		if (kept && info[i].state == IPOIB_PEER_PASSIVE &&
+		    !ipoib_compare_addresses(&info[kept - 1], &info[i]))
+			ipoib_add_accepted(&info[kept - 1], &info[i]);
+		else
+			info[kept++] = info[i];
+	}
+	snap->count = kept;
+}
+
+const struct ipoib_table ipoib_peers_table = {
+	.entry_size	= sizeof(struct ipoib_peer_info),
+	.list		= ipoib_list_peers,
+	.sort		= ipoib_merge_peers,
+};
+
+/* For snap that begin with a GID. */
+static int ipoib_compare_gids(const void *a, const void *b)
+{
+	return memcmp(a, b, sizeof(union ib_gid));
+}
+
+static void ipoib_sort_by_gid(struct ipoib_snapshot *snap)
+{
+	sort(snap->data, snap->count, snap->entry_size, ipoib_compare_gids, NULL);
+}
+
+const struct ipoib_table ipoib_groups_table = {
+	.entry_size	= sizeof(struct ipoib_group_info),
+	.list		= ipoib_mcast_list,
+	.sort		= ipoib_sort_by_gid,
+};
+
+const struct ipoib_table ipoib_paths_table = {
+	.entry_size	= sizeof(struct ipoib_path_info),
+	.list		= ipoib_paths_list,
+	.sort		= ipoib_sort_by_gid,
+};

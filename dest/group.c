@@ -1,0 +1,548 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * Brings a group to what is wanted of it: full membership if it is listed,
+ * send-only membership while packets come, and otherwise its end. What a join
+ * gave keeps serving while the group is joined again.
+ */
+
+#include <linux/jhash.h>
+
+#include "common/trace.h"
+#include "dest/group.h"
+#include "dest/pending.h"
+#include "queue/ah.h"
+#include "sa/mad.h"
+#include "transport/ud.h"
+
+#define IPOIB_MAX_SEND_ONLY	1024
+
+#define IPOIB_BROADCAST_DOUBLINGS 2
+#define IPOIB_JOIN_DOUBLINGS	3
+#define IPOIB_TIMEOUT_DOUBLINGS	5
+#define IPOIB_LONGEST_RETRY	(IPOIB_JOIN_RETRY << IPOIB_JOIN_DOUBLINGS)
+
+#define IPOIB_FULL_MEMBER	BIT(FULLMEMBER_JOIN)
+#define IPOIB_SEND_ONLY		BIT(SENDONLY_FULLMEMBER_JOIN)
+/* For an SA that lacks the above. It neither creates a group nor keeps it alive. */
+#define IPOIB_SEND_ONLY_NON_MEMBER	BIT(SENDONLY_NONMEBER_JOIN)
+
+enum group_state {
+	GROUP_WAITING,		/* for its time to join */
+	GROUP_JOINING,
+	GROUP_JOINED,
+};
+
+static const enum ipoib_group_state ipoib_group_reported_state[] = {
+	[GROUP_WAITING]	= IPOIB_GROUP_WAITING,
+	[GROUP_JOINING]	= IPOIB_GROUP_JOINING,
+	[GROUP_JOINED]	= IPOIB_GROUP_JOINED,
+};
+
+struct ipoib_group {
+	struct hlist_node hash;
+	union ib_gid mgid;
+	struct ipoib_ah __rcu *ah;
+	unsigned long created;
+	unsigned long last_used;
+	struct ipoib_mcast *mcast;
+
+	/* Under mcast->lock. */
+	struct ipoib_pending pending;
+	bool answered;
+	int status;
+	int error;			/* of the last join, if it left no AH */
+	struct ib_sa_mcmember_rec answer;
+
+	/* The work item's own, though reports peek. */
+	struct list_head node;
+	enum group_state state;
+	struct ib_sa_multicast *membership;
+	bool listed;			/* we want to receive it */
+	bool as_non_member;
+	u8 join_state;
+	u8 failures;
+	u16 mlid;
+	u16 attached_lid;
+	unsigned long join_after;
+
+	struct rcu_head rcu;
+};
+
+static u32 ipoib_group_hash(const union ib_gid *mgid)
+{
+	return jhash2((const u32 *)mgid, sizeof(*mgid) / sizeof(u32), 0);
+}
+
+struct ipoib_group *ipoib_group_find(struct ipoib_mcast *mcast, const union ib_gid *mgid)
+{
+	struct ipoib_group *group;
+
+	hash_for_each_possible_rcu(mcast->hash, group, hash, ipoib_group_hash(mgid),
+				   lockdep_is_held(&mcast->lock))
+		if (!memcmp(&group->mgid, mgid, sizeof(*mgid)))
+			return group;
+	return NULL;
+}
+
+struct ipoib_group *ipoib_group_create(struct ipoib_mcast *mcast, const union ib_gid *mgid)
+	__must_hold(&mcast->lock)
+{
+	struct ipoib_group *group = kzalloc(sizeof(*group), GFP_ATOMIC | __GFP_NOWARN);
+
+	if (!group)
+		return NULL;
+
+	group->mgid = *mgid;
+	group->mcast = mcast;
+	group->created = jiffies;
+	group->join_after = jiffies;
+	group->last_used = jiffies - IPOIB_SEND_ONLY_TIME;
+	ipoib_pending_init(&group->pending);
+	hash_add_rcu(mcast->hash, &group->hash, ipoib_group_hash(mgid));
+	list_add_tail(&group->node, &mcast->fresh);
+	mcast->count++;
+	return group;
+}
+
+/* Called for the join's result, and again with -ENETRESET if the SA forgets us. */
+static int ipoib_group_answer(int status, struct ib_sa_multicast *membership)
+{
+	struct ipoib_group *group = membership->context;
+	struct ipoib_mcast *mcast = group->mcast;
+
+	spin_lock_bh(&mcast->lock);
+	group->answered = true;
+	group->status = status;
+	group->answer = membership->rec;
+	ipoib_mcast_kick(mcast);
+	spin_unlock_bh(&mcast->lock);
+	return 0;
+}
+
+static bool ipoib_group_is_broadcast(const struct ipoib_group *group)
+{
+	return list_is_first(&group->node, &group->mcast->groups);
+}
+
+static void ipoib_group_set_state(struct ipoib_group *group, enum group_state state)
+{
+	if (state != group->state)
+		ipoib_trace(group, group->mcast->priv->netdev->name, &group->mgid, group->mlid,
+			    ipoib_group_reported_state[group->state],
+			    ipoib_group_reported_state[state], NULL);
+	group->mcast->joining += (state == GROUP_JOINING) -
+				 (group->state == GROUP_JOINING);
+	WRITE_ONCE(group->state, state);
+	if (state != GROUP_WAITING || !group->membership)
+		return;
+
+	ib_sa_free_multicast(group->membership);
+	group->membership = NULL;
+	spin_lock_bh(&group->mcast->lock);
+	group->answered = false;
+	spin_unlock_bh(&group->mcast->lock);
+}
+
+/* A @lid of 0 detaches. */
+static int ipoib_group_attach(struct ipoib_group *group, u16 lid)
+{
+	struct ib_qp *qp = group->mcast->priv->ud->qp.ibqp;
+	int err;
+
+	if (group->attached_lid == lid)
+		return 0;
+
+	if (group->attached_lid) {
+		/* A QP that stays attached can never be destroyed, so insist. */
+		err = ib_detach_mcast(qp, &group->mgid, group->attached_lid) ?
+		      ib_detach_mcast(qp, &group->mgid, group->attached_lid) : 0;
+		if (err)
+			return err;
+		group->attached_lid = 0;
+	}
+
+	/* rdmavt says -EINVAL while the QP restarts, which would pass for the SA's refusal. */
+	if (lid && ib_attach_mcast(qp, &group->mgid, lid))
+		return -EIO;
+	group->attached_lid = lid;
+	return 0;
+}
+
+/* Publishes @ah after the held packets, or drops them if there is none. */
+static void ipoib_group_publish(struct ipoib_group *group, struct ipoib_ah *ah, int error)
+{
+	struct ipoib_mcast *mcast = group->mcast;
+	struct sk_buff_head list;
+	struct sk_buff *skb;
+
+	__skb_queue_head_init(&list);
+
+	spin_lock_bh(&mcast->lock);
+	if (ah)
+		ipoib_pending_take(mcast->priv, &group->pending, &list);
+	else
+		ipoib_pending_drop(mcast->priv, &group->pending, IPOIB_TX_NO_GROUP);
+	while ((skb = __skb_dequeue(&list)))
+		ipoib_ud_xmit(mcast->priv, skb, ah, IB_MULTICAST_QPN, !skb_queue_empty(&list));
+
+	group->error = error;
+	ipoib_ah_retire(rcu_replace_pointer(group->ah, ah, lockdep_is_held(&mcast->lock)));
+	spin_unlock_bh(&mcast->lock);
+}
+
+static int ipoib_group_joined(struct ipoib_group *group, struct ib_sa_mcmember_rec *rec)
+{
+	struct ipoib_mcast *mcast = group->mcast;
+	struct ipoib_port *port = mcast->priv->port;
+	struct rdma_ah_attr attr;
+	struct ipoib_ah *ah;
+	int err;
+
+	if (ntohs(rec->mlid) < ntohs(IB_MULTICAST_LID_BASE) ||
+	    rdma_mtu_enum_to_int(port->hca, port->num, rec->mtu) <= 0)
+		return -EPROTO;
+
+	err = ipoib_group_attach(group, group->join_state == IPOIB_FULL_MEMBER ?
+				 ntohs(rec->mlid) : 0) ?:
+	      ib_init_ah_from_mcmember(port->hca, port->num, rec, NULL, IB_GID_TYPE_IB, &attr);
+	if (err)
+		return err;
+	ah = ipoib_ah_create(port, &attr);
+	if (IS_ERR(ah))
+		return PTR_ERR(ah);
+
+	if (ipoib_group_is_broadcast(group)) {
+		spin_lock_bh(&mcast->lock);
+		mcast->broadcast_rec = *rec;
+		spin_unlock_bh(&mcast->lock);
+	}
+	WRITE_ONCE(group->mlid, ntohs(rec->mlid));
+	ipoib_group_publish(group, ah, 0);
+	group->failures = 0;
+	group->join_after = jiffies + IPOIB_SEND_ONLY_TIME;
+	ipoib_group_set_state(group, GROUP_JOINED);
+	return 0;
+}
+
+/* ib_sa repeats each join ten times, which can keep a slow SA from ever catching up. */
+static u8 ipoib_group_max_doublings(struct ipoib_group *group, int err)
+{
+	if (ipoib_group_is_broadcast(group) && !rcu_access_pointer(group->ah))
+		return IPOIB_BROADCAST_DOUBLINGS;
+	return err == -ETIMEDOUT ? IPOIB_TIMEOUT_DOUBLINGS : IPOIB_JOIN_DOUBLINGS;
+}
+
+static void ipoib_group_failed(struct ipoib_group *group, int err)
+{
+	ipoib_group_set_state(group, GROUP_WAITING);
+	if (err == -ENETRESET || err == -EAGAIN) {
+		/* The port or the SM has changed, for every host at once. */
+		group->join_after = jiffies + ipoib_jitter(IPOIB_JOIN_RETRY / 4);
+		return;
+	}
+	if (err == -EINVAL && group->join_state != IPOIB_FULL_MEMBER) {
+		/* Only when both kinds of send-only join are refused is there no group. */
+		group->as_non_member = !group->as_non_member;
+		group->join_after = jiffies;
+		if (group->as_non_member)
+			return;
+	}
+	group->failures = min(group->failures, ipoib_group_max_doublings(group, err));
+	group->join_after = jiffies + ipoib_jitter(IPOIB_JOIN_RETRY << group->failures++);
+
+	/* The switches go on forwarding when the SM is silent. */
+	if (err == -EINVAL || !rcu_access_pointer(group->ah)) {
+		ipoib_group_attach(group, 0);
+		ipoib_group_publish(group, NULL, err);
+	}
+}
+
+static int ipoib_group_join(struct ipoib_group *group, u8 join_state)
+{
+	ib_sa_comp_mask mask = IB_SA_MCMEMBER_REC_MGID | IB_SA_MCMEMBER_REC_PORT_GID |
+			       IB_SA_MCMEMBER_REC_PKEY | IB_SA_MCMEMBER_REC_JOIN_STATE;
+	struct ipoib_dev *priv = group->mcast->priv;
+	struct ib_sa_multicast *membership;
+	struct ib_sa_mcmember_rec rec = {};
+
+	/* Enough to create the group, in the image of the broadcast group. */
+	if (!ipoib_group_is_broadcast(group) && join_state != IPOIB_SEND_ONLY_NON_MEMBER) {
+		rec = group->mcast->broadcast_rec;
+		rec.mtu_selector = IB_SA_EQ;
+		rec.rate_selector = IB_SA_EQ;
+		mask |= IB_SA_MCMEMBER_REC_QKEY | IB_SA_MCMEMBER_REC_TRAFFIC_CLASS |
+			IB_SA_MCMEMBER_REC_MTU_SELECTOR | IB_SA_MCMEMBER_REC_MTU |
+			IB_SA_MCMEMBER_REC_RATE_SELECTOR | IB_SA_MCMEMBER_REC_RATE |
+			IB_SA_MCMEMBER_REC_SL | IB_SA_MCMEMBER_REC_FLOW_LABEL |
+			IB_SA_MCMEMBER_REC_HOP_LIMIT;
+	}
+	rec.mgid = group->mgid;
+	rec.port_gid = priv->gid;
+	rec.pkey = htons(priv->pkey);
+	rec.mlid = 0;
+	rec.join_state = join_state;
+
+	group->join_state = join_state;
+	membership = ib_sa_join_multicast(&ipoib_sa_client, priv->port->hca, priv->port->num, &rec,
+					  mask, GFP_KERNEL, ipoib_group_answer, group);
+	if (IS_ERR(membership))
+		return PTR_ERR(membership);
+
+	group->membership = membership;
+	ipoib_group_set_state(group, GROUP_JOINING);
+	return 0;
+}
+
+/* Out of the hash already, so that no sender can hold another packet for it. */
+static void ipoib_group_free(struct ipoib_group *group)
+{
+	ipoib_group_set_state(group, GROUP_WAITING);
+	ipoib_group_attach(group, 0);
+	ipoib_group_publish(group, NULL, -ENETDOWN);
+	list_del(&group->node);
+	kfree_rcu(group, rcu);
+}
+
+static void ipoib_group_unhash(struct ipoib_group *group)
+{
+	lockdep_assert_held(&group->mcast->lock);
+
+	hash_del_rcu(&group->hash);
+	group->mcast->count--;
+}
+
+static void ipoib_group_take_answer(struct ipoib_group *group)
+{
+	struct ipoib_mcast *mcast = group->mcast;
+	struct ib_sa_mcmember_rec rec;
+	bool answered;
+	int err;
+
+	spin_lock_bh(&mcast->lock);
+	answered = group->answered;
+	group->answered = false;
+	err = group->status;
+	rec = group->answer;
+	spin_unlock_bh(&mcast->lock);
+	if (!answered)
+		return;
+
+	mcast->sa_slow = err == -ETIMEDOUT;
+	err = err ?: ipoib_group_joined(group, &rec);
+	if (err)
+		ipoib_group_failed(group, err);
+	if (ipoib_group_is_broadcast(group))
+		mcast->broadcast_changed(mcast->priv);
+}
+
+static u8 ipoib_group_next_join_state(const struct ipoib_group *group)
+{
+	if (group->listed)
+		return IPOIB_FULL_MEMBER;
+	return group->as_non_member ? IPOIB_SEND_ONLY_NON_MEMBER : IPOIB_SEND_ONLY;
+}
+
+static bool ipoib_group_must_rejoin(const struct ipoib_group *group)
+{
+	bool full = group->join_state == IPOIB_FULL_MEMBER;
+
+	if (group->join_state && group->listed != full)
+		return true;
+
+	/* A guest is not told when its group goes, so it asks again now and then. */
+	return group->state == GROUP_JOINED && group->join_state == IPOIB_SEND_ONLY_NON_MEMBER &&
+	       time_after_eq(jiffies, group->join_after);
+}
+
+/* Returns how long the group can do without the work item. It may be freed by then. */
+static unsigned long ipoib_group_update(struct ipoib_group *group, bool may_join)
+{
+	struct ipoib_mcast *mcast = group->mcast;
+	unsigned long unused_for;
+	bool ageing, unwanted;
+	long wait;
+	int err;
+
+	ipoib_group_take_answer(group);
+
+	spin_lock_bh(&mcast->lock);
+	ageing = ipoib_pending_age(&group->pending);
+	unused_for = max_t(long, jiffies - READ_ONCE(group->last_used), 0);
+	unwanted = !group->listed && unused_for >= IPOIB_SEND_ONLY_TIME;
+	if (unwanted)
+		ipoib_group_unhash(group);
+	spin_unlock_bh(&mcast->lock);
+	if (unwanted) {
+		ipoib_group_free(group);
+		return IPOIB_SEND_ONLY_TIME;
+	}
+
+	if (ipoib_group_must_rejoin(group)) {
+		ipoib_group_set_state(group, GROUP_WAITING);
+		group->join_state = 0;
+		group->join_after = jiffies;
+		if (!group->listed)
+			ipoib_group_attach(group, 0);
+	}
+
+	/* A failed send-only join is worth repeating only while packets come. */
+	if (group->state == GROUP_WAITING && may_join &&
+	    !(mcast->sa_slow && mcast->joining) && time_after_eq(jiffies, group->join_after) &&
+	    (group->listed || !group->error || unused_for < IPOIB_LONGEST_RETRY)) {
+		err = ipoib_group_join(group, ipoib_group_next_join_state(group));
+		if (err)
+			ipoib_group_failed(group, err);
+	}
+
+	if (ageing)
+		return IPOIB_ORPHAN_DELAY;
+	if (group->state != GROUP_WAITING)
+		return IPOIB_SEND_ONLY_TIME / 2;
+	wait = group->join_after - jiffies;
+	return wait > 0 ? wait : IPOIB_JOIN_RETRY;
+}
+
+/* From the work item. Returns how soon that must run again. */
+unsigned long ipoib_groups_update(struct ipoib_mcast *mcast, struct ipoib_group *broadcast)
+{
+	unsigned long delay = IPOIB_SEND_ONLY_TIME;
+	struct ipoib_group *group, *next;
+
+	list_for_each_entry_safe(group, next, &mcast->groups, node) {
+		/* Other groups are created with the broadcast group's parameters, so they wait. */
+		bool may_join = group == broadcast || broadcast->state == GROUP_JOINED;
+
+		delay = min(delay, ipoib_group_update(group, may_join));
+	}
+	return delay;
+}
+
+/* Leaves and frees all groups, once the work item has stopped. */
+void ipoib_groups_free(struct ipoib_mcast *mcast)
+{
+	struct ipoib_group *group, *next;
+
+	spin_lock_bh(&mcast->lock);
+	list_splice_tail_init(&mcast->fresh, &mcast->groups);
+	list_for_each_entry(group, &mcast->groups, node)
+		ipoib_group_unhash(group);
+	spin_unlock_bh(&mcast->lock);
+
+	list_for_each_entry_safe(group, next, &mcast->groups, node)
+		ipoib_group_free(group);
+}
+
+/* Before the interface's multicast list is read again. The broadcast group always stays. */
+void ipoib_groups_clear_listed(struct ipoib_mcast *mcast)
+	__must_hold(&mcast->lock)
+{
+	struct ipoib_group *group;
+
+	list_for_each_entry(group, &mcast->groups, node)
+		group->listed = group == mcast->broadcast;
+}
+
+void ipoib_group_set_listed(struct ipoib_group *group)
+{
+	lockdep_assert_held(&group->mcast->lock);
+
+	group->listed = true;
+}
+
+void ipoib_groups_forget_failures(struct ipoib_mcast *mcast)
+	__must_hold(&mcast->lock)
+{
+	struct ipoib_group *group;
+
+	list_for_each_entry(group, &mcast->groups, node) {
+		if (group->state == GROUP_WAITING && group->failures)
+			group->join_after = jiffies + ipoib_jitter(IPOIB_JOIN_RETRY / 4);
+		group->failures = 0;
+	}
+}
+
+/* Returns 0 if we can send to the group, -EINPROGRESS, or why the last join failed. */
+int ipoib_group_status(const struct ipoib_group *group)
+{
+	lockdep_assert_held(&group->mcast->lock);
+
+	if (rcu_access_pointer(group->ah))
+		return 0;
+	return group->error ? group->error : -EINPROGRESS;
+}
+
+void ipoib_groups_list(struct ipoib_mcast *mcast, struct ipoib_snapshot *snap)
+	__must_hold(&mcast->lock)
+{
+	struct ipoib_group_info *info;
+	struct ipoib_group *group;
+	unsigned int bucket;
+
+	hash_for_each(mcast->hash, bucket, group, hash) {
+		info = ipoib_snapshot_add(snap);
+		if (!info)
+			continue;
+		info->mgid = group->mgid;
+		info->state = ipoib_group_reported_state[READ_ONCE(group->state)];
+		info->mlid = rcu_access_pointer(group->ah) ? READ_ONCE(group->mlid) : 0;
+		info->full_member = group->listed;
+		info->pending_packets = skb_queue_len(&group->pending.packets);
+		info->pending_bytes = group->pending.bytes;
+		info->created = group->created;
+		info->error = ipoib_sa_strerror(group->error);
+	}
+}
+
+static noinline struct ipoib_sendq *ipoib_group_xmit_slow(struct ipoib_mcast *mcast,
+							  struct sk_buff *skb,
+							  const union ib_gid *mgid)
+	__must_hold(&mcast->lock)
+{
+	struct ipoib_group *group = ipoib_group_find(mcast, mgid);
+	struct ipoib_dev *priv = mcast->priv;
+	struct ipoib_ah *ah;
+	int err = -ENOMEM;
+
+	if (!mcast->broadcast)
+		err = -ENETDOWN;
+	else if (!group && mcast->count > mcast->nr_listed + IPOIB_MAX_SEND_ONLY)
+		err = -ENOSPC;
+	else if (!group)
+		group = ipoib_group_create(mcast, mgid);
+	if (!group) {
+		ipoib_drop(priv, skb, ipoib_drop_reason(err));
+		return NULL;
+	}
+
+	WRITE_ONCE(group->last_used, jiffies);
+	ah = rcu_dereference(group->ah);
+	if (ah)
+		return ipoib_ud_xmit(priv, skb, ah, IB_MULTICAST_QPN, false);
+
+	if (group->error)
+		ipoib_drop(priv, skb, IPOIB_TX_NO_GROUP);
+	else if (ipoib_pending_add(priv, &group->pending, skb))
+		ipoib_mcast_kick(mcast);
+	return NULL;
+}
+
+/* Consumes @skb. Returns the send queue that may now need a doorbell, or NULL. */
+struct ipoib_sendq *ipoib_group_xmit(struct ipoib_mcast *mcast, struct sk_buff *skb,
+				     const union ib_gid *mgid, bool more)
+{
+	struct ipoib_group *group;
+	struct ipoib_sendq *sq;
+	struct ipoib_ah *ah;
+
+	group = ipoib_group_find(mcast, mgid);
+	ah = group ? rcu_dereference(group->ah) : NULL;
+	if (likely(ah)) {
+		WRITE_ONCE(group->last_used, jiffies);
+		return ipoib_ud_xmit(mcast->priv, skb, ah, IB_MULTICAST_QPN, more);
+	}
+
+	spin_lock(&mcast->lock);
+	sq = ipoib_group_xmit_slow(mcast, skb, mgid);
+	spin_unlock(&mcast->lock);
+	return sq;
+}

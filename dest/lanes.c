@@ -1,0 +1,155 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * Gives a busy TX queue its own connection to an extended peer.
+ *
+ * Nothing orders packets across two QPs, so the queue's flows could overtake
+ * their own earlier packets on the home lane. To prevent that, the new lane only
+ * queues packets at first, and we send a fence on the home lane: an empty
+ * message, unrelated to IB_SEND_FENCE. The peer answers when it has delivered all
+ * that came before, and then the new lane starts to send.
+ */
+
+#include "dest/lanes.h"
+
+/* A queue earns a lane by sending this much in a second. Each packet counts 256 bytes extra. */
+#define IPOIB_LANE_BYTES	SZ_512K
+#define IPOIB_PACKET_WEIGHT	256
+
+#define IPOIB_LANE_RETRY	(10 * HZ)
+#define IPOIB_FENCE_TIMEOUT	(5 * HZ)
+
+void ipoib_lanes_init(struct ipoib_lanes *lanes)
+{
+	lanes->open_after = jiffies;
+}
+
+/* The connection that @queue sends on, or NULL if no lane is in use. */
+struct ipoib_conn *ipoib_lanes_choose(const struct ipoib_lanes *lanes, unsigned int queue)
+{
+	if (!lanes->in_use)
+		return NULL;
+	if (lanes->in_use & BIT(queue))
+		return lanes->conns[queue];
+	return lanes->conns[lanes->home];
+}
+
+/* Shows lockless senders the lanes that are in use. */
+void ipoib_lanes_publish(struct ipoib_lanes *lanes)
+{
+	struct ipoib_conn *home = ipoib_lanes_choose(lanes, lanes->home);
+	unsigned long sharing = 0;
+	unsigned int i;
+
+	if (home && (ipoib_conn_attr(home)->remote.features & IPOIB_FEATURE_LANES))
+		sharing = ~lanes->in_use;
+	WRITE_ONCE(lanes->sharing, sharing);
+
+	for (i = 0; i < IPOIB_MAX_CHANNELS; i++)
+		rcu_assign_pointer(lanes->by_queue[i], ipoib_lanes_choose(lanes, i));
+}
+
+/* The caller publishes, once it has queued the packets that were waiting. */
+void ipoib_lanes_use_home(struct ipoib_lanes *lanes)
+{
+	lanes->in_use = BIT(lanes->home);
+}
+
+/* Lets @lane queue packets. ipoib_lanes_send_fence() must follow. */
+void ipoib_lanes_use_fenced(struct ipoib_lanes *lanes, unsigned int lane)
+{
+	lanes->in_use |= BIT(lane);
+	lanes->fenced |= BIT(lane);
+	ipoib_lanes_publish(lanes);
+}
+
+void ipoib_lanes_use_none(struct ipoib_lanes *lanes)
+{
+	lanes->in_use = 0;
+	ipoib_lanes_publish(lanes);
+}
+
+static void ipoib_lanes_lift_fence(struct ipoib_lanes *lanes)
+{
+	unsigned int i;
+
+	for_each_set_bit(i, &lanes->fenced, IPOIB_MAX_CHANNELS)
+		ipoib_conn_start_tx(lanes->conns[i]);
+	lanes->fenced = 0;
+}
+
+/* Forgets a lane whose connection has ended. The caller publishes, and then releases that. */
+void ipoib_lanes_remove(struct ipoib_lanes *lanes, unsigned int lane)
+{
+	enum ipoib_end end = ipoib_conn_ended(lanes->conns[lane]);
+
+	lanes->conns[lane] = NULL;
+	lanes->in_use &= ~BIT(lane);
+	lanes->fenced &= ~BIT(lane);
+
+	if (lane != lanes->home) {
+		if (end != IPOIB_END_IDLE && !ipoib_end_is_local(end))
+			lanes->open_after = jiffies + ipoib_jitter(IPOIB_LANE_RETRY);
+	} else if (lanes->in_use) {
+		/* The answer to a fence would have come on this connection. */
+		ipoib_lanes_lift_fence(lanes);
+		lanes->home = __ffs(lanes->in_use);
+	}
+}
+
+bool ipoib_lanes_add_load(struct ipoib_lanes *lanes, unsigned int queue, unsigned int len)
+{
+	struct ipoib_lane_load *load = &lanes->load[queue];
+
+	if (jiffies - load->since > HZ) {
+		load->since = jiffies;
+		load->bytes = 0;
+	}
+	/* A queue asks once a second at most. */
+	if (load->bytes >= IPOIB_LANE_BYTES)
+		return false;
+
+	load->bytes += len + IPOIB_PACKET_WEIGHT;
+	return load->bytes >= IPOIB_LANE_BYTES && !test_and_set_bit(queue, &lanes->wanted);
+}
+
+/* The lanes to open now. Soon after a failure, wishes are dropped; busy queues ask again. */
+unsigned long ipoib_lanes_take_wanted(struct ipoib_lanes *lanes)
+{
+	unsigned long wanted = xchg(&lanes->wanted, 0);
+
+	if (time_in_range_open(jiffies, lanes->open_after - IPOIB_LANE_RETRY, lanes->open_after))
+		return 0;
+	return wanted;
+}
+
+/* The lanes that are established, and not yet in use. */
+unsigned long ipoib_lanes_ready(const struct ipoib_lanes *lanes)
+{
+	unsigned long ready = 0;
+	unsigned int i;
+
+	for_each_clear_bit(i, &lanes->in_use, IPOIB_MAX_CHANNELS)
+		if (lanes->conns[i] && ipoib_conn_established(lanes->conns[i]))
+			ready |= BIT(i);
+	return ready;
+}
+
+void ipoib_lanes_send_fence(struct ipoib_lanes *lanes)
+{
+	lanes->fence_deadline = jiffies + IPOIB_FENCE_TIMEOUT;
+	ipoib_conn_send_fence(lanes->conns[lanes->home]);
+}
+
+/* Starts the fenced lanes if the answer has come, or is overdue. Returns whether any still wait. */
+bool ipoib_lanes_check_fence(struct ipoib_lanes *lanes)
+{
+	struct ipoib_conn *home = lanes->conns[lanes->home];
+	unsigned int i;
+
+	if (ipoib_conn_fence_answered(home) || time_after_eq(jiffies, lanes->fence_deadline))
+		ipoib_lanes_lift_fence(lanes);
+
+	for_each_set_bit(i, &lanes->fenced, IPOIB_MAX_CHANNELS)
+		ipoib_conn_share_stall(lanes->conns[i], home);
+	return lanes->fenced;
+}

@@ -1,0 +1,74 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/*
+ * The connections that we opened to one peer. There is at most one for each TX
+ * queue, and we call it that queue's lane; it has nothing to do with InfiniBand's
+ * virtual lanes. The first is the home lane, which all other queues share until
+ * they get their own.
+ */
+#ifndef IPOIB_LANES_H
+#define IPOIB_LANES_H
+
+#include "transport/conn.h"
+
+/* What a queue has sent on the home lane in the last second. Under that queue's lock. */
+struct ipoib_lane_load {
+	unsigned long since;
+	unsigned int bytes;
+};
+
+/**
+ * struct ipoib_lanes - a peer's connections
+ * @by_queue: the connection that each TX queue sends on, for lockless senders
+ * @sharing: the queues that send on the home lane and could have their own
+ * @conns: each lane's connection, from its opening until it is released
+ * @home: the home lane
+ * @in_use: the lanes that take packets
+ * @fenced: those of them that only queue packets until the fence is answered
+ * @wanted: the lanes that senders have asked for
+ * @fence_deadline: when to stop waiting for the answer
+ * @open_after: after a lane has failed, none is opened until then
+ * @load: for each queue in @sharing
+ *
+ * The peer's work item is the only writer, but for @wanted and @load, and @home
+ * while there is no connection. It changes @in_use under the peer's lock.
+ */
+struct ipoib_lanes {
+	struct ipoib_conn __rcu *by_queue[IPOIB_MAX_CHANNELS];
+	unsigned long sharing;
+
+	struct ipoib_conn *conns[IPOIB_MAX_CHANNELS] ____cacheline_aligned_in_smp;
+	unsigned int home;
+	unsigned long in_use;
+	unsigned long fenced;
+	unsigned long wanted;
+	unsigned long fence_deadline;
+	unsigned long open_after;
+	struct ipoib_lane_load load[IPOIB_MAX_CHANNELS];
+};
+
+void ipoib_lanes_init(struct ipoib_lanes *lanes);
+
+/* Under the peer's lock */
+struct ipoib_conn *ipoib_lanes_choose(const struct ipoib_lanes *lanes, unsigned int queue);
+void ipoib_lanes_publish(struct ipoib_lanes *lanes);
+void ipoib_lanes_use_home(struct ipoib_lanes *lanes);
+void ipoib_lanes_use_fenced(struct ipoib_lanes *lanes, unsigned int lane);
+void ipoib_lanes_use_none(struct ipoib_lanes *lanes);
+void ipoib_lanes_remove(struct ipoib_lanes *lanes, unsigned int lane);
+
+/* From the peer's work item, while the home lane is in use */
+unsigned long ipoib_lanes_take_wanted(struct ipoib_lanes *lanes);
+unsigned long ipoib_lanes_ready(const struct ipoib_lanes *lanes);
+void ipoib_lanes_send_fence(struct ipoib_lanes *lanes);
+bool ipoib_lanes_check_fence(struct ipoib_lanes *lanes);
+
+bool ipoib_lanes_add_load(struct ipoib_lanes *lanes, unsigned int queue, unsigned int len);
+
+/* Counts a packet of @queue. Returns true if that queue has just earned a lane. */
+static inline bool ipoib_lanes_account(struct ipoib_lanes *lanes, unsigned int queue,
+				       unsigned int len)
+{
+	return (READ_ONCE(lanes->sharing) & BIT(queue)) && ipoib_lanes_add_load(lanes, queue, len);
+}
+
+#endif

@@ -1,0 +1,194 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * We are a full member of the broadcast group and of those in the interface's
+ * multicast list, and a send-only member of any other that we send to. One work
+ * item owns all groups, as they are paced together.
+ */
+
+#include <linux/rtnetlink.h>
+
+#include "dest/group.h"
+#include "dest/mcast.h"
+
+/* The stack builds group addresses from a P_Key that may have changed since. */
+static union ib_gid ipoib_mgid(struct ipoib_dev *priv, const u8 *gid)
+{
+	union ib_gid mgid;
+
+	memcpy(&mgid, gid, sizeof(mgid));
+	mgid.raw[IPOIB_MGID_PKEY] = priv->pkey >> 8;
+	mgid.raw[IPOIB_MGID_PKEY + 1] = priv->pkey;
+	return mgid;
+}
+
+/* With umcast, a group that an application on this port has joined is left to it. */
+static bool ipoib_mcast_left_to_user(struct ipoib_dev *priv, union ib_gid *mgid)
+{
+	struct ib_sa_mcmember_rec rec;
+
+	return READ_ONCE(priv->umcast) &&
+	       !ib_sa_get_mcmember_rec(priv->port->hca, priv->port->num, mgid, &rec);
+}
+
+static void ipoib_mcast_read_list(struct ipoib_mcast *mcast)
+	__must_hold(&mcast->lock)
+{
+	struct netdev_hw_addr *entry;
+	struct ipoib_group *group;
+
+	mcast->list_changed = false;
+	mcast->nr_listed = 0;
+	ipoib_groups_clear_listed(mcast);
+
+	netdev_for_each_mc_addr(entry, mcast->priv->netdev) {
+		union ib_gid mgid = ipoib_mgid(mcast->priv,
+					       entry->addr + offsetof(struct ipoib_addr, gid));
+
+		/* The multicast prefix, and the scope of the link. */
+		if (memcmp(&mgid, ipoib_broadcast_gid(mcast->priv), IPOIB_MGID_SCOPE + 1))
+			continue;
+
+		group = ipoib_group_find(mcast, &mgid);
+		if (!group && ipoib_mcast_left_to_user(mcast->priv, &mgid))
+			continue;
+		group = group ?: ipoib_group_create(mcast, &mgid);
+		if (group) {
+			ipoib_group_set_listed(group);
+			mcast->nr_listed++;
+		} else {
+			mcast->list_changed = true;
+		}
+	}
+}
+
+static void ipoib_mcast_work(struct work_struct *work)
+{
+	struct ipoib_mcast *mcast = container_of(work, struct ipoib_mcast, work.work);
+	struct ipoib_group *broadcast;
+	unsigned int noio = memalloc_noio_save();
+	unsigned long delay;
+
+	netif_addr_lock_bh(mcast->priv->netdev);
+	spin_lock(&mcast->lock);
+	broadcast = mcast->broadcast;
+	if (broadcast && mcast->list_changed)
+		ipoib_mcast_read_list(mcast);
+	if (broadcast && mcast->fabric_changed) {
+		mcast->fabric_changed = false;
+		ipoib_groups_forget_failures(mcast);
+	}
+	list_splice_tail_init(&mcast->fresh, &mcast->groups);
+	delay = mcast->list_changed ? IPOIB_JOIN_RETRY : IPOIB_SEND_ONLY_TIME;
+	spin_unlock(&mcast->lock);
+	netif_addr_unlock_bh(mcast->priv->netdev);
+
+	if (broadcast) {
+		delay = min(delay, ipoib_groups_update(mcast, broadcast));
+		ipoib_run_at(&mcast->work, jiffies + delay);
+	}
+	memalloc_noio_restore(noio);
+}
+
+/* Consumes @skb. Returns the queue that may now owe a doorbell, or NULL. */
+struct ipoib_sendq *ipoib_mcast_xmit(struct ipoib_dev *priv, struct sk_buff *skb,
+				     const struct ipoib_addr *addr, bool more)
+{
+	union ib_gid mgid = ipoib_mgid(priv, addr->gid);
+
+	return ipoib_group_xmit(priv->mcast, skb, &mgid, more);
+}
+
+/* The interface's multicast list has changed. */
+void ipoib_mcast_sync(struct ipoib_dev *priv)
+{
+	spin_lock_bh(&priv->mcast->lock);
+	priv->mcast->list_changed = true;
+	ipoib_mcast_kick(priv->mcast);
+	spin_unlock_bh(&priv->mcast->lock);
+}
+
+/* A port event came, so a join that failed may work now. */
+void ipoib_mcast_retry_joins(struct ipoib_dev *priv)
+{
+	spin_lock_bh(&priv->mcast->lock);
+	priv->mcast->fabric_changed = true;
+	ipoib_mcast_kick(priv->mcast);
+	spin_unlock_bh(&priv->mcast->lock);
+}
+
+/* Returns 0 with the broadcast group's record, -EINPROGRESS, or why the join failed. */
+int ipoib_mcast_broadcast(struct ipoib_dev *priv, struct ib_sa_mcmember_rec *rec)
+{
+	struct ipoib_mcast *mcast = priv->mcast;
+	int err;
+
+	spin_lock_bh(&mcast->lock);
+	err = ipoib_group_status(mcast->broadcast);
+	if (!err)
+		*rec = mcast->broadcast_rec;
+	spin_unlock_bh(&mcast->lock);
+	return err;
+}
+
+void ipoib_mcast_list(struct ipoib_dev *priv, struct ipoib_snapshot *snap)
+{
+	spin_lock_bh(&priv->mcast->lock);
+	ipoib_groups_list(priv->mcast, snap);
+	spin_unlock_bh(&priv->mcast->lock);
+}
+
+/* Does nothing if already started. */
+int ipoib_mcast_start(struct ipoib_dev *priv)
+{
+	union ib_gid mgid = ipoib_mgid(priv, ipoib_broadcast_gid(priv));
+	struct ipoib_mcast *mcast = priv->mcast;
+
+	ASSERT_RTNL();
+
+	if (mcast->broadcast)
+		return 0;
+
+	spin_lock_bh(&mcast->lock);
+	mcast->broadcast = ipoib_group_create(mcast, &mgid);
+	list_splice_init(&mcast->fresh, &mcast->groups);
+	mcast->list_changed = true;
+	ipoib_mcast_kick(mcast);
+	spin_unlock_bh(&mcast->lock);
+	return mcast->broadcast ? 0 : -ENOMEM;
+}
+
+/* Leaves every group. An answer that is still on its way finds nobody. */
+void ipoib_mcast_stop(struct ipoib_dev *priv)
+{
+	struct ipoib_mcast *mcast = priv->mcast;
+
+	ASSERT_RTNL();
+
+	spin_lock_bh(&mcast->lock);
+	mcast->broadcast = NULL;
+	spin_unlock_bh(&mcast->lock);
+	cancel_delayed_work_sync(&mcast->work);
+	ipoib_groups_free(mcast);
+}
+
+int ipoib_mcast_create(struct ipoib_dev *priv, void (*broadcast_changed)(struct ipoib_dev *priv))
+{
+	struct ipoib_mcast *mcast = kzalloc(sizeof(*mcast), GFP_KERNEL);
+
+	if (!mcast)
+		return -ENOMEM;
+
+	mcast->priv = priv;
+	mcast->broadcast_changed = broadcast_changed;
+	spin_lock_init(&mcast->lock);
+	INIT_LIST_HEAD(&mcast->groups);
+	INIT_LIST_HEAD(&mcast->fresh);
+	INIT_DELAYED_WORK(&mcast->work, ipoib_mcast_work);
+	priv->mcast = mcast;
+	return 0;
+}
+
+void ipoib_mcast_destroy(struct ipoib_dev *priv)
+{
+	kfree(priv->mcast);
+}

@@ -1,0 +1,848 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * The life of a peer.
+ *
+ * The first packet to a link address creates its peer. From then on the peer's
+ * work item finds the path, opens and releases connections, and in the end frees
+ * the peer: when it has been unused for conn_idle_time, or the link goes down.
+ *
+ * The state says where packets go. Senders find the peer under RCU, and take no
+ * lock as long as they have a connection or may use UD. In every other case they
+ * take the peer's lock, under which their packet is sent or joins the pending ones.
+ */
+
+#include <linux/icmpv6.h>
+#include <net/ndisc.h>
+
+#include "common/trace.h"
+#include "dest/lanes.h"
+#include "dest/peer.h"
+#include "dest/peer_table.h"
+#include "dest/pending.h"
+#include "ipoib_cm.h"
+#include "sa/mad.h"
+#include "sa/path.h"
+#include "transport/ud.h"
+
+/* Packets wait this long for a connection, and then go by UD. */
+#define IPOIB_CONNECT_TIMEOUT	(2 * HZ)
+#define IPOIB_FIRST_BACKOFF	HZ
+#define IPOIB_MAX_DOUBLINGS	4
+/* Tries without back-off: for the other service ID, or after a REJ for a stale connection. */
+#define IPOIB_QUICK_RETRIES	2
+/* A connection that lasted this long resets the back-off. One that broke must last longer. */
+#define IPOIB_GOOD_LIFETIME	HZ
+#define IPOIB_PROVEN_LIFETIME	(30 * HZ)
+
+enum peer_state {
+	PEER_RESOLVING,		/* packets wait for the path */
+	PEER_IDLE,		/* UD; a packet that wants RC starts a connection */
+	PEER_CONNECTING,	/* packets wait for the connection */
+	PEER_CONNECTED,
+	PEER_FALLBACK,		/* UD, until it is time to try again */
+	PEER_RETRYING,		/* UD, while a connection is being made */
+	PEER_DEAD,
+};
+
+static const enum ipoib_peer_state ipoib_peer_reported_state[] = {
+	[PEER_RESOLVING]	= IPOIB_PEER_RESOLVING,
+	[PEER_IDLE]		= IPOIB_PEER_IDLE,
+	[PEER_CONNECTING]	= IPOIB_PEER_CONNECTING,
+	[PEER_CONNECTED]	= IPOIB_PEER_CONNECTED,
+	[PEER_FALLBACK]		= IPOIB_PEER_FALLBACK,
+	[PEER_RETRYING]		= IPOIB_PEER_RETRYING,
+	[PEER_DEAD]		= IPOIB_PEER_DEAD,
+};
+
+struct ipoib_peer {
+	struct ipoib_peer_entry entry;
+	struct ipoib_dev *priv;
+	struct ipoib_path_user user;
+	bool use_ud;			/* senders may use UD without the lock */
+	unsigned long connect_after;
+	unsigned long last_used;	/* live connections keep their own time */
+	atomic64_t tx_bytes;		/* by UD, and by connections that have ended */
+
+	struct ipoib_lanes lanes;
+
+	spinlock_t lock;		/* protects this block, and which lanes are in use */
+	enum peer_state state;
+	struct ipoib_pending pending;
+	unsigned long connect_deadline;
+	struct ipoib_reason error;
+	unsigned long error_at;
+
+	/* Only the work item uses these. */
+	struct delayed_work work;
+	u64 service;
+	u32 lid;
+	bool failure_logged;		/* since it was last connected */
+	bool path_requested;		/* since the last query failed */
+	u8 failures;
+	u8 quick_retries;
+
+	struct rcu_head rcu;
+};
+
+static struct ipoib_peer *ipoib_peer_of(struct ipoib_peer_entry *entry)
+{
+	return container_of(entry, struct ipoib_peer, entry);
+}
+
+static const u8 *ipoib_peer_gid(const struct ipoib_peer *peer)
+{
+	return peer->entry.addr.gid;
+}
+
+static u32 ipoib_peer_qpn(const struct ipoib_peer *peer)
+{
+	return ntohl(peer->entry.addr.flags_qpn) & IB_QPN_MASK;
+}
+
+static void ipoib_peer_set_error(struct ipoib_peer *peer, struct ipoib_reason error)
+{
+	lockdep_assert_held(&peer->lock);
+
+	peer->error = error;
+	peer->error_at = jiffies;
+}
+
+static bool ipoib_state_uses_ud(enum peer_state state)
+{
+	return state == PEER_IDLE || state == PEER_FALLBACK || state == PEER_RETRYING;
+}
+
+static void ipoib_peer_set_state(struct ipoib_peer *peer, enum peer_state state)
+{
+	lockdep_assert_held(&peer->lock);
+	WARN_ON_ONCE(peer->state == PEER_DEAD || state == PEER_RESOLVING);
+	ipoib_trace(peer, peer->priv->netdev->name, ipoib_peer_gid(peer), ipoib_peer_qpn(peer),
+		    ipoib_peer_reported_state[peer->state], ipoib_peer_reported_state[state], NULL);
+
+	switch (state) {
+	case PEER_IDLE:
+		WRITE_ONCE(peer->connect_after, jiffies);
+		break;
+	case PEER_CONNECTING:
+		peer->connect_deadline = jiffies + IPOIB_CONNECT_TIMEOUT;
+		break;
+	case PEER_FALLBACK:
+		WRITE_ONCE(peer->connect_after,
+			   jiffies + ipoib_jitter(IPOIB_FIRST_BACKOFF << peer->failures));
+		peer->failures = min(peer->failures + 1, IPOIB_MAX_DOUBLINGS);
+		peer->quick_retries = 0;
+		fallthrough;
+	case PEER_RETRYING:
+		if (peer->state == PEER_CONNECTING || peer->state == PEER_CONNECTED)
+			ipoib_count(peer->priv, IPOIB_RC_FALLBACKS);
+		break;
+	default:
+		break;
+	}
+
+	/* Only ipoib_peer_flush() sets this, once no pending packet can be overtaken. */
+	if (!ipoib_state_uses_ud(state))
+		WRITE_ONCE(peer->use_ud, false);
+	WRITE_ONCE(peer->state, state);
+}
+
+static bool ipoib_peer_may_connect(const struct ipoib_peer *peer)
+{
+	return READ_ONCE(peer->priv->connected) &&
+	       (peer->entry.addr.flags_qpn & htonl(IPOIB_ADDR_RC));
+}
+
+static bool ipoib_peer_time_to_connect(const struct ipoib_peer *peer)
+{
+	return ipoib_peer_may_connect(peer) && READ_ONCE(peer->state) != PEER_RETRYING &&
+	       time_after_eq(jiffies, READ_ONCE(peer->connect_after));
+}
+
+static bool ipoib_is_arp_or_ndisc(const struct sk_buff *skb)
+{
+	const u8 *type;
+	u8 copy;
+
+	if (skb->protocol != htons(ETH_P_IPV6))
+		return skb->protocol == htons(ETH_P_ARP) || skb->protocol == htons(ETH_P_RARP);
+	if (skb_headlen(skb) < sizeof(struct ipv6hdr) || ipv6_hdr(skb)->nexthdr != IPPROTO_ICMPV6)
+		return false;
+
+	type = skb_header_pointer(skb, sizeof(struct ipv6hdr), sizeof(copy), &copy);
+	return type && *type >= NDISC_ROUTER_SOLICITATION && *type <= NDISC_REDIRECT;
+}
+
+/* RFC 4755 keeps address resolution on UD. */
+static bool ipoib_needs_ud(const struct sk_buff *skb)
+{
+	return skb->protocol != htons(ETH_P_IP) && ipoib_is_arp_or_ndisc(skb);
+}
+
+static struct ipoib_sendq *ipoib_peer_send_ud(struct ipoib_peer *peer, struct sk_buff *skb,
+					      bool more)
+{
+	struct ipoib_ah *ah = rcu_dereference_bh(peer->user.path->ah);
+
+	/* The peer may have died, and put its path, since this sender looked at it. */
+	if (unlikely(!ah)) {
+		ipoib_drop(peer->priv, skb, IPOIB_TX_NO_PATH);
+		return NULL;
+	}
+	if (time_after(jiffies, READ_ONCE(peer->last_used)))
+		WRITE_ONCE(peer->last_used, jiffies);
+	atomic64_add(skb->len, &peer->tx_bytes);
+	return ipoib_ud_xmit(peer->priv, skb, ah, ipoib_peer_qpn(peer), more);
+}
+
+/* A packet from TX queue @queue found no connection. Has one opened, if it is time to. */
+static void ipoib_peer_want_rc(struct ipoib_peer *peer, unsigned int queue)
+	__must_hold(&peer->lock)
+{
+	if (peer->state != PEER_IDLE && peer->state != PEER_FALLBACK)
+		return;
+	if (!ipoib_peer_time_to_connect(peer))
+		return;
+
+	WRITE_ONCE(peer->lanes.home, queue);
+	/* Packets do not wait for a peer that has failed before. */
+	ipoib_peer_set_state(peer, peer->state == PEER_IDLE ? PEER_CONNECTING : PEER_RETRYING);
+	ipoib_kick(&peer->work);
+}
+
+/* Sends @skb, or adds it to the pending packets, as the state demands. */
+static void ipoib_peer_route(struct ipoib_peer *peer, struct sk_buff *skb)
+	__must_hold(&peer->lock)
+{
+	unsigned int queue = skb_get_queue_mapping(skb);
+	bool wait = peer->state == PEER_RESOLVING;
+	struct ipoib_conn *conn;
+
+	WRITE_ONCE(peer->last_used, jiffies);
+
+	if (!wait && !ipoib_needs_ud(skb)) {
+		conn = ipoib_lanes_choose(&peer->lanes, queue);
+		if (conn && ipoib_conn_xmit(conn, skb, false))
+			return;
+		ipoib_peer_want_rc(peer, queue);
+		wait = peer->state == PEER_CONNECTING;
+	}
+
+	if (!wait)
+		ipoib_peer_send_ud(peer, skb, false);
+	else if (ipoib_pending_add(peer->priv, &peer->pending, skb))
+		ipoib_kick(&peer->work);
+}
+
+/*
+ * Follows every change of the state or the lanes. It routes the packets that a
+ * closed connection left @unsent, if any, and then the pending ones. Only after
+ * that does it open the lockless paths. Until then senders queue up on the peer's
+ * lock, so no new packet overtakes an older one.
+ */
+static void ipoib_peer_flush(struct ipoib_peer *peer, struct sk_buff_head *unsent)
+	__must_hold(&peer->lock)
+{
+	struct sk_buff_head list;
+	struct sk_buff *skb;
+
+	__skb_queue_head_init(&list);
+	if (unsent)
+		skb_queue_splice_init(unsent, &list);
+	ipoib_pending_take(peer->priv, &peer->pending, &list);
+	while ((skb = __skb_dequeue(&list)))
+		ipoib_peer_route(peer, skb);
+
+	ipoib_lanes_publish(&peer->lanes);
+	/* Pairs with ipoib_peer_xmit_fast(), which then sees the path. */
+	smp_store_release(&peer->use_ud, ipoib_state_uses_ud(peer->state));
+}
+
+/* From the work item. @error is the reason to show admins, or NULL. */
+static void ipoib_peer_move(struct ipoib_peer *peer, enum peer_state state, const char *error)
+{
+	spin_lock_bh(&peer->lock);
+	if (error)
+		ipoib_peer_set_error(peer, (struct ipoib_reason){ error });
+	ipoib_peer_set_state(peer, state);
+	ipoib_peer_flush(peer, NULL);
+	spin_unlock_bh(&peer->lock);
+}
+
+/* The state that follows when an established home connection ends. */
+static enum peer_state ipoib_peer_after_disconnect(struct ipoib_peer *peer, struct ipoib_conn *conn)
+{
+	unsigned long lifetime = jiffies - ipoib_conn_attr(conn)->created;
+	enum ipoib_end end = ipoib_conn_ended(conn);
+	bool broke = end == IPOIB_END_QP_FAILED || end == IPOIB_END_HUNG;
+
+	if (lifetime < (broke ? IPOIB_PROVEN_LIFETIME : IPOIB_GOOD_LIFETIME))
+		return PEER_FALLBACK;
+	peer->failures = 0;
+	return broke ? PEER_FALLBACK : PEER_IDLE;
+}
+
+/* The state that follows a failed handshake. An unchanged state means "try again now". */
+static enum peer_state ipoib_peer_after_handshake(struct ipoib_peer *peer, enum ipoib_end end)
+{
+	bool retry = end == IPOIB_END_STALE;
+
+	/* Try the RFC's service ID after Linux's. If both are unknown, back off. */
+	if (end == IPOIB_END_NO_SERVICE) {
+		retry = peer->service == IPOIB_SERVICE_LINUX;
+		peer->service = retry ? IPOIB_SERVICE_RFC : IPOIB_SERVICE_LINUX;
+	}
+	if (retry && peer->quick_retries++ < IPOIB_QUICK_RETRIES)
+		return peer->state;
+	return PEER_FALLBACK;
+}
+
+static void ipoib_peer_lost_home(struct ipoib_peer *peer, struct ipoib_conn *conn)
+	__must_hold(&peer->lock)
+{
+	enum ipoib_end end = ipoib_conn_ended(conn);
+	enum peer_state state;
+
+	if (peer->state == PEER_IDLE || peer->state == PEER_FALLBACK)
+		return;
+
+	if (ipoib_end_is_local(end)) {
+		/* Something changed at our end, so what failed before may work now. */
+		peer->failures = 0;
+		state = PEER_IDLE;
+	} else if (peer->state == PEER_CONNECTED) {
+		state = ipoib_peer_after_disconnect(peer, conn);
+	} else {
+		state = ipoib_peer_after_handshake(peer, end);
+	}
+	if (state != peer->state)
+		ipoib_peer_set_state(peer, state);
+}
+
+/* Logs one line for a peer that stops answering, however many connections fail. */
+static void ipoib_peer_log_failure(struct ipoib_peer *peer, const struct ipoib_conn *conn)
+{
+	enum ipoib_end end = ipoib_conn_ended(conn);
+	char why[IPOIB_REASON_LEN];
+
+	if (end != IPOIB_END_NO_ANSWER && end != IPOIB_END_HUNG && end != IPOIB_END_QP_FAILED)
+		return;
+	if (peer->failure_logged)
+		return;
+	peer->failure_logged = true;
+	ipoib_log(peer->priv, "no connection to %pI6c, LID %u: %s\n", ipoib_peer_gid(peer),
+		  peer->lid, ipoib_reason_text(ipoib_conn_end_reason(conn), why));
+}
+
+/* Releases the connection of @lane, which has ended, and reroutes what it did not send. */
+static void ipoib_peer_drop_lane(struct ipoib_peer *peer, unsigned int lane)
+{
+	struct ipoib_conn *conn = peer->lanes.conns[lane];
+	struct sk_buff_head unsent;
+
+	__skb_queue_head_init(&unsent);
+
+	spin_lock_bh(&peer->lock);
+	/* Senders that still find the connection now fail, and queue up on our lock. */
+	atomic64_add(ipoib_conn_stop_tx(conn, &unsent), &peer->tx_bytes);
+	WRITE_ONCE(peer->last_used, ipoib_later(peer->last_used, ipoib_conn_last_used(conn)));
+	if (ipoib_end_is_error(ipoib_conn_ended(conn)))
+		ipoib_peer_set_error(peer, ipoib_conn_end_reason(conn));
+
+	/* If it was the home lane, another in use becomes home, and the state stays. */
+	ipoib_lanes_remove(&peer->lanes, lane);
+	if (lane == peer->lanes.home)
+		ipoib_peer_lost_home(peer, conn);
+	ipoib_peer_flush(peer, &unsent);
+	spin_unlock_bh(&peer->lock);
+
+	ipoib_peer_log_failure(peer, conn);
+	ipoib_conn_release(conn);
+}
+
+static void ipoib_peer_follow_lid(struct ipoib_peer *peer, struct sa_path_rec *path)
+{
+	u32 lid = ntohl(sa_path_get_dlid(path));
+
+	if (peer->lid && peer->lid != lid)
+		ipoib_cm_peer_moved(peer->priv, &path->dgid, peer->lid);
+	WRITE_ONCE(peer->lid, lid);
+}
+
+/* Ends the connections that the path or the mode has outdated, and releases all that have ended. */
+static void ipoib_peer_check_conns(struct ipoib_peer *peer, struct sa_path_rec *path)
+{
+	enum ipoib_end end;
+	unsigned int i;
+
+	for (i = 0; i < IPOIB_MAX_CHANNELS; i++) {
+		struct ipoib_conn *conn = peer->lanes.conns[i];
+
+		if (!conn)
+			continue;
+		if (ipoib_conn_attr(conn)->lid != peer->lid)
+			ipoib_conn_end(conn, IPOIB_END_ABORTED);
+		if (!ipoib_peer_may_connect(peer) || !ipoib_conn_follows_route(conn, path))
+			ipoib_conn_end(conn, IPOIB_END_OUTDATED);
+
+		/* A silent peer may have a new LID, so ask the SA. */
+		end = ipoib_conn_ended(conn);
+		if (ipoib_conn_test_and_clear_stalled(conn) ||
+		    end == IPOIB_END_NO_ANSWER || end == IPOIB_END_QP_FAILED)
+			ipoib_path_refresh(peer->user.path);
+		if (end)
+			ipoib_peer_drop_lane(peer, i);
+	}
+}
+
+static void ipoib_peer_open_lane(struct ipoib_peer *peer, const struct sa_path_rec *path,
+				 unsigned int lane)
+{
+	peer->lanes.conns[lane] = ipoib_cm_connect(peer->priv, path, peer->service,
+						   ipoib_peer_qpn(peer), lane, &peer->work);
+}
+
+/* In CONNECTING or RETRYING: opens the first connection, and waits for its handshake. */
+static void ipoib_peer_connect(struct ipoib_peer *peer, const struct sa_path_rec *path)
+{
+	unsigned int home = READ_ONCE(peer->lanes.home);
+	struct ipoib_conn *conn;
+
+	if (!peer->lanes.conns[home]) {
+		if (!ipoib_peer_may_connect(peer)) {
+			ipoib_peer_move(peer, PEER_IDLE, NULL);
+			return;
+		}
+		ipoib_peer_open_lane(peer, path, home);
+	}
+	conn = peer->lanes.conns[home];
+
+	if (!conn) {
+		ipoib_peer_move(peer, PEER_FALLBACK, "we have no memory for a connection");
+	} else if (ipoib_conn_established(conn)) {
+		spin_lock_bh(&peer->lock);
+		ipoib_lanes_use_home(&peer->lanes);
+		peer->quick_retries = 0;
+		peer->failure_logged = false;
+		ipoib_peer_set_state(peer, PEER_CONNECTED);
+		ipoib_peer_flush(peer, NULL);
+		spin_unlock_bh(&peer->lock);
+		ipoib_conn_start_tx(conn);
+	} else if (peer->state == PEER_CONNECTING &&
+		   time_after_eq(jiffies, peer->connect_deadline)) {
+		ipoib_path_refresh(peer->user.path);
+		ipoib_peer_move(peer, PEER_RETRYING, "the handshake is slow");
+	}
+}
+
+/*
+ * Switches a TX queue from the home connection to its own. Holding the queue's
+ * lock means that none of its senders is between choosing the home connection
+ * and queueing on it. So the fence that follows is behind all of their packets.
+ */
+static void ipoib_peer_switch_queue(struct ipoib_peer *peer, unsigned int queue)
+{
+	struct netdev_queue *txq = netdev_get_tx_queue(peer->priv->netdev, queue);
+
+	__netif_tx_lock_bh(txq);
+	spin_lock(&peer->lock);
+	ipoib_lanes_use_fenced(&peer->lanes, queue);
+	spin_unlock(&peer->lock);
+	__netif_tx_unlock_bh(txq);
+}
+
+/* In CONNECTED: opens the lanes that senders asked for, and puts them to use. */
+static void ipoib_peer_add_lanes(struct ipoib_peer *peer, const struct sa_path_rec *path)
+{
+	struct ipoib_lanes *lanes = &peer->lanes;
+	unsigned long queues;
+	unsigned int i;
+
+	queues = ipoib_lanes_take_wanted(lanes);
+	for_each_set_bit(i, &queues, IPOIB_MAX_CHANNELS)
+		if (!lanes->conns[i])
+			ipoib_peer_open_lane(peer, path, i);
+
+	/* One fence at a time, since an answer does not say which it is for. */
+	if (!ipoib_lanes_check_fence(lanes)) {
+		queues = ipoib_lanes_ready(lanes);
+		if (!queues)
+			return;
+		for_each_set_bit(i, &queues, IPOIB_MAX_CHANNELS)
+			ipoib_peer_switch_queue(peer, i);
+		ipoib_lanes_send_fence(lanes);
+	}
+	ipoib_run_at(&peer->work, jiffies + IPOIB_ORPHAN_DELAY / 4);
+}
+
+/*
+ * The path has no record. If the query that failed was made for our pending
+ * packets, they are dropped. If they came after it, they get a query of their own.
+ */
+static void ipoib_peer_path_failed(struct ipoib_peer *peer, int err)
+{
+	struct ipoib_reason error = { "no path", ipoib_sa_strerror(err) };
+	bool ask_again = false;
+
+	spin_lock_bh(&peer->lock);
+	if (peer->path_requested) {
+		ipoib_peer_set_error(peer, error);
+		ipoib_pending_drop(peer->priv, &peer->pending, IPOIB_TX_NO_PATH);
+	} else {
+		ask_again = !ipoib_pending_empty(&peer->pending);
+	}
+	spin_unlock_bh(&peer->lock);
+
+	peer->path_requested = ask_again;
+	if (ask_again)
+		ipoib_path_refresh(peer->user.path);
+}
+
+/* Returns true with the peer's path record, or false if there is none yet. */
+static bool ipoib_peer_resolve(struct ipoib_peer *peer, struct sa_path_rec *path)
+{
+	int err = 0;
+
+	if (!peer->user.path) {
+		err = ipoib_path_get(&peer->user, ipoib_peer_gid(peer));
+		peer->path_requested = true;
+	}
+	if (!err)
+		err = ipoib_path_read(peer->user.path, path);
+	if (err) {
+		if (err != -EINPROGRESS)
+			ipoib_peer_path_failed(peer, err);
+		return false;
+	}
+
+	if (READ_ONCE(peer->state) == PEER_RESOLVING)
+		ipoib_peer_move(peer, PEER_IDLE, NULL);
+	return true;
+}
+
+/* Acts on whatever has happened since the work item last ran. */
+static void ipoib_peer_update(struct ipoib_peer *peer)
+{
+	struct sa_path_rec path;
+	enum peer_state state;
+
+	if (ipoib_peer_resolve(peer, &path)) {
+		ipoib_peer_follow_lid(peer, &path);
+		ipoib_peer_check_conns(peer, &path);
+		/* No lock is needed: only this work item moves a peer out of these states. */
+		state = READ_ONCE(peer->state);
+		if (state == PEER_CONNECTING || state == PEER_RETRYING)
+			ipoib_peer_connect(peer, &path);
+		else if (state == PEER_CONNECTED)
+			ipoib_peer_add_lanes(peer, &path);
+	}
+
+	spin_lock_bh(&peer->lock);
+	if (ipoib_pending_age(&peer->pending))
+		ipoib_run_at(&peer->work, peer->pending.since + IPOIB_ORPHAN_DELAY);
+	else if (peer->state == PEER_CONNECTING)
+		ipoib_run_at(&peer->work, peer->connect_deadline);
+	spin_unlock_bh(&peer->lock);
+}
+
+/* Whether the peer has no connection, and has had no packet for long enough to go. */
+static bool ipoib_peer_expired(const struct ipoib_peer *peer)
+{
+	enum peer_state state = READ_ONCE(peer->state);
+	unsigned long idle_time = ipoib_idle_time();
+
+	if (state != PEER_RESOLVING && state != PEER_IDLE && state != PEER_FALLBACK)
+		return false;
+
+	/* Anyone can have us create peers by sending ARP requests, so a crowd must clear fast. */
+	if (ipoib_peer_table_count(peer->priv->peers) > IPOIB_MAX_PEERS / 2)
+		idle_time = HZ;
+	return time_after(jiffies, READ_ONCE(peer->last_used) + idle_time);
+}
+
+/* Marks the peer dead and hides it from senders, if it has expired or the link is going down. */
+static bool ipoib_peer_try_kill(struct ipoib_peer *peer)
+{
+	struct ipoib_peer_table *table = peer->priv->peers;
+	bool link_down = !ipoib_peer_table_is_open(table);
+	bool dead;
+
+	spin_lock_bh(&peer->lock);
+	dead = link_down || ipoib_peer_expired(peer);
+	if (dead) {
+		ipoib_peer_set_state(peer, PEER_DEAD);
+		ipoib_pending_drop(peer->priv, &peer->pending,
+				   link_down ? IPOIB_TX_LINK_DOWN : IPOIB_TX_NO_PATH);
+		ipoib_lanes_use_none(&peer->lanes);
+		ipoib_peer_table_unhash(table, &peer->entry);
+	}
+	spin_unlock_bh(&peer->lock);
+	return dead;
+}
+
+/*
+ * The work item frees the peer that it belongs to. That is safe only when
+ * nothing can queue the work item again, so each source is cut off in turn:
+ *
+ * - Senders kick it only under its lock, and only if it is not dead.
+ * - A connection kicks it until it is released.
+ * - The path kicks it until it is put.
+ * - Walks of the table kick it under the table's lock, until it is removed.
+ *
+ * Any of them may have queued the work item once more, so that is cancelled last.
+ * Senders that found the peer earlier may still read it, hence the grace period.
+ */
+static void ipoib_peer_free(struct ipoib_peer *peer)
+{
+	unsigned int i;
+
+	for (i = 0; i < IPOIB_MAX_CHANNELS; i++) {
+		struct ipoib_conn *conn = peer->lanes.conns[i];
+
+		if (!conn)
+			continue;
+		ipoib_conn_end(conn, IPOIB_END_ABORTED);
+		ipoib_conn_stop_tx(conn, NULL);
+		ipoib_conn_release(conn);
+	}
+	if (peer->user.path)
+		ipoib_path_put(&peer->user);
+	ipoib_peer_table_remove(peer->priv->peers, &peer->entry);
+
+	cancel_delayed_work(&peer->work);
+	kfree_rcu(peer, rcu);
+}
+
+static void ipoib_peer_work(struct work_struct *work)
+{
+	struct ipoib_peer *peer = container_of(work, struct ipoib_peer, work.work);
+
+	if (ipoib_peer_try_kill(peer))
+		ipoib_peer_free(peer);
+	else
+		ipoib_peer_update(peer);
+}
+
+/* Its work item first runs when a packet is routed to it. */
+static int ipoib_peer_create(struct ipoib_dev *priv, const struct ipoib_addr *addr)
+{
+	struct ipoib_peer *peer = kzalloc(sizeof(*peer), GFP_ATOMIC | __GFP_NOWARN);
+	int err;
+
+	if (!peer)
+		return -ENOMEM;
+
+	peer->entry.addr = *addr;
+	peer->priv = priv;
+	peer->service = IPOIB_SERVICE_LINUX;
+	peer->last_used = jiffies;
+	peer->user.priv = priv;
+	peer->user.work = &peer->work;
+	spin_lock_init(&peer->lock);
+	ipoib_pending_init(&peer->pending);
+	ipoib_lanes_init(&peer->lanes);
+	INIT_DELAYED_WORK(&peer->work, ipoib_peer_work);
+
+	err = ipoib_peer_table_insert(priv->peers, &peer->entry);
+	if (err)
+		kfree(peer);
+	return err;
+}
+
+/* Returns false, and leaves @skb alone, if the peer has died. */
+static bool ipoib_peer_xmit_locked(struct ipoib_peer *peer, struct sk_buff *skb)
+{
+	bool alive;
+
+	spin_lock(&peer->lock);
+	alive = peer->state != PEER_DEAD;
+	if (alive)
+		ipoib_peer_route(peer, skb);
+	spin_unlock(&peer->lock);
+	return alive;
+}
+
+/* Consumes @skb. A dead peer is out of the hash table, so the next round creates a new one. */
+static noinline void ipoib_peer_xmit_slow(struct ipoib_dev *priv, struct sk_buff *skb,
+					  const struct ipoib_addr *addr)
+{
+	struct ipoib_peer_entry *entry;
+	int err = 0;
+
+	while (!err || err == -EEXIST) {
+		entry = ipoib_peer_table_find(priv->peers, addr);
+		if (!entry)
+			err = ipoib_peer_create(priv, addr);
+		else if (ipoib_peer_xmit_locked(ipoib_peer_of(entry), skb))
+			return;
+	}
+	ipoib_drop(priv, skb, ipoib_drop_reason(err));
+}
+
+static void ipoib_peer_kick_if_alive(struct ipoib_peer *peer)
+{
+	spin_lock(&peer->lock);
+	if (peer->state != PEER_DEAD)
+		ipoib_kick(&peer->work);
+	spin_unlock(&peer->lock);
+}
+
+/* Sends @skb without the peer's lock if it can, and then sets @sq as ipoib_peer_xmit() does. */
+static bool ipoib_peer_xmit_fast(struct ipoib_peer *peer, struct sk_buff *skb, bool more,
+				 struct ipoib_sendq **sq)
+{
+	unsigned int queue = skb_get_queue_mapping(skb);
+	struct ipoib_conn *conn = rcu_dereference(peer->lanes.by_queue[queue]);
+
+	if (conn && likely(!ipoib_needs_ud(skb))) {
+		if (ipoib_lanes_account(&peer->lanes, queue, skb->len))
+			ipoib_peer_kick_if_alive(peer);
+		*sq = ipoib_conn_xmit(conn, skb, more);
+		return *sq;
+	}
+
+	/* Pairs with ipoib_peer_flush(). */
+	if (!smp_load_acquire(&peer->use_ud) || ipoib_peer_time_to_connect(peer))
+		return false;
+	*sq = ipoib_peer_send_ud(peer, skb, more);
+	return true;
+}
+
+/**
+ * ipoib_peer_xmit() - send a packet to a unicast link address
+ * @priv: the interface
+ * @skb: the packet, which is always consumed
+ * @addr: the link address
+ * @more: whether the doorbell may wait for another packet
+ *
+ * Context: Under RCU and the lock of @skb's TX queue.
+ * Return: the send queue that may now need a doorbell, or NULL.
+ */
+struct ipoib_sendq *ipoib_peer_xmit(struct ipoib_dev *priv, struct sk_buff *skb,
+				    const struct ipoib_addr *addr, bool more)
+{
+	struct ipoib_peer_entry *entry = ipoib_peer_table_find(priv->peers, addr);
+	struct ipoib_sendq *sq;
+
+	if (likely(entry && ipoib_peer_xmit_fast(ipoib_peer_of(entry), skb, more, &sq)))
+		return sq;
+	ipoib_peer_xmit_slow(priv, skb, addr);
+	return NULL;
+}
+
+static void ipoib_peer_kick(struct ipoib_peer_entry *entry)
+{
+	struct ipoib_peer *peer = ipoib_peer_of(entry);
+
+	WRITE_ONCE(peer->connect_after, jiffies);
+	ipoib_kick(&peer->work);
+}
+
+static void ipoib_peer_kick_if_expired(struct ipoib_peer_entry *entry)
+{
+	struct ipoib_peer *peer = ipoib_peer_of(entry);
+
+	if (ipoib_peer_expired(peer))
+		ipoib_kick(&peer->work);
+}
+
+void ipoib_peers_mode_changed(struct ipoib_dev *priv)
+{
+	ipoib_peer_table_for_each(priv->peers, ipoib_peer_kick);
+}
+
+void ipoib_peers_expire(struct ipoib_dev *priv)
+{
+	ipoib_peer_table_for_each(priv->peers, ipoib_peer_kick_if_expired);
+}
+
+void ipoib_peers_start(struct ipoib_dev *priv)
+{
+	ipoib_peer_table_set_open(priv->peers, true);
+}
+
+/* On return there is no peer, and every connection that one owned is ending. */
+void ipoib_peers_stop(struct ipoib_dev *priv)
+{
+	ipoib_peer_table_set_open(priv->peers, false);
+	ipoib_peer_table_for_each(priv->peers, ipoib_peer_kick);
+	ipoib_peer_table_wait_empty(priv->peers);
+}
+
+/* Ends a peer's back-off, and returns whether there is such a peer. A @qpn of 0 matches all. */
+bool ipoib_peers_reset(struct ipoib_dev *priv, const union ib_gid *gid, u32 qpn)
+{
+	struct ipoib_peer *peer;
+	bool found = false;
+
+	rcu_read_lock();
+	list_for_each_entry_rcu(peer, &priv->peers->all, entry.node) {
+		if (memcmp(ipoib_peer_gid(peer), gid, sizeof(*gid)) ||
+		    (qpn && ipoib_peer_qpn(peer) != qpn))
+			continue;
+		WRITE_ONCE(peer->connect_after, jiffies);
+		found = true;
+	}
+	rcu_read_unlock();
+	return found;
+}
+
+unsigned int ipoib_peers_count(struct ipoib_dev *priv)
+{
+	return ipoib_peer_table_count(priv->peers);
+}
+
+static enum ipoib_why_ud ipoib_peer_why_ud(const struct ipoib_peer *peer)
+{
+	if (!READ_ONCE(peer->priv->connected))
+		return IPOIB_WHY_DATAGRAM_MODE;
+	if (!ipoib_peer_may_connect(peer))
+		return IPOIB_WHY_PEER_LACKS_RC;
+	if (peer->state == PEER_IDLE)
+		return IPOIB_WHY_NOT_NEEDED_YET;
+	return IPOIB_WHY_CONNECTION_FAILED;
+}
+
+static void ipoib_peer_describe(struct ipoib_peer *peer, struct ipoib_peer_info *info)
+	__must_hold(&peer->lock)
+{
+	struct ipoib_lanes *lanes = &peer->lanes;
+	unsigned int i;
+
+	memcpy(&info->gid, ipoib_peer_gid(peer), sizeof(info->gid));
+	info->qpn = ipoib_peer_qpn(peer);
+	info->lid = READ_ONCE(peer->lid);
+	info->state = ipoib_peer_reported_state[peer->state];
+	info->backlog_bytes = peer->pending.bytes;
+	info->tx_bytes = atomic64_read(&peer->tx_bytes);
+	info->last_used = READ_ONCE(peer->last_used);
+	info->error = peer->error;
+	info->error_at = peer->error_at;
+
+	for_each_set_bit(i, &lanes->in_use, IPOIB_MAX_CHANNELS)
+		ipoib_conn_describe(lanes->conns[i], info);
+	if (lanes->in_use) {
+		info->transport = IPOIB_TRANSPORT_RC;
+		info->mtu = ipoib_conn_attr(lanes->conns[lanes->home])->remote.mtu;
+	} else if (peer->use_ud) {
+		info->transport = IPOIB_TRANSPORT_UD;
+		info->why_ud = ipoib_peer_why_ud(peer);
+		info->mtu = peer->priv->group_mtu;
+	}
+	info->mtu = min(info->mtu, READ_ONCE(peer->priv->netdev->mtu));
+}
+
+void ipoib_peers_list(struct ipoib_dev *priv, struct ipoib_snapshot *snap)
+{
+	struct ipoib_peer_info *info;
+	struct ipoib_peer *peer;
+
+	rcu_read_lock();
+	list_for_each_entry_rcu(peer, &priv->peers->all, entry.node) {
+		spin_lock_bh(&peer->lock);
+		info = peer->state == PEER_DEAD ? NULL : ipoib_snapshot_add(snap);
+		if (info)
+			ipoib_peer_describe(peer, info);
+		spin_unlock_bh(&peer->lock);
+	}
+	rcu_read_unlock();
+}

@@ -1,0 +1,74 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* The container in which an interface finds its peers by link address. */
+#ifndef IPOIB_PEER_TABLE_H
+#define IPOIB_PEER_TABLE_H
+
+#include <linux/rhashtable.h>
+
+#include "ipoib.h"
+
+#define IPOIB_MAX_PEERS		32768
+
+/* The part of a peer that the table knows */
+struct ipoib_peer_entry {
+	struct rhash_head hash;
+	struct ipoib_addr addr;
+	struct list_head node;
+};
+
+struct ipoib_peer_table {
+	struct rhashtable hash;
+	atomic_t count;
+
+	spinlock_t lock;		/* protects all below, and insertions into @hash */
+	struct list_head all;		/* RCU readers need no lock */
+	bool open;
+};
+
+/* The default, memcmp(), would be a function call for every packet. */
+static __always_inline int ipoib_peer_table_compare(struct rhashtable_compare_arg *arg,
+						    const void *obj)
+{
+	const struct ipoib_peer_entry *entry = obj;
+	const u32 *a = arg->key, *b = (const u32 *)&entry->addr;
+
+	return (a[0] ^ b[0]) | (a[1] ^ b[1]) | (a[2] ^ b[2]) | (a[3] ^ b[3]) | (a[4] ^ b[4]);
+}
+
+static const struct rhashtable_params ipoib_peer_table_params = {
+	.head_offset = offsetof(struct ipoib_peer_entry, hash),
+	.key_offset = offsetof(struct ipoib_peer_entry, addr),
+	.key_len = sizeof(struct ipoib_addr),
+	.obj_cmpfn = ipoib_peer_table_compare,
+	.automatic_shrinking = true,
+};
+
+/* Under RCU. */
+static __always_inline struct ipoib_peer_entry *
+ipoib_peer_table_find(struct ipoib_peer_table *table, const struct ipoib_addr *addr)
+{
+	return rhashtable_lookup(&table->hash, addr, ipoib_peer_table_params);
+}
+
+static inline unsigned int ipoib_peer_table_count(const struct ipoib_peer_table *table)
+{
+	return atomic_read(&table->count);
+}
+
+static inline bool ipoib_peer_table_is_open(const struct ipoib_peer_table *table)
+{
+	return READ_ONCE(table->open);
+}
+
+int ipoib_peer_table_create(struct ipoib_dev *priv);
+void ipoib_peer_table_destroy(struct ipoib_dev *priv);
+void ipoib_peer_table_set_open(struct ipoib_peer_table *table, bool open);
+void ipoib_peer_table_wait_empty(struct ipoib_peer_table *table);
+
+int ipoib_peer_table_insert(struct ipoib_peer_table *table, struct ipoib_peer_entry *entry);
+void ipoib_peer_table_unhash(struct ipoib_peer_table *table, struct ipoib_peer_entry *entry);
+void ipoib_peer_table_remove(struct ipoib_peer_table *table, struct ipoib_peer_entry *entry);
+void ipoib_peer_table_for_each(struct ipoib_peer_table *table,
+			       void (*fn)(struct ipoib_peer_entry *entry));
+
+#endif

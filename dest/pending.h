@@ -1,0 +1,32 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* Packets that wait, in order, for a path, a connection or a group. */
+#ifndef IPOIB_PENDING_H
+#define IPOIB_PENDING_H
+
+#include "common/stats.h"
+
+/* Its owner's lock protects it. */
+struct ipoib_pending {
+	struct sk_buff_head packets;
+	unsigned int bytes;
+	unsigned long since;
+	bool orphaned;
+};
+
+int ipoib_pending_total_create(struct ipoib_dev *priv);
+void ipoib_pending_total_destroy(struct ipoib_dev *priv);
+
+void ipoib_pending_init(struct ipoib_pending *pending);
+bool ipoib_pending_add(struct ipoib_dev *priv, struct ipoib_pending *pending, struct sk_buff *skb);
+void ipoib_pending_take(struct ipoib_dev *priv, struct ipoib_pending *pending,
+			struct sk_buff_head *list);
+void ipoib_pending_drop(struct ipoib_dev *priv, struct ipoib_pending *pending,
+			enum ipoib_counter why);
+bool ipoib_pending_age(struct ipoib_pending *pending);
+
+static inline bool ipoib_pending_empty(const struct ipoib_pending *pending)
+{
+	return skb_queue_empty(&pending->packets);
+}
+
+#endif

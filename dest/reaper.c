@@ -1,0 +1,77 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * The reaper looks for idle and half-open connections and for unused peers,
+ * sixteen times in each conn_idle_time. It only tells them to end; each then
+ * takes itself down on its own work item.
+ */
+
+#include "dest/peer.h"
+#include "dest/reaper.h"
+#include "ipoib_cm.h"
+
+#define IPOIB_HALF_OPEN_TIME		(30UL * HZ)
+#define IPOIB_SWEEPS_PER_IDLE_TIME	16
+
+struct ipoib_reaper {
+	struct ipoib_dev *priv;
+	struct delayed_work work;
+	unsigned long swept_at;
+};
+
+static void ipoib_reap_conn(struct ipoib_conn *conn, void *unused)
+{
+	const struct ipoib_conn_attr *attr = ipoib_conn_attr(conn);
+	unsigned long idle_time = ipoib_idle_time();
+
+	if (ipoib_conn_half_open(conn)) {
+		if (time_after(jiffies, attr->created + min(idle_time, IPOIB_HALF_OPEN_TIME)))
+			ipoib_conn_end(conn, IPOIB_END_HALF_OPEN);
+		return;
+	}
+
+	/* Let the opener close first, because only it knows that no packet is in flight. */
+	if (attr->accepted)
+		idle_time += idle_time / 2;
+	if (ipoib_conn_established(conn) && ipoib_conn_idle_for(conn, idle_time))
+		ipoib_conn_end(conn, IPOIB_END_IDLE);
+}
+
+static void ipoib_reaper_work(struct work_struct *work)
+{
+	struct ipoib_reaper *reaper = container_of(work, struct ipoib_reaper, work.work);
+
+	if (jiffies - reaper->swept_at >= ipoib_idle_time() / IPOIB_SWEEPS_PER_IDLE_TIME) {
+		reaper->swept_at = jiffies;
+		ipoib_cm_for_each(reaper->priv, ipoib_reap_conn, NULL);
+		ipoib_peers_expire(reaper->priv);
+	}
+
+	/* Look again every second, since an admin can shorten conn_idle_time at any time. */
+	ipoib_run_at(&reaper->work, round_jiffies(jiffies + HZ));
+}
+
+void ipoib_reaper_start(struct ipoib_dev *priv)
+{
+	priv->reaper->swept_at = jiffies;
+	ipoib_run_at(&priv->reaper->work, jiffies + HZ);
+}
+
+void ipoib_reaper_stop(struct ipoib_dev *priv)
+{
+	cancel_delayed_work_sync(&priv->reaper->work);
+}
+
+int ipoib_reaper_create(struct ipoib_dev *priv)
+{
+	priv->reaper = kzalloc(sizeof(*priv->reaper), GFP_KERNEL);
+	if (!priv->reaper)
+		return -ENOMEM;
+	priv->reaper->priv = priv;
+	INIT_DELAYED_WORK(&priv->reaper->work, ipoib_reaper_work);
+	return 0;
+}
+
+void ipoib_reaper_destroy(struct ipoib_dev *priv)
+{
+	kfree(priv->reaper);
+}

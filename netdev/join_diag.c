@@ -1,0 +1,117 @@
+// SPDX-License-Identifier: GPL-2.0
+/* A refusal gives no reason, so we ask for the group's record and compare it with the port. */
+
+#include <linux/rtnetlink.h>
+
+#include "netdev/join_diag.h"
+
+#define IPOIB_DIAG_INTERVAL	(4 * HZ)
+
+#define IPOIB_SA_NO_RECORDS	0x0300
+/* Offsets in an MCMemberRecord. The two high bits of each byte are a selector. */
+#define IPOIB_MCMEMBER_MTU	38
+#define IPOIB_MCMEMBER_RATE	42
+#define IPOIB_MCMEMBER_VALUE	0x3f
+
+static void ipoib_join_diag_reply(struct ipoib_sa *sa, struct ib_mad_recv_wc *wc)
+{
+	struct ipoib_join_diag *diag = container_of(sa, struct ipoib_join_diag, sa);
+	const struct ib_sa_mad *mad = (const void *)wc->recv_buf.mad;
+	int rate = ib_rate_to_mbps(mad->data[IPOIB_MCMEMBER_RATE] & IPOIB_MCMEMBER_VALUE);
+
+	if (mad->mad_hdr.status)
+		diag->finding = mad->mad_hdr.status == htons(IPOIB_SA_NO_RECORDS) ?
+				   IPOIB_LINK_NO_GROUP : IPOIB_LINK_SA_SILENT;
+	else if ((mad->data[IPOIB_MCMEMBER_MTU] & IPOIB_MCMEMBER_VALUE) > diag->port_mtu)
+		diag->finding = IPOIB_LINK_MTU_MISMATCH;
+	/* That is the signalling rate, up to a sixteenth above the nominal one. */
+	else if (diag->port_speed > 0 && rate - rate / 16 > diag->port_speed)
+		diag->finding = IPOIB_LINK_RATE_MISMATCH;
+	else
+		diag->finding = IPOIB_LINK_JOIN_REFUSED;
+}
+
+/* What the latest finding makes of the cause. */
+static enum ipoib_link_state ipoib_join_diag_conclude(const struct ipoib_join_diag *diag)
+{
+	switch (diag->finding) {
+	case IPOIB_LINK_SA_SILENT:
+		/* We learned nothing, but the refusal stands. */
+		return diag->cause == IPOIB_LINK_JOINING ? IPOIB_LINK_JOIN_REFUSED :
+							      diag->cause;
+	case IPOIB_LINK_JOIN_REFUSED:
+		/* The group fits, but may be newer than the refusal: that takes two answers. */
+		return diag->last_finding == diag->finding ? diag->finding :
+								   diag->cause;
+	default:
+		return diag->finding;
+	}
+}
+
+static void ipoib_join_diag_done(struct ipoib_sa *sa)
+{
+	struct ipoib_join_diag *diag = container_of(sa, struct ipoib_join_diag, sa);
+
+	WRITE_ONCE(diag->cause, ipoib_join_diag_conclude(diag));
+	diag->last_finding = diag->finding;
+	/* Pairs with ipoib_join_diag_cause(). */
+	smp_store_release(&diag->asking, false);
+	diag->changed(diag->priv);
+}
+
+static const struct ipoib_sa_ops ipoib_join_diag_ops = {
+	.reply	= ipoib_join_diag_reply,
+	.done	= ipoib_join_diag_done,
+};
+
+static void ipoib_join_diag_ask(struct ipoib_join_diag *diag)
+{
+	struct ipoib_sa_question question = {
+		.method = IB_MGMT_METHOD_GET,
+		.attribute = IB_SA_ATTR_MC_MEMBER_REC,
+		.mask = IB_SA_MCMEMBER_REC_MGID,
+	};
+	struct ipoib_dev *priv = diag->priv;
+
+	memcpy(question.record, ipoib_broadcast_gid(priv), sizeof(union ib_gid));
+	diag->asking = true;
+	diag->asked_at = jiffies;
+	diag->finding = IPOIB_LINK_SA_SILENT;
+	if (ipoib_sa_ask(&diag->sa, priv->port, &question))
+		ipoib_join_diag_done(&diag->sa);
+}
+
+/* While joins are refused. IPOIB_LINK_JOINING until the cause is known. */
+enum ipoib_link_state ipoib_join_diag_cause(struct ipoib_join_diag *diag, enum ib_mtu port_mtu,
+					  int port_speed)
+{
+	ASSERT_RTNL();
+
+	/* Pairs with ipoib_join_diag_done(). */
+	if (!smp_load_acquire(&diag->asking) &&
+	    jiffies - diag->asked_at >= IPOIB_DIAG_INTERVAL) {
+		diag->port_mtu = port_mtu;
+		diag->port_speed = port_speed;
+		ipoib_join_diag_ask(diag);
+	}
+	return READ_ONCE(diag->cause);
+}
+
+/* On return there is no question out, and no callback to come. */
+void ipoib_join_diag_forget(struct ipoib_join_diag *diag)
+{
+	ipoib_sa_close(&diag->sa);
+	diag->asking = false;
+	diag->asked_at = jiffies - IPOIB_DIAG_INTERVAL;
+	diag->last_finding = IPOIB_LINK_JOINING;
+	diag->cause = IPOIB_LINK_JOINING;
+}
+
+void ipoib_join_diag_init(struct ipoib_join_diag *diag, struct ipoib_dev *priv,
+			void (*changed)(struct ipoib_dev *priv))
+{
+	diag->sa.ops = &ipoib_join_diag_ops;
+	diag->priv = priv;
+	diag->changed = changed;
+	ipoib_join_diag_forget(diag);
+}

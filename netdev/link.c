@@ -1,0 +1,433 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * The link is level-triggered: any event means "look at the port again". The
+ * work item holds RTNL throughout, so link-down excludes it without waiting
+ * for it, and a late run finds the interface down.
+ */
+
+#include <linux/rtnetlink.h>
+#include <linux/sched/mm.h>
+#include <rdma/ib_cache.h>
+
+#include "common/stats.h"
+#include "common/trace.h"
+#include "dest/mcast.h"
+#include "dest/peer.h"
+#include "dest/reaper.h"
+#include "ipoib_cm.h"
+#include "netdev/join_diag.h"
+#include "netdev/link.h"
+#include "netdev/mtu.h"
+#include "transport/ud.h"
+
+/* Events can be lost, and none tells us of alias GUIDs. So without carrier, or on one, we poll. */
+#define IPOIB_LINK_POLL		HZ
+#define IPOIB_UD_RESTART_GAP	(HZ / 10)
+
+static const char *const ipoib_link_causes[] = {
+	[IPOIB_LINK_HCA_FAILED]	   = "the adapter failed a command, or memory is short",
+	[IPOIB_LINK_NO_CABLE]	   = "the port has no physical link",
+	[IPOIB_LINK_NO_SM]	   = "no subnet manager has activated the port",
+	[IPOIB_LINK_NO_PKEY]	   = "the P_Key is not in the port's table",
+	[IPOIB_LINK_NO_GID]	   = "the GID is not in the port's table",
+	[IPOIB_LINK_SA_SILENT]	   = "the subnet manager does not answer",
+	[IPOIB_LINK_NO_GROUP]	   = "the partition has no broadcast group",
+	[IPOIB_LINK_RATE_MISMATCH] = "the broadcast group's rate is above the port's",
+	[IPOIB_LINK_MTU_MISMATCH]  = "the broadcast group's MTU is above the port's",
+	[IPOIB_LINK_JOIN_REFUSED]  = "the subnet manager refuses to join us to the broadcast group",
+	[IPOIB_LINK_UP]		   = NULL,
+};
+
+/* Mb/s for each bit of enum ib_port_speed: SDR, DDR, QDR, FDR10, FDR, EDR, HDR, NDR, XDR. */
+static const u32 ipoib_lane_speeds[] = {
+	2500, 5000, 10000, 10000, 14000, 25000, 50000, 100000, 200000
+};
+
+/* What the port says of us. */
+struct ipoib_identity {
+	union ib_gid gid;
+	u16 pkey;
+	u16 pkey_index;
+	u32 lid;
+};
+
+/* Under RTNL. */
+struct ipoib_link {
+	struct ipoib_dev *priv;
+	struct delayed_work work;
+	struct ib_event_handler events;
+	struct ipoib_join_diag join_diag;
+	enum ipoib_link_state state;
+	bool watching;
+	bool bound;		/* we listen for connections, as priv->gid and priv->pkey */
+	u16 pkey_index;
+	u32 lid;
+	unsigned long ud_started_at;
+};
+
+static void ipoib_link_set_state(struct ipoib_link *link, enum ipoib_link_state state)
+{
+	struct net_device *netdev = link->priv->netdev;
+
+	ASSERT_RTNL();
+
+	if (state == link->state)
+		return;
+	ipoib_trace(link, netdev->name, &link->priv->gid, link->priv->pkey, link->state, state,
+		    NULL);
+	link->state = state;
+
+	if (state == IPOIB_LINK_UP)
+		netif_carrier_on(netdev);
+	else
+		netif_carrier_off(netdev);
+	if (ipoib_link_causes[state])
+		ipoib_log(link->priv, "no carrier: %s\n", ipoib_link_causes[state]);
+}
+
+enum ipoib_link_state ipoib_link_state(const struct ipoib_dev *priv)
+{
+	ASSERT_RTNL();
+	return priv->link->state;
+}
+
+/* Why there is no carrier, or NULL. */
+const char *ipoib_link_cause(const struct ipoib_dev *priv)
+{
+	return ipoib_link_causes[ipoib_link_state(priv)];
+}
+
+/* As of the last time that the port was active, or 0. */
+u32 ipoib_link_lid(const struct ipoib_dev *priv)
+{
+	ASSERT_RTNL();
+	return priv->link->lid;
+}
+
+/* In Mb/s, or -EINVAL. */
+int ipoib_link_speed(const struct ib_port_attr *attr)
+{
+	int lanes = ib_width_enum_to_int(attr->active_width);
+	int speed = fls(attr->active_speed) - 1;
+
+	if (lanes < 0 || speed < 0 || speed >= ARRAY_SIZE(ipoib_lane_speeds))
+		return -EINVAL;
+	return lanes * ipoib_lane_speeds[speed];
+}
+
+/* Writes priv->gid and priv->pkey into the link and broadcast addresses. */
+void ipoib_link_set_address(struct ipoib_dev *priv)
+{
+	struct ipoib_addr broadcast = {
+		.flags_qpn = htonl(IB_MULTICAST_QPN),
+		.gid = { 0xff, 0x12, 0x40, 0x1b, priv->pkey >> 8, priv->pkey & 0xff,
+			 [12] = 0xff, 0xff, 0xff, 0xff },
+	};
+	struct ipoib_addr addr = { .flags_qpn = htonl(IPOIB_ADDR_RC | priv->qpn) };
+
+	memcpy(addr.gid, &priv->gid, sizeof(addr.gid));
+	dev_addr_set(priv->netdev, (const u8 *)&addr);
+	memcpy(priv->netdev->broadcast, &broadcast, sizeof(broadcast));
+}
+
+/* A parent follows the first P_Key of the table, and a child its own value. */
+static int ipoib_link_find_pkey(struct ipoib_dev *priv, struct ipoib_identity *id)
+{
+	struct ipoib_port *port = priv->port;
+	u16 pkey;
+
+	if (!ipoib_is_parent(priv))
+		return ib_find_cached_pkey(port->hca, port->num, id->pkey, &id->pkey_index);
+
+	if (ib_get_cached_pkey(port->hca, port->num, 0, &pkey) || !(pkey & ~IPOIB_PKEY_FULL))
+		return -ENOENT;
+	id->pkey = pkey | IPOIB_PKEY_FULL;
+	return 0;
+}
+
+/* The port's first GID, or an alias GUID under its prefix. */
+static int ipoib_link_find_gid(struct ipoib_dev *priv, struct ipoib_identity *id)
+{
+	struct ipoib_port *port = priv->port;
+	const struct ib_gid_attr *alias;
+	union ib_gid first;
+	int err;
+
+	err = rdma_query_gid(port->hca, port->num, 0, &first);
+	if (err)
+		return err;
+
+	if (!priv->alias_guid || first.global.interface_id == id->gid.global.interface_id) {
+		priv->alias_guid = false;
+		id->gid = first;
+		return 0;
+	}
+
+	id->gid.global.subnet_prefix = first.global.subnet_prefix;
+	alias = rdma_find_gid_by_port(port->hca, &id->gid, IB_GID_TYPE_IB, port->num, NULL);
+	if (IS_ERR(alias))
+		return PTR_ERR(alias);
+	rdma_put_gid_attr(alias);
+	return 0;
+}
+
+static struct ipoib_identity ipoib_link_identity(const struct ipoib_link *link)
+{
+	const struct ipoib_dev *priv = link->priv;
+
+	return (struct ipoib_identity){ priv->gid, priv->pkey, link->pkey_index, link->lid };
+}
+
+/* Returns what stands in the way of carrier, or IPOIB_LINK_JOINING. */
+static enum ipoib_link_state ipoib_link_probe(struct ipoib_dev *priv, struct ipoib_identity *id,
+					      struct ib_port_attr *attr)
+{
+	struct ipoib_port *port = priv->port;
+	int no_gid, no_pkey;
+
+	if (ib_query_port(port->hca, port->num, attr))
+		return IPOIB_LINK_HCA_FAILED;
+	no_pkey = ipoib_link_find_pkey(priv, id);
+	no_gid = ipoib_link_find_gid(priv, id);
+
+	if (attr->state == IB_PORT_DOWN)
+		return IPOIB_LINK_NO_CABLE;
+	if (attr->state != IB_PORT_ACTIVE)
+		return IPOIB_LINK_NO_SM;
+	id->lid = attr->lid;
+	if (no_pkey)
+		return IPOIB_LINK_NO_PKEY;
+	return no_gid ? IPOIB_LINK_NO_GID : IPOIB_LINK_JOINING;
+}
+
+/* Ends all that was done under the present GID and P_Key. */
+static void ipoib_link_unbind(struct ipoib_link *link)
+{
+	struct ipoib_dev *priv = link->priv;
+
+	if (!link->bound)
+		return;
+	link->bound = false;
+
+	ipoib_join_diag_forget(&link->join_diag);
+	ipoib_reaper_stop(priv);
+	ipoib_peers_stop(priv);
+	ipoib_mcast_stop(priv);
+	ipoib_cm_stop(priv);
+	if (ipoib_ud_started(priv))
+		ipoib_ud_stop(priv);
+}
+
+static void ipoib_link_adopt(struct ipoib_link *link, const struct ipoib_identity *id)
+{
+	bool moved = !ipoib_gid_equal(&id->gid, &link->priv->gid);
+	struct ipoib_dev *priv = link->priv;
+
+	if (moved || id->pkey != priv->pkey || id->pkey_index != link->pkey_index) {
+		if (link->bound)
+			ipoib_link_set_state(link, IPOIB_LINK_JOINING);
+		ipoib_link_unbind(link);
+		priv->gid = id->gid;
+		WRITE_ONCE(priv->pkey, id->pkey);
+		link->pkey_index = id->pkey_index;
+		ipoib_link_set_address(priv);
+		if (moved)
+			call_netdevice_notifiers(NETDEV_CHANGEADDR, priv->netdev);
+	}
+
+	/* The far end of every connection still sends to the old LID. */
+	if (link->lid != id->lid)
+		ipoib_cm_end_all(priv, IPOIB_END_ABORTED);
+	link->lid = id->lid;
+}
+
+static int ipoib_link_bind(struct ipoib_link *link)
+{
+	struct ipoib_dev *priv = link->priv;
+	int err;
+
+	if (!link->bound) {
+		err = ipoib_cm_start(priv);
+		if (err)
+			return err;
+		ipoib_reaper_start(priv);
+		link->bound = true;
+	}
+
+	if (ipoib_ud_started(priv) && READ_ONCE(priv->ud->broken)) {
+		ipoib_count(priv, IPOIB_UD_RESTARTS);
+		ipoib_ud_stop(priv);
+	}
+	if (!ipoib_ud_started(priv)) {
+		link->ud_started_at = jiffies;
+		err = ipoib_ud_start(priv, link->pkey_index);
+		if (err)
+			return err;
+	}
+	return ipoib_mcast_start(priv);
+}
+
+static enum ipoib_link_state ipoib_link_join(struct ipoib_link *link,
+					     const struct ib_port_attr *attr)
+{
+	struct ipoib_dev *priv = link->priv;
+	struct ib_sa_mcmember_rec rec;
+	unsigned int mtu;
+	int err;
+
+	if (ipoib_link_bind(link))
+		return IPOIB_LINK_HCA_FAILED;
+
+	err = ipoib_mcast_broadcast(priv, &rec);
+	if (err == -EINVAL)
+		return ipoib_join_diag_cause(&link->join_diag, attr->active_mtu,
+					   ipoib_link_speed(attr));
+	ipoib_join_diag_forget(&link->join_diag);
+
+	switch (err) {
+	case 0:
+		break;
+	case -EINPROGRESS:
+		return IPOIB_LINK_JOINING;
+	case -ETIMEDOUT:
+		return IPOIB_LINK_SA_SILENT;
+	case -EPROTO:
+		return IPOIB_LINK_JOIN_REFUSED;
+	default:
+		return IPOIB_LINK_HCA_FAILED;
+	}
+
+	/* Omni-Path knows an MTU of 10240, but its HCA sends no datagram above 8192. */
+	mtu = rounddown_pow_of_two(rdma_mtu_enum_to_int(priv->port->hca, priv->port->num, rec.mtu));
+	mtu = min_t(unsigned int, mtu - sizeof(struct ipoib_header), priv->port_mtu);
+	if (ipoib_ud_configure(priv, ntohl(rec.qkey), mtu))
+		return IPOIB_LINK_HCA_FAILED;
+
+	WRITE_ONCE(priv->traffic_class, rec.traffic_class);
+	ipoib_mtu_set_group(priv, mtu);
+	ipoib_peers_start(priv);
+	return IPOIB_LINK_UP;
+}
+
+static void ipoib_link_reconcile(struct ipoib_link *link)
+{
+	struct ipoib_identity id = ipoib_link_identity(link);
+	struct ipoib_dev *priv = link->priv;
+	enum ipoib_link_state state;
+	struct ib_port_attr attr;
+
+	state = ipoib_link_probe(priv, &id, &attr);
+	ipoib_link_adopt(link, &id);
+	if (!netif_running(priv->netdev))
+		return;
+
+	if (state == IPOIB_LINK_JOINING)
+		state = ipoib_link_join(link, &attr);
+	ipoib_link_set_state(link, state);
+
+	/* Peers and connections outlast a port that is down for a moment. */
+	if (state == IPOIB_LINK_NO_PKEY || state == IPOIB_LINK_NO_GID)
+		ipoib_link_unbind(link);
+	else if (state == IPOIB_LINK_NO_CABLE || state == IPOIB_LINK_NO_SM)
+		ipoib_mcast_stop(priv);
+
+	if (state != IPOIB_LINK_UP || priv->alias_guid)
+		queue_delayed_work(ipoib_link_wq, &link->work, IPOIB_LINK_POLL);
+}
+
+static void ipoib_link_work(struct work_struct *work)
+{
+	struct ipoib_link *link = container_of(work, struct ipoib_link, work.work);
+	unsigned int noio;
+
+	rtnl_lock();
+	noio = memalloc_noio_save();
+	if (link->watching)
+		ipoib_link_reconcile(link);
+	memalloc_noio_restore(noio);
+	rtnl_unlock();
+}
+
+/* From any context. */
+void ipoib_link_changed(struct ipoib_dev *priv)
+{
+	struct ipoib_link *link = priv->link;
+	bool too_soon = jiffies - READ_ONCE(link->ud_started_at) < IPOIB_UD_RESTART_GAP;
+
+	/* A UD QP that fails at every start must not keep RTNL busy. */
+	mod_delayed_work(ipoib_link_wq, &link->work,
+			 too_soon && READ_ONCE(priv->ud->broken) ? IPOIB_UD_RESTART_GAP : 0);
+}
+
+/* There is no carrier until the port has @guid. */
+void ipoib_link_set_guid(struct ipoib_dev *priv, __be64 guid)
+{
+	struct ipoib_identity id = ipoib_link_identity(priv->link);
+
+	ASSERT_RTNL();
+
+	priv->alias_guid = true;
+	id.gid.global.interface_id = guid;
+	ipoib_link_adopt(priv->link, &id);
+	ipoib_link_changed(priv);
+}
+
+void ipoib_link_down(struct ipoib_dev *priv)
+{
+	ipoib_link_set_state(priv->link, IPOIB_LINK_DOWN);
+	ipoib_link_unbind(priv->link);
+}
+
+static void ipoib_link_event(struct ib_event_handler *handler, struct ib_event *event)
+{
+	struct ipoib_link *link = container_of(handler, struct ipoib_link, events);
+
+	if (event->event != IB_EVENT_DEVICE_FATAL &&
+	    event->element.port_num != link->priv->port->num)
+		return;
+
+	ipoib_link_changed(link->priv);
+	ipoib_mcast_retry_joins(link->priv);
+}
+
+/* Once the interface is registered. */
+void ipoib_link_watch(struct ipoib_dev *priv)
+{
+	ASSERT_RTNL();
+
+	priv->link->watching = true;
+	ib_register_event_handler(&priv->link->events);
+	ipoib_link_changed(priv);
+}
+
+void ipoib_link_unwatch(struct ipoib_dev *priv)
+{
+	ASSERT_RTNL();
+
+	if (priv->link->watching)
+		ib_unregister_event_handler(&priv->link->events);
+	priv->link->watching = false;
+}
+
+int ipoib_link_create(struct ipoib_dev *priv)
+{
+	struct ipoib_link *link = kzalloc(sizeof(*link), GFP_KERNEL);
+
+	if (!link)
+		return -ENOMEM;
+
+	link->priv = priv;
+	ipoib_join_diag_init(&link->join_diag, priv, ipoib_link_changed);
+	INIT_DELAYED_WORK(&link->work, ipoib_link_work);
+	INIT_IB_EVENT_HANDLER(&link->events, priv->port->hca, ipoib_link_event);
+	priv->link = link;
+	return 0;
+}
+
+/* Without RTNL, unless the link was never watched and so its work never queued. */
+void ipoib_link_destroy(struct ipoib_dev *priv)
+{
+	if (priv->netdev->reg_state != NETREG_UNINITIALIZED)
+		cancel_delayed_work_sync(&priv->link->work);
+	kfree(priv->link);
+}

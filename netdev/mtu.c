@@ -1,0 +1,73 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * The MTU follows from three inputs: the mode, the broadcast group's MTU, and
+ * what the admin asked for. Each event here changes an input, and then applies
+ * what ipoib_mtu() makes of them.
+ */
+
+#include "netdev/mtu.h"
+#include "transport/rc.h"
+
+static unsigned int ipoib_mtu(const struct ipoib_dev *priv)
+{
+	unsigned int limit = priv->connected ? ipoib_rc_max_mtu(priv) : priv->group_mtu;
+
+	return min_not_zero(priv->admin_mtu, limit);
+}
+
+/* The most that an admin may ask for. The group's MTU is no limit, since it may yet grow. */
+static unsigned int ipoib_max_admin_mtu(const struct ipoib_dev *priv)
+{
+	return priv->connected ? ipoib_rc_max_mtu(priv) : priv->port_mtu;
+}
+
+/* Before the interface is registered. An @mtu of 0 means the largest possible. */
+void ipoib_mtu_init(struct ipoib_dev *priv, unsigned int mtu, struct netlink_ext_ack *extack)
+{
+	/* Not an error: existing configurations give a large MTU first and the mode later. */
+	if (mtu > ipoib_max_admin_mtu(priv))
+		NL_SET_ERR_MSG_MOD(extack, "MTU lowered to the limit of this mode");
+
+	priv->group_mtu = priv->port_mtu;
+	priv->admin_mtu = mtu;
+	priv->netdev->mtu = ipoib_mtu(priv);
+}
+
+int ipoib_change_mtu(struct net_device *netdev, int mtu)
+{
+	struct ipoib_dev *priv = netdev_priv(netdev);
+	unsigned int limit = ipoib_max_admin_mtu(priv);
+
+	if (mtu > limit) {
+		ipoib_log(priv, "MTU %d is above %u, the limit in %s mode\n", mtu, limit,
+			  priv->connected ? "connected" : "datagram");
+		return -EINVAL;
+	}
+
+	/* Our own calls of dev_set_mtu() come here too, and ask for what the inputs give. */
+	if (mtu != ipoib_mtu(priv))
+		priv->admin_mtu = mtu;
+	WRITE_ONCE(netdev->mtu, ipoib_mtu(priv));
+	return 0;
+}
+
+/* Each mode starts with its largest MTU, but entering datagram mode never raises the MTU. */
+void ipoib_mtu_mode_changed(struct ipoib_dev *priv)
+{
+	bool keep = !priv->connected && priv->netdev->mtu < priv->group_mtu;
+
+	priv->admin_mtu = keep ? priv->netdev->mtu : 0;
+	dev_set_mtu(priv->netdev, ipoib_mtu(priv));
+}
+
+void ipoib_mtu_set_group(struct ipoib_dev *priv, unsigned int group_mtu)
+{
+	if (group_mtu == priv->group_mtu)
+		return;
+
+	/* An admin who asked for exactly the old group's MTU presumably wants the new one's. */
+	if (!priv->connected && priv->admin_mtu == priv->group_mtu)
+		priv->admin_mtu = 0;
+	priv->group_mtu = group_mtu;
+	dev_set_mtu(priv->netdev, ipoib_mtu(priv));
+}

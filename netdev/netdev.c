@@ -1,0 +1,521 @@
+// SPDX-License-Identifier: GPL-2.0
+/* Puts an interface together from its parts, starts and stops it, and takes it apart. */
+
+#include <linux/if_arp.h>
+#include <linux/if_infiniband.h>
+#include <linux/rtnetlink.h>
+#include <net/netdev_queues.h>
+#include <rdma/ib_cache.h>
+
+#include "common/stats.h"
+#include "dest/mcast.h"
+#include "dest/peer.h"
+#include "dest/peer_table.h"
+#include "dest/pending.h"
+#include "dest/reaper.h"
+#include "ipoib_cm.h"
+#include "netdev/link.h"
+#include "netdev/mtu.h"
+#include "netdev/netdev.h"
+#include "netdev/sriov.h"
+#include "netdev/tx.h"
+#include "queue/rx.h"
+#include "transport/rc.h"
+#include "transport/ud.h"
+
+#define IPOIB_DEFAULT_CHANNELS	8U
+
+/* In connected mode the driver does in software what a packet's way cannot. */
+#define IPOIB_TX_OFFLOADS	(NETIF_F_IP_CSUM | NETIF_F_IPV6_CSUM | \
+				 NETIF_F_TSO | NETIF_F_TSO6 | NETIF_F_TSO_ECN)
+
+static __be64 ipoib_addr_guid(const u8 *addr)
+{
+	__be64 guid;
+
+	memcpy(&guid, addr + INFINIBAND_ALEN - sizeof(guid), sizeof(guid));
+	return guid;
+}
+
+static void ipoib_set_children_up(struct ipoib_dev *priv, bool up)
+{
+	struct ipoib_dev *child;
+
+	if (!ipoib_is_parent(priv))
+		return;
+
+	list_for_each_entry(child, &priv->port->children, sibling) {
+		unsigned int flags = netif_get_flags(child->netdev);
+
+		/* One that is being closed together with its parent no longer counts as running. */
+		if (netif_running(child->netdev) != up)
+			dev_change_flags(child->netdev, flags ^ IFF_UP, NULL);
+	}
+}
+
+static int ipoib_open(struct net_device *netdev)
+{
+	struct ipoib_dev *priv = netdev_priv(netdev);
+	int err;
+
+	err = ipoib_channels_start(priv, 0, priv->nr_channels);
+	if (err)
+		return err;
+
+	/* RC never stops a queue, so a default qdisc would cost time and hold nothing. */
+	if (priv->connected)
+		netdev->priv_flags |= IFF_NO_QUEUE;
+	else
+		netdev->priv_flags &= ~IFF_NO_QUEUE;
+
+	netif_tx_start_all_queues(netdev);
+	ipoib_link_changed(priv);
+	ipoib_set_children_up(priv, true);
+	return 0;
+}
+
+static int ipoib_stop(struct net_device *netdev)
+{
+	struct ipoib_dev *priv = netdev_priv(netdev);
+
+	netif_tx_disable(netdev);
+	ipoib_link_down(priv);
+	ipoib_channels_stop(priv, 0, priv->nr_channels);
+	ipoib_set_children_up(priv, false);
+	return 0;
+}
+
+/* Only the GUID can change, and a parent's children follow. */
+static int ipoib_set_mac_address(struct net_device *netdev, void *sockaddr)
+{
+	const u8 *addr = sockaddr + offsetof(struct sockaddr, sa_data);
+	struct ipoib_dev *child, *priv = netdev_priv(netdev);
+	__be64 guid = ipoib_addr_guid(addr);
+
+	if (netif_running(netdev)) {
+		ipoib_log(priv, "the link address can change only while the link is down\n");
+		return -EBUSY;
+	}
+	if (!guid || memcmp(addr, netdev->dev_addr, INFINIBAND_ALEN - sizeof(guid))) {
+		ipoib_log(priv, "a link address must keep its first 12 bytes, and have a GUID\n");
+		return -EINVAL;
+	}
+
+	ipoib_link_set_guid(priv, guid);
+	if (ipoib_is_parent(priv))
+		list_for_each_entry(child, &priv->port->children, sibling)
+			ipoib_link_set_guid(child, guid);
+	return 0;
+}
+
+static netdev_features_t ipoib_fix_features(struct net_device *netdev, netdev_features_t features)
+{
+	struct ipoib_dev *priv = netdev_priv(netdev);
+
+	if (!priv->connected)
+		features &= ~IPOIB_TX_OFFLOADS | priv->ud->offloads;
+	return features;
+}
+
+static int ipoib_set_features(struct net_device *netdev, netdev_features_t features)
+{
+	bool renegotiate = (netdev->features ^ features) & NETIF_F_RXCSUM;
+
+	/* A connection made from here on must see the change. */
+	WRITE_ONCE(netdev->features, features);
+	if (renegotiate && ipoib_params.use_extension)
+		ipoib_cm_end_all(netdev_priv(netdev), IPOIB_END_OUTDATED);
+	return 0;
+}
+
+/* The work item reads the list itself, since it must also retry. */
+static int ipoib_set_rx_mode(struct net_device *netdev, struct netdev_hw_addr_list *uc,
+			     struct netdev_hw_addr_list *mc)
+{
+	ipoib_mcast_sync(netdev_priv(netdev));
+	return 0;
+}
+
+COMPAT_RX_MODE(ipoib_set_rx_mode)
+
+static int ipoib_get_iflink(const struct net_device *netdev)
+{
+	const struct ipoib_dev *priv = netdev_priv(netdev);
+
+	return READ_ONCE((READ_ONCE(priv->parent) ?: netdev)->ifindex);
+}
+
+void ipoib_netdev_set_mode(struct ipoib_dev *priv, bool connected)
+{
+	struct net_device *netdev = priv->netdev;
+
+	ASSERT_RTNL();
+
+	if (connected == priv->connected)
+		return;
+
+	WRITE_ONCE(priv->connected, connected);
+	netdev_update_features(netdev);
+	ipoib_mtu_mode_changed(priv);
+	ipoib_peers_mode_changed(priv);
+}
+
+void ipoib_netdev_set_umcast(struct ipoib_dev *priv, bool umcast)
+{
+	WRITE_ONCE(priv->umcast, umcast);
+	ipoib_mcast_sync(priv);
+}
+
+static int ipoib_add_channels(struct ipoib_dev *priv, unsigned int count)
+{
+	bool running = netif_running(priv->netdev);
+	unsigned int old = priv->nr_channels;
+	int err;
+
+	ipoib_channels_add_napi(priv, old, count);
+	if (running) {
+		err = ipoib_channels_start(priv, old, count);
+		if (err)
+			goto del_napi;
+	}
+	err = netif_set_real_num_queues(priv->netdev, count, count);
+	if (err)
+		goto stop_channels;
+	ipoib_cm_set_channels(priv, count);
+	return 0;
+
+stop_channels:
+	if (running)
+		ipoib_channels_stop(priv, old, count);
+del_napi:
+	ipoib_channels_del_napi(priv, old, count);
+	return err;
+}
+
+static int ipoib_remove_channels(struct ipoib_dev *priv, unsigned int count)
+{
+	unsigned int old = priv->nr_channels;
+	int err;
+
+	err = netif_set_real_num_tx_queues(priv->netdev, count);
+	if (err)
+		return err;
+	ipoib_cm_set_channels(priv, count);
+	if (netif_running(priv->netdev))
+		ipoib_channels_stop(priv, count, old);
+	ipoib_channels_del_napi(priv, count, old);
+
+	/* The RX queues go last: until it has stopped, a channel records its queue in skbs. */
+	return netif_set_real_num_rx_queues(priv->netdev, count);
+}
+
+/* The channels that stay carry on undisturbed. */
+int ipoib_netdev_set_channels(struct ipoib_dev *priv, unsigned int count)
+{
+	if (count > priv->nr_channels)
+		return ipoib_add_channels(priv, count);
+	return ipoib_remove_channels(priv, count);
+}
+
+/* Connections are made anew. The UD QP cannot be, and keeps its sizes. */
+int ipoib_netdev_set_rings(struct ipoib_dev *priv, unsigned int send, unsigned int recv)
+{
+	int err;
+
+	if (send == priv->send_ring && recv == priv->recv_ring)
+		return 0;
+
+	err = ipoib_rc_try_sizes(priv, send, recv);
+	if (err)
+		return err;
+
+	WRITE_ONCE(priv->send_ring, send);
+	WRITE_ONCE(priv->recv_ring, recv);
+	ipoib_cm_end_all(priv, IPOIB_END_OUTDATED);
+	return 0;
+}
+
+/* A @qpn of 0 is any. Returns whether there was such a peer, or a connection from it. */
+bool ipoib_netdev_reset_peer(struct ipoib_dev *priv, const union ib_gid *gid, u32 qpn)
+{
+	bool connected = ipoib_cm_reset_peer(priv, gid, qpn);
+
+	return ipoib_peers_reset(priv, gid, qpn) || connected;
+}
+
+static int ipoib_create_ud(struct ipoib_dev *priv)
+{
+	return ipoib_ud_create(priv, ipoib_link_changed);
+}
+
+static int ipoib_create_mcast(struct ipoib_dev *priv)
+{
+	return ipoib_mcast_create(priv, ipoib_link_changed);
+}
+
+/* Each may use those above it. */
+static const struct {
+	int (*create)(struct ipoib_dev *priv);
+	void (*destroy)(struct ipoib_dev *priv);
+} ipoib_parts[] = {
+	{ ipoib_too_big_create,		ipoib_too_big_destroy },
+	{ ipoib_channels_create,	ipoib_channels_destroy },
+	{ ipoib_create_ud,		ipoib_ud_destroy },
+	{ ipoib_cm_create,		ipoib_cm_destroy },
+	{ ipoib_pending_total_create,	ipoib_pending_total_destroy },
+	{ ipoib_peer_table_create,	ipoib_peer_table_destroy },
+	{ ipoib_create_mcast,		ipoib_mcast_destroy },
+	{ ipoib_reaper_create,		ipoib_reaper_destroy },
+};
+
+static void ipoib_destroy_parts(struct ipoib_dev *priv, unsigned int count)
+{
+	while (count--)
+		ipoib_parts[count].destroy(priv);
+}
+
+/* The link's work item and readers of statistics can come after ipoib_uninit(). */
+static void ipoib_destructor(struct net_device *netdev)
+{
+	struct ipoib_dev *priv = netdev_priv(netdev);
+
+	ipoib_link_destroy(priv);
+	ipoib_stats_destroy(priv);
+}
+
+static int ipoib_init(struct net_device *netdev)
+{
+	struct ipoib_dev *priv = netdev_priv(netdev);
+	unsigned int i;
+	int err;
+
+	err = ipoib_stats_create(priv);
+	if (err)
+		return err;
+
+	err = ipoib_link_create(priv);
+	for (i = 0; !err && i < ARRAY_SIZE(ipoib_parts); i++) {
+		err = ipoib_parts[i].create(priv);
+		if (err)
+			ipoib_destroy_parts(priv, i);
+	}
+	if (err) {
+		ipoib_destructor(netdev);
+		return err;
+	}
+
+	ipoib_link_set_address(priv);
+	return 0;
+}
+
+static void ipoib_uninit(struct net_device *netdev)
+{
+	struct ipoib_dev *priv = netdev_priv(netdev);
+
+	list_del_rcu(&priv->sibling);
+	WRITE_ONCE(priv->parent, NULL);
+	ipoib_link_unwatch(priv);
+	ipoib_destroy_parts(priv, ARRAY_SIZE(ipoib_parts));
+}
+
+static const struct net_device_ops ipoib_netdev_ops = {
+	.ndo_init		= ipoib_init,
+	.ndo_uninit		= ipoib_uninit,
+	.ndo_open		= ipoib_open,
+	.ndo_stop		= ipoib_stop,
+	.ndo_start_xmit		= ipoib_start_xmit,
+	.ndo_select_queue	= ipoib_select_queue,
+	.ndo_change_mtu		= ipoib_change_mtu,
+	.ndo_set_mac_address	= ipoib_set_mac_address,
+	.ndo_fix_features	= ipoib_fix_features,
+	.ndo_set_features	= ipoib_set_features,
+	.ndo_set_rx_mode_async	= compat_rx_mode(ipoib_set_rx_mode),
+	.ndo_get_iflink		= ipoib_get_iflink,
+	.ndo_get_stats64	= ipoib_stats_get64,
+	.ndo_set_vf_link_state	= ipoib_set_vf_link_state,
+	.ndo_get_vf_config	= ipoib_get_vf_config,
+	.ndo_get_vf_stats	= ipoib_get_vf_stats,
+	.ndo_get_vf_guid	= ipoib_get_vf_guid,
+	.ndo_set_vf_guid	= ipoib_set_vf_guid,
+};
+
+/* A bond of our interfaces has their type too. */
+bool ipoib_netdev_is_ours(const struct net_device *netdev)
+{
+	return netdev->netdev_ops == &ipoib_netdev_ops;
+}
+
+bool ipoib_netdev_is_parent(const struct net_device *netdev)
+{
+	return ipoib_netdev_is_ours(netdev) && ipoib_is_parent(netdev_priv(netdev));
+}
+
+unsigned int ipoib_netdev_max_queues(void)
+{
+	return min_t(unsigned int, num_possible_cpus(), IPOIB_MAX_CHANNELS);
+}
+
+void ipoib_netdev_setup(struct net_device *netdev)
+{
+	struct ipoib_dev *priv = netdev_priv(netdev);
+
+	priv->netdev = netdev;
+	INIT_LIST_HEAD(&priv->sibling);
+	ratelimit_default_init(&priv->log_limit);
+	ratelimit_set_flags(&priv->log_limit, RATELIMIT_MSG_ON_RELEASE);
+
+	netdev->netdev_ops = &ipoib_netdev_ops;
+	netdev->header_ops = &ipoib_header_ops;
+	netdev->priv_destructor = ipoib_destructor;
+	netdev->needs_free_netdev = true;
+
+	netdev->type = ARPHRD_INFINIBAND;
+	netdev->addr_len = INFINIBAND_ALEN;
+	netdev->hard_header_len = sizeof(struct ipoib_link_header);
+	netdev->flags = IFF_BROADCAST | IFF_MULTICAST;
+	netdev->priv_flags |= IFF_DISABLE_NETPOLL;
+	netdev->tx_queue_len = 2 * ipoib_params.send_queue_size;
+	netdev->min_mtu = IPV4_MIN_MTU;
+	netdev->max_mtu = IPOIB_CM_MAX_MTU;
+
+	netdev->hw_features = NETIF_F_SG | NETIF_F_RXCSUM | IPOIB_TX_OFFLOADS;
+	netdev->features = netdev->hw_features | NETIF_F_HIGHDMA | NETIF_F_VLAN_CHALLENGED;
+	/* An ICMP error needs the route. */
+	netif_keep_dst(netdev);
+}
+
+static int ipoib_read_port(struct ipoib_dev *priv)
+{
+	struct ipoib_port *port = priv->port;
+	struct ib_port_attr attr;
+	int err, mtu;
+
+	err = ib_query_port(port->hca, port->num, &attr) ?:
+	      rdma_query_gid(port->hca, port->num, 0, &priv->gid);
+	if (err)
+		return err;
+
+	mtu = rdma_mtu_from_attr(port->hca, port->num, &attr);
+	if (mtu <= 0)
+		return -EINVAL;
+	while (mtu > IPOIB_GRH_LEN &&
+	       ipoib_buffer_sges(IPOIB_GRH_LEN + mtu) > port->hca->attrs.max_recv_sge)
+		mtu /= 2;
+	priv->port_mtu = mtu - sizeof(struct ipoib_header);
+	return 0;
+}
+
+/* A child has the GUID of the address that it was given, or else its parent's. */
+static void ipoib_choose_guid(struct ipoib_dev *priv, const struct ipoib_dev *parent)
+{
+	__be64 guid = ipoib_addr_guid(priv->netdev->dev_addr) ?: parent->gid.global.interface_id;
+
+	priv->alias_guid = guid != priv->gid.global.interface_id;
+	priv->gid.global.interface_id = guid;
+}
+
+static void ipoib_choose_channels(struct ipoib_dev *priv)
+{
+	struct net_device *netdev = priv->netdev;
+	unsigned int count;
+
+	priv->max_channels = min3(netdev->num_tx_queues, netdev->num_rx_queues,
+				  ipoib_netdev_max_queues());
+	count = min3(priv->max_channels, num_online_cpus(), IPOIB_DEFAULT_CHANNELS);
+	priv->nr_channels = min_t(unsigned int, count, priv->port->hca->num_comp_vectors);
+}
+
+/**
+ * ipoib_netdev_register() - give an allocated interface its port, and register it
+ * @netdev: the interface, which the caller frees if this fails
+ * @port: the port; its first interface becomes the parent, and all others children
+ * @config: the settings to start with
+ * @extack: for a warning, or NULL
+ *
+ * Return: 0 or an errno.
+ */
+int ipoib_netdev_register(struct net_device *netdev, struct ipoib_port *port,
+			  const struct ipoib_config *config, struct netlink_ext_ack *extack)
+{
+	struct ipoib_dev *priv = netdev_priv(netdev);
+	int err;
+
+	ASSERT_RTNL();
+
+	priv->port = port;
+	priv->pkey = config->pkey | IPOIB_PKEY_FULL;
+	priv->sysfs_key = config->sysfs_key;
+	priv->connected = config->connected;
+	priv->umcast = config->umcast;
+	ipoib_rc_probe_hca(priv);
+	err = ipoib_read_port(priv);
+	if (err)
+		return err;
+	ipoib_mtu_init(priv, config->mtu, extack);
+
+	ipoib_choose_channels(priv);
+	err = netif_set_real_num_queues(netdev, priv->nr_channels, priv->nr_channels);
+	if (err)
+		return err;
+
+	if (port->parent) {
+		priv->parent = port->parent->netdev;
+		ipoib_choose_guid(priv, port->parent);
+	} else {
+		port->parent = priv;
+	}
+	netif_carrier_off(netdev);
+
+	err = register_netdevice(netdev);
+	if (err) {
+		if (ipoib_is_parent(priv))
+			port->parent = NULL;
+		return err;
+	}
+
+	netdev_update_features(netdev);
+	if (!ipoib_is_parent(priv))
+		list_add_tail_rcu(&priv->sibling, &port->children);
+	ipoib_link_watch(priv);
+	return 0;
+}
+
+/* Allocates an interface as rtnetlink would for the kind @ops, and registers it. */
+int ipoib_netdev_create(struct ipoib_port *port, const struct rtnl_link_ops *ops, const char *name,
+			const struct ipoib_config *config)
+{
+	struct net_device *netdev;
+	int err;
+
+	netdev = alloc_netdev_mq(ops->priv_size, name, NET_NAME_UNKNOWN, ops->setup,
+				 ipoib_netdev_max_queues());
+	if (!netdev)
+		return -ENOMEM;
+	netdev->rtnl_link_ops = ops;
+
+	if (port->parent) {
+		dev_net_set(netdev, dev_net(port->parent->netdev));
+	} else {
+		SET_NETDEV_DEV(netdev, port->hca->dev.parent);
+		netdev->dev_port = port->num - 1;
+		netdev->dev_id = port->num - 1;
+	}
+
+	err = ipoib_netdev_register(netdev, port, config, NULL);
+	if (err)
+		free_netdev(netdev);
+	return err;
+}
+
+void ipoib_netdev_unregister_all(struct ipoib_port *port)
+{
+	struct ipoib_dev *child;
+	LIST_HEAD(going);
+
+	ASSERT_RTNL();
+
+	list_for_each_entry(child, &port->children, sibling)
+		unregister_netdevice_queue(child->netdev, &going);
+	unregister_netdevice_queue(port->parent->netdev, &going);
+	unregister_netdevice_many(&going);
+}

@@ -1,0 +1,134 @@
+// SPDX-License-Identifier: GPL-2.0
+/* Takes a frame from the stack, and passes its packet to a peer or a group. */
+
+#include <net/netdev_queues.h>
+#include <net/sch_generic.h>
+#include <net/sock.h>
+
+#include "common/stats.h"
+#include "dest/mcast.h"
+#include "dest/peer.h"
+#include "netdev/tx.h"
+#include "transport/ud.h"
+
+/* @netdev may be a bond, and another of its slaves may send the frame. */
+static int ipoib_create_header(struct sk_buff *skb, struct net_device *netdev, unsigned short type,
+			       const void *daddr, const void *saddr, unsigned int len)
+{
+	struct ipoib_link_header *link = skb_push(skb, sizeof(*link));
+
+	link->header = (struct ipoib_header){ .proto = htons(type) };
+	if (likely(daddr)) {
+		memcpy(&link->addr, daddr, sizeof(link->addr));
+		return sizeof(*link);
+	}
+	memset(&link->addr, 0, sizeof(link->addr));
+	return -(int)sizeof(*link);
+}
+
+const struct header_ops ipoib_header_ops = {
+	.create = ipoib_create_header,
+};
+
+/*
+ * A hash spreads a few dozen flows unevenly, so TCP connections take turns and
+ * then stay put. Other traffic is hashed, and XPS overrides both.
+ */
+u16 ipoib_select_queue(struct net_device *netdev, struct sk_buff *skb, struct net_device *sb_dev)
+{
+	unsigned int count = READ_ONCE(netdev->real_num_tx_queues);
+	struct ipoib_dev *priv = netdev_priv(netdev);
+	struct sock *sk = skb->sk;
+	int queue;
+
+#ifdef CONFIG_XPS
+	if (rcu_access_pointer(netdev->xps_maps[XPS_CPUS]) ||
+	    rcu_access_pointer(netdev->xps_maps[XPS_RXQS]))
+		sk = NULL;
+#endif
+	if (!sk || !sk_fullsock(sk) || !sk_is_tcp(sk) || !rcu_access_pointer(sk->sk_dst_cache))
+		return netdev_pick_tx(netdev, skb, sb_dev);
+
+	queue = sk_tx_queue_get(sk);
+	if (unlikely(queue < 0 || queue >= count)) {
+		queue = (unsigned int)atomic_inc_return(&priv->next_queue) % count;
+		sk_tx_queue_set(sk, queue);
+	}
+	return queue;
+}
+
+static bool ipoib_carries(__be16 proto)
+{
+	return likely(proto == htons(ETH_P_IP)) || proto == htons(ETH_P_IPV6) ||
+	       proto == htons(ETH_P_ARP) || proto == htons(ETH_P_RARP) ||
+	       proto == htons(ETH_P_TIPC);
+}
+
+static struct ipoib_sendq *ipoib_xmit_frame(struct ipoib_dev *priv, struct sk_buff *skb, bool more)
+{
+	struct ipoib_link_header link;
+	u32 qpn;
+
+	if (unlikely(skb->len <= sizeof(link) || !pskb_may_pull(skb, sizeof(link))))
+		goto malformed;
+	memcpy(&link, skb->data, sizeof(link));
+	if (unlikely(!ipoib_carries(link.header.proto))) {
+		ipoib_drop(priv, skb, IPOIB_TX_BAD_ETHERTYPE);
+		return NULL;
+	}
+
+	skb_tx_timestamp(skb);
+	__skb_pull(skb, sizeof(link));
+	skb_reset_network_header(skb);
+	skb->protocol = link.header.proto;
+	if (unlikely(skb->ip_summed == CHECKSUM_PARTIAL && skb_checksum_start_offset(skb) < 0))
+		goto malformed;
+
+	if (unlikely(link.addr.gid[0] == 0xff))
+		return ipoib_mcast_xmit(priv, skb, &link.addr, more);
+
+	/* QPs 0 and 1 are the fabric's management. */
+	qpn = ntohl(link.addr.flags_qpn) & IB_QPN_MASK;
+	if (likely(qpn > 1 && qpn != IB_MULTICAST_QPN))
+		return ipoib_peer_xmit(priv, skb, &link.addr, more);
+
+malformed:
+	ipoib_drop(priv, skb, IPOIB_TX_MALFORMED);
+	return NULL;
+}
+
+/* Without a qdisc to hold them, packets wait in the backlog as they do for RC. */
+static void ipoib_stop_for_ud(struct ipoib_channel *ch, struct ipoib_sendq *sq)
+{
+	struct netdev_queue *txq = netdev_get_tx_queue(ch->priv->netdev, ch->index);
+
+	ipoib_sendq_flush(sq);
+	ch->batch = NULL;
+	if (rcu_dereference_bh(txq->qdisc)->enqueue)
+		netif_txq_try_stop(txq, !ipoib_sendq_congested(sq), 1);
+}
+
+/*
+ * A connection never stops a TX queue: a slow peer fills only its own backlog.
+ *
+ * ch->batch lives from one call to the next, in one RCU-bh section. The stack
+ * keeps the promise of xmit_more unless the queue stops, and only we stop it.
+ */
+netdev_tx_t ipoib_start_xmit(struct sk_buff *skb, struct net_device *netdev)
+{
+	struct ipoib_dev *priv = netdev_priv(netdev);
+	struct ipoib_channel *ch = &priv->channels[skb_get_queue_mapping(skb)];
+	bool more = netdev_xmit_more();
+	struct ipoib_sendq *sq;
+
+	rcu_read_lock();
+	sq = ipoib_xmit_frame(priv, skb, more);
+	if (unlikely(ch->batch && ch->batch != sq))
+		ipoib_sendq_flush(ch->batch);
+	ch->batch = more ? sq : NULL;
+
+	if (sq == &priv->ud->qp.sq && unlikely(ipoib_sendq_congested(sq)))
+		ipoib_stop_for_ud(ch, sq);
+	rcu_read_unlock();
+	return NETDEV_TX_OK;
+}

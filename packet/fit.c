@@ -1,0 +1,345 @@
+// SPDX-License-Identifier: GPL-2.0
+/* Segments, fragments, checksums or refuses a packet that does not fit. */
+
+#include <linux/icmpv6.h>
+#include <net/dst_metadata.h>
+#include <net/icmp.h>
+#include <net/ip.h>
+#include <net/ipv6.h>
+#include <net/tcp.h>
+
+#include "common/stats.h"
+#include "packet/fit.h"
+
+#define IPOIB_MAX_TOO_BIG	64
+
+/* ICMP errors wait here: one may leave by the very queue whose lock we hold. */
+struct ipoib_too_big {
+	struct sk_buff_head packets;
+	struct work_struct work;
+};
+
+static u32 *ipoib_too_big_mtu(struct sk_buff *skb)
+{
+	return (u32 *)skb->cb;
+}
+
+static void ipoib_too_big_work(struct work_struct *work)
+{
+	struct ipoib_too_big *too_big = container_of(work, struct ipoib_too_big, work);
+	struct sk_buff *skb;
+
+	while ((skb = skb_dequeue(&too_big->packets))) {
+		u32 mtu = *ipoib_too_big_mtu(skb);
+
+		memset(skb->cb, 0, sizeof(skb->cb));
+		local_bh_disable();
+		rcu_read_lock();
+		skb_dst_update_pmtu_no_confirm(skb, mtu);
+		if (skb->protocol == htons(ETH_P_IP))
+			icmp_ndo_send(skb, ICMP_DEST_UNREACH, ICMP_FRAG_NEEDED, htonl(mtu));
+		else
+			icmpv6_ndo_send(skb, ICMPV6_PKT_TOOBIG, 0, mtu);
+		rcu_read_unlock();
+		local_bh_enable();
+		kfree_skb_reason(skb, SKB_DROP_REASON_PKT_TOO_BIG);
+	}
+}
+
+int ipoib_too_big_create(struct ipoib_dev *priv)
+{
+	priv->too_big = kzalloc(sizeof(*priv->too_big), GFP_KERNEL);
+	if (!priv->too_big)
+		return -ENOMEM;
+	skb_queue_head_init(&priv->too_big->packets);
+	INIT_WORK(&priv->too_big->work, ipoib_too_big_work);
+	return 0;
+}
+
+void ipoib_too_big_destroy(struct ipoib_dev *priv)
+{
+	flush_work(&priv->too_big->work);
+	kfree(priv->too_big);
+}
+
+static void ipoib_too_big_report(struct ipoib_dev *priv, struct sk_buff *skb,
+			 struct ipoib_headers headers, u32 mtu)
+{
+	struct ipoib_too_big *too_big = priv->too_big;
+
+	/* Frames from packet sockets have no route to answer on. */
+	if (!headers.len || !skb_valid_dst(skb) ||
+	    skb_queue_len_lockless(&too_big->packets) >= IPOIB_MAX_TOO_BIG) {
+		ipoib_drop(priv, skb, IPOIB_TX_TOO_BIG);
+		return;
+	}
+	ipoib_count(priv, IPOIB_TX_TOO_BIG);
+	*ipoib_too_big_mtu(skb) = mtu;
+	skb_queue_tail(&too_big->packets, skb);
+	queue_work(ipoib_wq, &too_big->work);
+}
+
+static bool ipoib_tcp_is_signed(const struct tcphdr *tcp)
+{
+	const u8 *option = (const u8 *)(tcp + 1), *end = (const u8 *)tcp + tcp->doff * 4;
+
+	while (end - option >= 2 && option[0] != TCPOPT_EOL) {
+		if (option[0] == TCPOPT_MD5SIG || option[0] == TCPOPT_AO)
+			return true;
+		option += option[0] == TCPOPT_NOP ? 1 : max_t(u8, option[1], 2);
+	}
+	return false;
+}
+
+/* Whether TCP's peer would not notice segments smaller than the sender chose. */
+static bool ipoib_may_resegment(const struct sk_buff *skb, struct ipoib_headers headers)
+{
+	const struct tcphdr *tcp = (const void *)skb->data + headers.l4_start;
+
+	return headers.l4_proto == IPPROTO_TCP && headers.exact &&
+	       skb->ip_summed == CHECKSUM_PARTIAL &&
+	       skb->csum_offset == offsetof(struct tcphdr, check) &&
+	       skb_checksum_start_offset(skb) == headers.l4_start &&
+	       !tcp->syn && !tcp->urg && !ipoib_tcp_is_signed(tcp);
+}
+
+static int ipoib_set_segment_size(struct sk_buff *skb, struct ipoib_headers headers, u32 size)
+{
+	struct skb_shared_info *shinfo;
+
+	/* TCP keeps the original, which shares this information. */
+	if (skb_unclone(skb, GFP_ATOMIC))
+		return -ENOMEM;
+
+	skb_set_transport_header(skb, headers.l4_start);
+	shinfo = skb_shinfo(skb);
+	if (!shinfo->gso_size)
+		shinfo->gso_type = skb->protocol == htons(ETH_P_IP) ? SKB_GSO_TCPV4 : SKB_GSO_TCPV6;
+	if (tcp_hdr(skb)->cwr)
+		shinfo->gso_type |= SKB_GSO_TCP_ECN;
+	shinfo->gso_size = size;
+	shinfo->gso_segs = DIV_ROUND_UP(skb->len - headers.len, size);
+	return 0;
+}
+
+static bool ipoib_hca_segments(const struct sk_buff *skb, struct ipoib_headers headers,
+			       const struct ipoib_limits *limits)
+{
+	const struct skb_shared_info *shinfo = skb_shinfo(skb);
+
+	return shinfo->nr_frags < limits->max_lso_frags && headers.l4_proto == IPPROTO_TCP &&
+	       (shinfo->gso_type & ~SKB_GSO_DODGY) == SKB_GSO_TCPV4 &&
+	       skb->len > headers.len && skb_transport_offset(skb) == headers.l4_start &&
+	       skb->ip_summed == CHECKSUM_PARTIAL && ipoib_may_stay_partial(skb, limits);
+}
+
+static struct sk_buff *ipoib_segment(struct sk_buff *skb, const struct ipoib_limits *limits)
+{
+	netdev_features_t features = NETIF_F_SG;
+
+	if (skb->ip_summed == CHECKSUM_PARTIAL && ipoib_may_stay_partial(skb, limits))
+		features |= NETIF_F_HW_CSUM;
+	return skb_gso_segment(skb, features) ?: ERR_PTR(-EINVAL);
+}
+
+/* RFC 791: an option without the copy bit belongs to the first fragment only. */
+static void ipoib_blank_ipv4_options(struct iphdr *ip)
+{
+	u8 *option = (u8 *)(ip + 1), *end = (u8 *)ip + ip->ihl * 4;
+
+	while (end - option >= 2 && option[0] != IPOPT_END) {
+		u32 len = option[0] == IPOPT_NOOP ? 1 : clamp_t(u32, option[1], 2, end - option);
+
+		if (!IPOPT_COPIED(option[0]))
+			memset(option, IPOPT_NOOP, len);
+		option += len;
+	}
+	ip_send_check(ip);
+}
+
+static struct sk_buff *ipoib_fragment_ipv4(struct sk_buff *skb, u32 header_len, u32 mtu)
+{
+	struct sk_buff *list = NULL, **tail = &list;
+	struct ip_frag_state state;
+
+	ip_frag_init(skb, header_len, 0, mtu - header_len, false, &state);
+	while (state.left) {
+		struct sk_buff *fragment = ip_frag_next(skb, &state);
+
+		if (IS_ERR(fragment)) {
+			kfree_skb_list(list);
+			return fragment;
+		}
+		if (list && header_len > sizeof(struct iphdr))
+			ipoib_blank_ipv4_options(ip_hdr(fragment));
+		*tail = fragment;
+		tail = &fragment->next;
+	}
+	return list;
+}
+
+static struct sk_buff *ipoib_fragment_ipv6(struct sk_buff *skb, u32 mtu)
+{
+	struct sk_buff *list = NULL, **tail = &list, *fragment = NULL;
+	struct ipv6hdr *ip = ipv6_hdr(skb);
+	struct ip6_frag_state state;
+	struct frag_hdr old = {}, *last;
+	int header_len;
+	u8 *next_header;
+
+	header_len = ip6_find_1stfragopt(skb, &next_header);
+	if (header_len < 0 || header_len > skb_headlen(skb) || header_len + 2 * sizeof(old) > mtu)
+		return ERR_PTR(-EMSGSIZE);
+
+	ip6_frag_init(skb, header_len, mtu - header_len - sizeof(old), 0, 0, next_header,
+		      *next_header, ipv6_select_ident(dev_net(skb->dev), &ip->daddr, &ip->saddr),
+		      &state);
+	if (*next_header == NEXTHDR_FRAGMENT) {
+		/* The stack cut it for the interface's MTU: carry its fragment header over. */
+		if (skb_copy_bits(skb, header_len, &old, sizeof(old)))
+			return ERR_PTR(-EMSGSIZE);
+		state.nexthdr = old.nexthdr;
+		state.frag_id = old.identification;
+		state.offset = ntohs(old.frag_off) & IP6_OFFSET;
+		state.ptr += sizeof(old);
+		state.left -= sizeof(old);
+	}
+
+	do {
+		fragment = ip6_frag_next(skb, &state);
+		if (IS_ERR(fragment)) {
+			kfree_skb_list(list);
+			return fragment;
+		}
+		*tail = fragment;
+		tail = &fragment->next;
+	} while (state.left);
+
+	last = (struct frag_hdr *)(fragment->data + header_len);
+	last->frag_off |= old.frag_off & htons(IP6_MF);
+	return list;
+}
+
+static bool ipoib_may_fragment(const struct sk_buff *skb, struct ipoib_headers headers)
+{
+	if (!headers.exact)
+		return false;
+	if (skb->ignore_df)
+		return true;
+	if (skb->protocol == htons(ETH_P_IP))
+		return !(ip_hdr(skb)->frag_off & htons(IP_DF));
+	/* Only its source may cut an IPv6 packet. */
+	return !skb->skb_iif && ipv6_hdr(skb)->nexthdr == NEXTHDR_FRAGMENT;
+}
+
+static struct sk_buff *ipoib_fragment(struct sk_buff *skb, struct ipoib_headers headers, u32 mtu)
+{
+	if (!ipoib_may_fragment(skb, headers))
+		return ERR_PTR(-EMSGSIZE);
+	if (skb->ip_summed == CHECKSUM_PARTIAL && skb_checksum_help(skb))
+		return ERR_PTR(-ENOMEM);
+	if (skb->protocol == htons(ETH_P_IP))
+		return ipoib_fragment_ipv4(skb, headers.l4_start, mtu);
+	if (IS_ENABLED(CONFIG_IPV6))
+		return ipoib_fragment_ipv6(skb, mtu);
+	return ERR_PTR(-EMSGSIZE);
+}
+
+/* The size that TCP segments must shrink to, or 0 if they are small enough. */
+static u32 ipoib_segment_limit(const struct sk_buff *skb, struct ipoib_headers headers,
+			       const struct ipoib_limits *limits)
+{
+	u32 size = skb_shinfo(skb)->gso_size ?: skb->len - headers.len;
+	u32 limit = limits->mtu - headers.len;
+
+	/* Linearizing needs a high-order page; segments of a few pages need none. */
+	if (skb_shinfo(skb)->nr_frags >= limits->max_frags)
+		limit = min_t(u32, limit, limits->max_frags > 2 ?
+			      (limits->max_frags - 2) * PAGE_SIZE : PAGE_SIZE / 2);
+
+	return size > limit && ipoib_may_resegment(skb, headers) ? limit : 0;
+}
+
+/* Returns @skb itself if it needs no cutting, else its pieces or an error. */
+static struct sk_buff *ipoib_cut(struct ipoib_dev *priv, struct sk_buff *skb,
+				 struct ipoib_headers headers, const struct ipoib_limits *limits)
+{
+	struct sk_buff *pieces;
+	u32 size;
+
+	if (limits->mtu > headers.len) {
+		size = ipoib_segment_limit(skb, headers, limits);
+		if (size && ipoib_set_segment_size(skb, headers, size))
+			return ERR_PTR(-ENOMEM);
+	}
+
+	if (skb_is_gso(skb)) {
+		if (!skb_gso_validate_network_len(skb, limits->mtu))
+			return ERR_PTR(-EMSGSIZE);
+		if (ipoib_hca_segments(skb, headers, limits))
+			return skb;
+		pieces = ipoib_segment(skb, limits);
+		if (!IS_ERR(pieces))
+			ipoib_count(priv, IPOIB_TX_SEGMENTED);
+		return pieces;
+	}
+
+	if (skb->len <= limits->mtu)
+		return skb;
+	pieces = ipoib_fragment(skb, headers, limits->mtu);
+	if (!IS_ERR(pieces))
+		ipoib_count(priv, IPOIB_TX_FRAGMENTED);
+	return pieces;
+}
+
+static int ipoib_finish(struct sk_buff *skb, const struct ipoib_limits *limits)
+{
+	if (skb_shinfo(skb)->nr_frags >= limits->max_frags && __skb_linearize(skb))
+		return -ENOMEM;
+	if (skb->ip_summed == CHECKSUM_PARTIAL && !ipoib_may_stay_partial(skb, limits))
+		return skb_checksum_help(skb);
+	return 0;
+}
+
+/* Consumes @skb. Returns a list of packets that can be posted, or NULL. */
+struct sk_buff *ipoib_fit(struct ipoib_dev *priv, struct sk_buff *skb,
+			  const struct ipoib_limits *limits)
+{
+	struct ipoib_headers headers = {};
+	struct sk_buff *list = skb;
+
+	if (skb_is_gso(skb) || skb->len > limits->mtu ||
+	    skb_shinfo(skb)->nr_frags >= limits->max_frags) {
+		u8 copy[IPOIB_MAX_HEADERS] __aligned(4);
+		const void *start;
+
+		start = skb_header_pointer(skb, 0, min_t(u32, skb->len, sizeof(copy)), copy);
+		if (start)
+			headers = ipoib_wire_headers(skb->protocol, start, skb->len);
+		if (!pskb_may_pull(skb, headers.len))
+			goto drop;
+
+		list = ipoib_cut(priv, skb, headers, limits);
+		if (list == ERR_PTR(-EMSGSIZE)) {
+			ipoib_too_big_report(priv, skb, headers, limits->mtu);
+			return NULL;
+		}
+		if (IS_ERR(list))
+			goto drop;
+		if (list != skb)
+			consume_skb(skb);
+	}
+
+	for (skb = list; skb; skb = skb->next) {
+		if (ipoib_finish(skb, limits)) {
+			ipoib_count(priv, IPOIB_TX_NO_MEMORY);
+			kfree_skb_list(list);
+			return NULL;
+		}
+	}
+	return list;
+
+drop:
+	ipoib_drop(priv, skb, list == ERR_PTR(-EINVAL) ? IPOIB_TX_MALFORMED : IPOIB_TX_NO_MEMORY);
+	return NULL;
+}

@@ -1,0 +1,151 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/*
+ * Bytes on the wire: RFC 4391, RFC 4755 and Documentation/developer/wire-extension.md.
+ * The parsers trust nothing and keep no state.
+ */
+#ifndef IPOIB_WIRE_H
+#define IPOIB_WIRE_H
+
+#include <linux/if_ether.h>
+#include <linux/types.h>
+
+#define IPOIB_ADDR_RC		0x80000000
+#define IPOIB_PKEY_FULL		0x8000
+#define IPOIB_MGID_SCOPE	1	/* offsets in a multicast GID */
+#define IPOIB_MGID_PKEY		4
+
+#define IPOIB_GRH_LEN		40
+#define IPOIB_CM_MAX_MTU	65520
+
+/* Linux, FreeBSD and Windows use the first; the RFC says the second. */
+#define IPOIB_SERVICE_LINUX	0x1000000000000000ULL
+#define IPOIB_SERVICE_RFC	0x0100000000000000ULL
+
+struct ipoib_addr {
+	__be32 flags_qpn;
+	u8 gid[16];
+};
+
+struct ipoib_header {
+	__be16 proto;
+	__be16 reserved;
+};
+
+/* What the stack and packet sockets see. The address stays off the wire. */
+struct ipoib_link_header {
+	struct ipoib_addr addr;
+	struct ipoib_header header;
+};
+
+#define IPOIB_EXT_VERSION	1
+
+#define IPOIB_FEATURE_CSUM	0x1
+#define IPOIB_FEATURE_GSO	0x2
+#define IPOIB_FEATURE_LANES	0x4
+
+struct ipoib_private_data {
+	__be32 qpn;
+	__be32 receive_mtu;
+	__be32 reserved0;
+	u8 magic[8];
+	u8 version;
+	u8 lane;
+	__be16 reserved1;
+	__be32 features;
+	__be32 buffer_size;
+};
+
+#define IPOIB_EXT_PARTIAL	0x01
+
+#define IPOIB_EXT_GSO_TCPV4	0x01
+#define IPOIB_EXT_GSO_TCPV6	0x04
+#define IPOIB_EXT_GSO_ECN	0x80
+#define IPOIB_EXT_MIN_GSO_SIZE	8
+
+struct ipoib_ext_header {
+	struct ipoib_header header;
+	u8 flags;
+	u8 gso_type;
+	__le16 reserved0;
+	__le16 gso_size;
+	__le16 csum_start;
+	__le16 csum_offset;
+	__le16 reserved1;
+};
+
+/* What one end of a connection says of itself. */
+struct ipoib_offer {
+	u32 qpn;
+	u32 mtu;		/* the largest IP packet that it can receive */
+	u32 features;
+	u8 lane;
+	bool extended;
+};
+
+/* The IP and transport headers of a packet. */
+struct ipoib_headers {
+	u16 l4_start;
+	u16 len;		/* up to the payload, as far as we know the protocols */
+	u8 l4_proto;		/* TCP or UDP if such a header is whole, else 0 */
+	bool exact;		/* the IP length field covers just this packet */
+} __aligned(8);			/* so that it travels in one register */
+
+/* ipoib_wire_headers() reads no further than this, or the packet's end. */
+#define IPOIB_MAX_HEADERS	120
+
+/*
+ * These write the header of a message, and ipoib_wire_ext_valid() is what the
+ * peer checks it with. The first two return the header's length.
+ */
+static inline u32 ipoib_wire_put_header(struct ipoib_header *header, __be16 proto)
+{
+	*header = (struct ipoib_header){ .proto = proto };
+	return sizeof(*header);
+}
+
+static inline u32 ipoib_wire_put_ext_header(struct ipoib_ext_header *ext, __be16 proto)
+{
+	*ext = (struct ipoib_ext_header){ .header.proto = proto };
+	return sizeof(*ext);
+}
+
+/* Says that the TCP or UDP checksum is unfinished. @start counts from the IP header. */
+static inline void ipoib_wire_put_partial(struct ipoib_ext_header *ext, u16 start, u16 offset)
+{
+	ext->flags = IPOIB_EXT_PARTIAL;
+	ext->csum_start = cpu_to_le16(start);
+	ext->csum_offset = cpu_to_le16(offset);
+}
+
+/* Says that the packet stands for TCP segments with @size bytes of payload each. */
+static inline void ipoib_wire_put_gso(struct ipoib_ext_header *ext, u16 size, bool ecn)
+{
+	bool ipv4 = ext->header.proto == htons(ETH_P_IP);
+
+	ext->gso_size = cpu_to_le16(size);
+	ext->gso_type = ipv4 ? IPOIB_EXT_GSO_TCPV4 : IPOIB_EXT_GSO_TCPV6;
+	if (ecn)
+		ext->gso_type |= IPOIB_EXT_GSO_ECN;
+}
+
+void ipoib_wire_put_offer(struct ipoib_private_data *data, const struct ipoib_offer *offer);
+bool ipoib_wire_get_offer(const void *data, bool may_extend, struct ipoib_offer *offer);
+struct ipoib_headers ipoib_wire_headers(__be16 proto, const void *packet, u32 len);
+bool ipoib_wire_ext_valid(const struct ipoib_ext_header *ext, struct ipoib_headers headers,
+			  u32 features);
+const u8 *ipoib_wire_sender_gid(__be16 proto, const void *packet, u32 len);
+
+#define IPOIB_PATH_RECORD_LEN	64
+
+/* Cuts the data of an SA table reply into records, which straddle its MADs. */
+struct ipoib_table_reader {
+	u32 left;
+	u32 stride;
+	u32 at;
+	u8 record[IPOIB_PATH_RECORD_LEN];
+};
+
+bool ipoib_wire_table_begin(struct ipoib_table_reader *reader, u32 len, u16 attr_offset);
+bool ipoib_wire_table_next(struct ipoib_table_reader *reader, const u8 **data, u32 *len);
+
+#endif

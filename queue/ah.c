@@ -1,0 +1,45 @@
+// SPDX-License-Identifier: GPL-2.0
+/* The life of an address handle. */
+
+#include "queue/ah.h"
+
+/* Consumes @attr, and the GID reference that it may hold. */
+struct ipoib_ah *ipoib_ah_create(struct ipoib_port *port, struct rdma_ah_attr *attr)
+{
+	struct ipoib_ah *ah;
+	struct ib_ah *ibah;
+
+	ibah = rdma_create_ah(port->pd, attr, RDMA_CREATE_AH_SLEEPABLE);
+	rdma_destroy_ah_attr(attr);
+	if (IS_ERR(ibah))
+		return ERR_CAST(ibah);
+
+	ah = kmalloc(sizeof(*ah), GFP_KERNEL);
+	if (!ah) {
+		rdma_destroy_ah(ibah, RDMA_DESTROY_AH_SLEEPABLE);
+		return ERR_PTR(-ENOMEM);
+	}
+	ah->ibah = ibah;
+	refcount_set(&ah->refs, 1);
+	return ah;
+}
+
+void ipoib_ah_put(struct ipoib_ah *ah)
+{
+	if (!ah || !refcount_dec_and_test(&ah->refs))
+		return;
+	rdma_destroy_ah(ah->ibah, 0);
+	kfree(ah);
+}
+
+static void ipoib_ah_put_rcu(struct rcu_head *rcu)
+{
+	ipoib_ah_put(container_of(rcu, struct ipoib_ah, rcu));
+}
+
+/* Drops the publisher's reference once no sender can still find the handle. */
+void ipoib_ah_retire(struct ipoib_ah *ah)
+{
+	if (ah)
+		call_rcu(&ah->rcu, ipoib_ah_put_rcu);
+}

@@ -1,0 +1,34 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/*
+ * Address handles. A path or group publishes one under RCU, and each send
+ * holds a reference until it is known complete, as the HCA may read it late.
+ */
+#ifndef IPOIB_AH_H
+#define IPOIB_AH_H
+
+#include "ipoib.h"
+
+struct ipoib_ah {
+	struct ib_ah *ibah;
+	refcount_t refs;
+	struct rcu_head rcu;
+};
+
+/* Where a datagram goes. For a packet on a connection, both are zero. */
+struct ipoib_dest {
+	struct ipoib_ah *ah;
+	u32 qpn;
+};
+
+struct ipoib_ah *ipoib_ah_create(struct ipoib_port *port, struct rdma_ah_attr *attr);
+void ipoib_ah_put(struct ipoib_ah *ah);
+void ipoib_ah_retire(struct ipoib_ah *ah);
+
+/* Under RCU, or with a reference. */
+static inline struct ipoib_ah *ipoib_ah_get(struct ipoib_ah *ah)
+{
+	refcount_inc(&ah->refs);
+	return ah;
+}
+
+#endif

@@ -1,0 +1,469 @@
+// SPDX-License-Identifier: GPL-2.0
+/* Completion queues, and the NAPI instance that polls them. */
+
+#include <linux/rtnetlink.h>
+#include <net/gro.h>
+
+#include "queue/channel.h"
+#include "queue/recvq.h"
+#include "queue/rx.h"
+#include "queue/sendq.h"
+
+#define IPOIB_FIRST_CQ_SIZE	1024
+#define IPOIB_LARGE_CQ_SIZE	65536
+#define IPOIB_POOL_BYTES	SZ_4M
+#define IPOIB_RETRY_DELAY	(HZ / 50)
+#define IPOIB_WATCHDOG_DELAY	(HZ / 2)	/* rounded up to the next whole second */
+
+/* On a queue that wants attention at the start of the next poll. */
+#define IPOIB_MARKED		XA_MARK_1
+
+static void ipoib_cq_interrupt(struct ib_cq *ibcq, void *context)
+{
+	struct ipoib_cq *cq = context;
+
+	set_bit(cq->index, &cq->ch->unarmed);
+	napi_schedule(&cq->ch->napi);
+}
+
+static void ipoib_cq_event(struct ib_event *event, void *context)
+{
+	struct ipoib_cq *cq = context;
+
+	ipoib_log(cq->ch->priv, "channel %u: %s\n", cq->ch->index, ib_event_msg(event->event));
+}
+
+static void ipoib_channel_dispatch(struct ipoib_channel *ch, const struct ib_wc *wc, int count)
+{
+	struct ipoib_recvq *rq = NULL;
+	struct ipoib_sendq *sq;
+
+	for (; count > 0; count--, wc++) {
+		unsigned long index = ipoib_wr_index(wc->wr_id);
+		u64 tag = wc->wr_id & IPOIB_WR_TAG;
+
+		if (wc->wr_id & IPOIB_WR_RECV) {
+			if (!rq || rq->tag != tag)
+				rq = xa_load(&ch->recvqs, index);
+			if (likely(rq && rq->tag == tag))
+				ipoib_recvq_complete(rq, wc);
+		} else {
+			sq = xa_load(&ch->sendqs, index);
+			if (likely(sq && sq->tag == tag))
+				ipoib_sendq_complete(sq, wc);
+		}
+	}
+}
+
+/* The first CQ in @busy after the one that was polled last, wrapping around. */
+static unsigned int ipoib_channel_next_cq(const struct ipoib_channel *ch, unsigned long busy)
+{
+	unsigned long later = busy & (~1UL << ch->last_cq);
+
+	return __ffs(later ? later : busy);
+}
+
+/* Takes turns among the CQs in @busy, so that none starves another. */
+static int ipoib_channel_poll_cqs(struct ipoib_channel *ch, unsigned long busy, int budget)
+{
+	int done = 0;
+
+	while (busy && done < budget) {
+		unsigned int index = ipoib_channel_next_cq(ch, busy);
+		int want = min(IPOIB_POLL_BATCH, budget - done);
+		int got;
+
+		ch->last_cq = index;
+		got = ib_poll_cq(ch->cqs[index].ibcq, want, ch->wcs);
+		ipoib_channel_dispatch(ch, ch->wcs, got);
+		done += max(got, 0);
+		if (got < want)
+			busy &= ~BIT(index);
+	}
+	return done;
+}
+
+void ipoib_channel_mark(struct xarray *table, void *queue, u64 tag, bool marked)
+{
+	unsigned long index = ipoib_wr_index(tag);
+
+	xa_lock_bh(table);
+	/* NAPI can get here just after the index has gone to another queue. */
+	if (xa_load(table, index) == queue) {
+		if (marked)
+			__xa_set_mark(table, index, IPOIB_MARKED);
+		else
+			__xa_clear_mark(table, index, IPOIB_MARKED);
+	}
+	xa_unlock_bh(table);
+}
+
+static void ipoib_channel_serve_marked(struct ipoib_channel *ch)
+{
+	struct ipoib_recvq *rq;
+	struct ipoib_sendq *sq;
+	unsigned long index;
+
+	xa_for_each_marked(&ch->recvqs, index, rq, IPOIB_MARKED) {
+		ipoib_channel_mark(&ch->recvqs, rq, rq->tag, false);
+		ipoib_recvq_replenish(rq);
+	}
+	xa_for_each_marked(&ch->sendqs, index, sq, IPOIB_MARKED) {
+		ipoib_channel_mark(&ch->sendqs, sq, sq->tag, false);
+		ipoib_sendq_fence(sq);
+	}
+}
+
+static int ipoib_channel_poll(struct napi_struct *napi, int budget)
+{
+	struct ipoib_channel *ch = container_of(napi, struct ipoib_channel, napi);
+	/* Pairs with ipoib_channel_poll_now(): a CQ is set up before its bit shows. */
+	unsigned long unarmed = smp_load_acquire(&ch->unarmed);
+	int done;
+
+	if (unlikely(!budget))
+		return 0;
+
+	rcu_read_lock();
+	if (unlikely(xa_marked(&ch->recvqs, IPOIB_MARKED) || xa_marked(&ch->sendqs, IPOIB_MARKED)))
+		ipoib_channel_serve_marked(ch);
+	done = ipoib_channel_poll_cqs(ch, unarmed, budget);
+	rcu_read_unlock();
+
+	if (done == budget)
+		return done;
+	ch->pass++;
+
+	/* The core passes the flushed packets to the stack before it polls us again. */
+	if (unlikely(ch->gro_flush_wanted)) {
+		napi_gro_flush(napi, false);
+		ch->gro_flush_wanted = false;
+		ch->gro_used = false;
+	}
+	if (!napi_complete_done(napi, done))
+		return done;
+
+	for (; unarmed; unarmed &= unarmed - 1) {
+		struct ipoib_cq *cq = &ch->cqs[__ffs(unarmed)];
+
+		clear_bit(cq->index, &ch->unarmed);
+		/* The interrupt that arming allows must find the bit clear. */
+		smp_mb__after_atomic();
+		if (ib_req_notify_cq(cq->ibcq, IB_CQ_NEXT_COMP | IB_CQ_REPORT_MISSED_EVENTS) > 0)
+			ipoib_cq_interrupt(cq->ibcq, cq);
+	}
+	return done;
+}
+
+/* Polls every CQ without waiting for an interrupt. */
+void ipoib_channel_poll_now(struct ipoib_channel *ch)
+{
+	/* Pairs with ipoib_channel_add_cq(). */
+	unsigned int i, nr_cqs = smp_load_acquire(&ch->nr_cqs);
+
+	for (i = 0; i < nr_cqs; i++)
+		test_and_set_bit(i, &ch->unarmed);
+	local_bh_disable();
+	napi_schedule(&ch->napi);
+	local_bh_enable();
+}
+
+/* For NAPI, when it ran out of memory: an empty queue raises no interrupt. */
+void ipoib_channel_poll_soon(struct ipoib_channel *ch)
+{
+	timer_reduce(&ch->watchdog, jiffies + IPOIB_RETRY_DELAY);
+}
+
+/* Polls every second. Otherwise one lost interrupt would stop a CQ for good. */
+static void ipoib_channel_watchdog(struct timer_list *timer)
+{
+	struct ipoib_channel *ch = timer_container_of(ch, timer, watchdog);
+
+	timer_reduce(timer, round_jiffies_up(jiffies + IPOIB_WATCHDOG_DELAY));
+	ipoib_channel_poll_now(ch);
+}
+
+/* Waits for something that NAPI does, even if interrupts have ceased. */
+bool ipoib_channel_wait(struct ipoib_channel *ch, struct completion *done, unsigned long deadline)
+{
+	do {
+		ipoib_channel_poll_now(ch);
+		if (wait_for_completion_timeout(done, IPOIB_RETRY_DELAY))
+			return true;
+	} while (time_before(jiffies, deadline));
+	return false;
+}
+
+/* Enters @queue in @table, and gives it the @tag for its work requests. */
+int ipoib_channel_add_queue(struct ipoib_channel *ch, struct xarray *table, void *queue, u64 *tag)
+{
+	u32 index;
+	int err;
+
+	err = xa_alloc_bh(table, &index, NULL, XA_LIMIT(0, FIELD_MAX(IPOIB_WR_INDEX)), GFP_KERNEL);
+	if (err)
+		return err;
+
+	*tag = ipoib_wr_tag(index, atomic_inc_return(&ch->generation));
+	xa_store_bh(table, index, queue, GFP_KERNEL);
+	return 0;
+}
+
+/* CQs cannot be resized, so each is larger than the last, and at least @size. */
+struct ipoib_cq *ipoib_channel_add_cq(struct ipoib_channel *ch, unsigned int size)
+{
+	struct ipoib_dev *priv = ch->priv;
+	struct ib_device *hca = priv->port->hca;
+	struct ib_cq_init_attr attr = {};
+	struct ipoib_cq *cq;
+	struct ib_cq *ibcq;
+
+	lockdep_assert_held(&ch->lock);
+
+	if (ch->nr_cqs == IPOIB_MAX_CQS || size > hca->attrs.max_cqe)
+		return ERR_PTR(-ENOSPC);
+
+	cq = &ch->cqs[ch->nr_cqs];
+	cq->ch = ch;
+	cq->index = ch->nr_cqs;
+	cq->reserved = 0;
+	cq->size = min_t(u64, (u64)IPOIB_FIRST_CQ_SIZE << cq->index, IPOIB_LARGE_CQ_SIZE);
+	cq->size = clamp_t(u32, cq->size, size, hca->attrs.max_cqe);
+
+	attr.cqe = cq->size;
+	attr.comp_vector = ((priv->port->num - 1) * priv->max_channels + ch->index) %
+			   hca->num_comp_vectors;
+	ibcq = ib_create_cq(hca, ipoib_cq_interrupt, ipoib_cq_event, cq, &attr);
+	if (IS_ERR(ibcq))
+		return ERR_CAST(ibcq);
+	cq->ibcq = ibcq;
+
+	/* A CQ without moderation still works. */
+	if (priv->moderation_frames || priv->moderation_usecs)
+		rdma_set_cq_moderation(ibcq, priv->moderation_frames, priv->moderation_usecs);
+
+	/* Pairs with ipoib_channel_poll_now(), which has NAPI arm the new CQ. */
+	smp_store_release(&ch->nr_cqs, ch->nr_cqs + 1);
+	ipoib_channel_poll_now(ch);
+	return cq;
+}
+
+/* With NAPI off. The UD QP keeps its CQ while the interface is down. */
+static void ipoib_channel_destroy_unused_cqs(struct ipoib_channel *ch)
+{
+	mutex_lock(&ch->lock);
+	while (ch->nr_cqs && !ch->cqs[ch->nr_cqs - 1].reserved) {
+		ib_destroy_cq(ch->cqs[--ch->nr_cqs].ibcq);
+		clear_bit(ch->nr_cqs, &ch->unarmed);
+	}
+	mutex_unlock(&ch->lock);
+}
+
+static int ipoib_channels_apply_moderation(struct ipoib_dev *priv, u16 frames, u16 usecs)
+{
+	unsigned int i, j;
+	int err = 0;
+
+	WRITE_ONCE(priv->moderation_frames, frames);
+	WRITE_ONCE(priv->moderation_usecs, usecs);
+
+	for (i = 0; i < priv->nr_channels && !err; i++) {
+		struct ipoib_channel *ch = &priv->channels[i];
+
+		mutex_lock(&ch->lock);
+		for (j = 0; j < ch->nr_cqs && !err; j++)
+			err = rdma_set_cq_moderation(ch->cqs[j].ibcq, frames, usecs);
+		mutex_unlock(&ch->lock);
+	}
+	/* Scripts set this on every HCA, and have never been refused. */
+	return err == -EOPNOTSUPP ? 0 : err;
+}
+
+int ipoib_channels_moderate(struct ipoib_dev *priv, u16 frames, u16 usecs)
+{
+	u16 old_frames = priv->moderation_frames, old_usecs = priv->moderation_usecs;
+	int err;
+
+	ASSERT_RTNL();
+
+	err = ipoib_channels_apply_moderation(priv, frames, usecs);
+	if (err)
+		ipoib_channels_apply_moderation(priv, old_frames, old_usecs);
+	return err;
+}
+
+static struct page_pool *ipoib_channel_create_pool(struct ipoib_channel *ch, u32 page_size)
+{
+	struct ib_device *hca = ch->priv->port->hca;
+	struct page_pool_params params = {
+		.flags = PP_FLAG_PAGE_FRAG,
+		.order = get_order(page_size),
+		.pool_size = IPOIB_POOL_BYTES / page_size,
+		.nid = NUMA_NO_NODE,
+	};
+
+	if (!ib_uses_virt_dma(hca)) {
+		params.flags |= PP_FLAG_DMA_MAP | PP_FLAG_DMA_SYNC_DEV;
+		params.dev = hca->dma_device;
+		params.dma_dir = DMA_FROM_DEVICE;
+		params.max_len = page_size;
+	}
+	compat_page_pool_set_napi(&params, &ch->napi);
+	return page_pool_create(&params);
+}
+
+static int ipoib_channel_create_pools(struct ipoib_channel *ch)
+{
+	ch->pool = ipoib_channel_create_pool(ch, PAGE_SIZE);
+	if (IS_ERR(ch->pool))
+		return PTR_ERR(ch->pool);
+	if (!get_order(IPOIB_LARGE_PIECE))
+		return 0;
+
+	ch->large_pool = ipoib_channel_create_pool(ch, IPOIB_LARGE_PIECE);
+	if (IS_ERR(ch->large_pool))
+		page_pool_destroy(ch->pool);
+	return PTR_ERR_OR_ZERO(ch->large_pool);
+}
+
+static void ipoib_channel_destroy_pools(struct ipoib_channel *ch)
+{
+	page_pool_destroy(ch->large_pool);
+	page_pool_destroy(ch->pool);
+}
+
+static u64 ipoib_pool_bytes(const struct page_pool *pool, u32 page_size)
+{
+	return pool ? (u64)compat_page_pool_inflight(pool) * page_size : 0;
+}
+
+/* All receive memory: posted, free, and in packets that the stack still has. */
+u64 ipoib_channels_pool_bytes(struct ipoib_dev *priv)
+{
+	unsigned int i;
+	u64 bytes = 0;
+
+	ASSERT_RTNL();
+
+	for (i = 0; netif_running(priv->netdev) && i < priv->nr_channels; i++)
+		bytes += ipoib_pool_bytes(priv->channels[i].pool, PAGE_SIZE) +
+			 ipoib_pool_bytes(priv->channels[i].large_pool, IPOIB_LARGE_PIECE);
+	return bytes;
+}
+
+static void ipoib_channel_set_napi(struct ipoib_channel *ch, struct napi_struct *napi)
+{
+	netif_queue_set_napi(ch->priv->netdev, ch->index, NETDEV_QUEUE_TYPE_RX, napi);
+	netif_queue_set_napi(ch->priv->netdev, ch->index, NETDEV_QUEUE_TYPE_TX, napi);
+}
+
+static int ipoib_channel_start(struct ipoib_channel *ch)
+{
+	int err;
+
+	err = ipoib_channel_create_pools(ch);
+	if (err)
+		return err;
+
+	/* Learn now, not at the first connection, if the vector is not to be had. */
+	mutex_lock(&ch->lock);
+	if (!ch->nr_cqs)
+		err = PTR_ERR_OR_ZERO(ipoib_channel_add_cq(ch, 0));
+	mutex_unlock(&ch->lock);
+	if (err)
+		goto destroy_pools;
+
+	ipoib_channel_set_napi(ch, &ch->napi);
+	napi_enable(&ch->napi);
+	mod_timer(&ch->watchdog, jiffies + IPOIB_WATCHDOG_DELAY);
+	ipoib_channel_poll_now(ch);
+	return 0;
+
+destroy_pools:
+	ipoib_channel_destroy_pools(ch);
+	return err;
+}
+
+/* Stops channels @first to @end - 1, which must have no open queue left. */
+void ipoib_channels_stop(struct ipoib_dev *priv, unsigned int first, unsigned int end)
+{
+	unsigned int i;
+
+	for (i = first; i < end; i++) {
+		napi_disable(&priv->channels[i].napi);
+		ipoib_channel_set_napi(&priv->channels[i], NULL);
+	}
+	/* A poll arms its CQs after it has let go of NAPI. */
+	synchronize_net();
+
+	for (i = first; i < end; i++) {
+		struct ipoib_channel *ch = &priv->channels[i];
+
+		timer_delete_sync(&ch->watchdog);
+		ipoib_channel_destroy_unused_cqs(ch);
+		ipoib_channel_destroy_pools(ch);
+	}
+}
+
+int ipoib_channels_start(struct ipoib_dev *priv, unsigned int first, unsigned int end)
+{
+	unsigned int i;
+	int err;
+
+	for (i = first; i < end; i++) {
+		err = ipoib_channel_start(&priv->channels[i]);
+		if (err) {
+			ipoib_channels_stop(priv, first, i);
+			return err;
+		}
+	}
+	return 0;
+}
+
+/*
+ * A channel has its NAPI instance for as long as it is configured, even while the
+ * link is down. So a NAPI thread keeps the affinity that an admin gave it.
+ */
+void ipoib_channels_add_napi(struct ipoib_dev *priv, unsigned int first, unsigned int end)
+{
+	for (; first < end; first++)
+		netif_napi_add(priv->netdev, &priv->channels[first].napi, ipoib_channel_poll);
+}
+
+void ipoib_channels_del_napi(struct ipoib_dev *priv, unsigned int first, unsigned int end)
+{
+	if (first >= end)
+		return;
+	for (; first < end; first++)
+		__netif_napi_del(&priv->channels[first].napi);
+	synchronize_net();
+}
+
+int ipoib_channels_create(struct ipoib_dev *priv)
+{
+	unsigned int i;
+
+	priv->channels = kvcalloc(priv->max_channels, sizeof(*priv->channels), GFP_KERNEL);
+	if (!priv->channels)
+		return -ENOMEM;
+
+	for (i = 0; i < priv->max_channels; i++) {
+		struct ipoib_channel *ch = &priv->channels[i];
+
+		ch->priv = priv;
+		ch->index = i;
+		xa_init_flags(&ch->sendqs, XA_FLAGS_ALLOC | XA_FLAGS_LOCK_BH);
+		xa_init_flags(&ch->recvqs, XA_FLAGS_ALLOC | XA_FLAGS_LOCK_BH);
+		mutex_init(&ch->lock);
+		timer_setup(&ch->watchdog, ipoib_channel_watchdog, 0);
+	}
+	ipoib_channels_add_napi(priv, 0, priv->nr_channels);
+	return 0;
+}
+
+void ipoib_channels_destroy(struct ipoib_dev *priv)
+{
+	ipoib_channel_destroy_unused_cqs(&priv->channels[0]);
+	ipoib_channels_del_napi(priv, 0, priv->nr_channels);
+	kvfree(priv->channels);
+}

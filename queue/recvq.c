@@ -1,0 +1,372 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * Keeps receive buffers posted. A queue starts with a few and grows under
+ * load. Posted buffers cannot be taken back, so it never shrinks.
+ */
+
+#include "common/budget.h"
+#include "common/stats.h"
+#include "queue/qp.h"
+#include "queue/rx.h"
+
+/* From this depth on, a queue can spare enough buffers to post them in chains. */
+#define IPOIB_CHAIN_DEPTH	32
+#define IPOIB_CHAIN_LEN		16
+
+/* Steady traffic that earns that depth, though it never empties the queue. */
+#define IPOIB_BUSY_MESSAGES	256
+#define IPOIB_BUSY_TIME		(HZ / 4)
+
+#define IPOIB_FILL_TIMEOUT	(2 * HZ)
+
+/* Charges a ring's growth to max_receive_buffer, of which a quarter is kept for new rings. */
+static bool ipoib_recvq_charge(struct ipoib_recvq *rq, u32 buffers)
+{
+	struct ipoib_budget *budget = rq->qp->ring_budget;
+	long bytes = (long)buffers * rq->buffer_size;
+
+	if (!ipoib_budget_charge(budget, bytes, budget->limit / 4))
+		return false;
+	rq->charged += bytes;
+	return true;
+}
+
+static void ipoib_recvq_set_target(struct ipoib_recvq *rq, u32 target)
+{
+	rq->target = target;
+	rq->batch = target >= IPOIB_CHAIN_DEPTH ? IPOIB_CHAIN_LEN : 1;
+}
+
+static void ipoib_recvq_grow(struct ipoib_recvq *rq, u32 target)
+{
+	target = min(target, rq->size);
+	rq->burst = 0;
+
+	if (rq->srq || ipoib_recvq_charge(rq, target - rq->target))
+		ipoib_recvq_set_target(rq, target);
+}
+
+static void ipoib_recvq_measure_load(struct ipoib_recvq *rq)
+{
+	if (rq->pass != rq->ch->pass) {
+		rq->pass = rq->ch->pass;
+		rq->burst = 0;
+	}
+
+	/* So many, before NAPI caught up, may have left the queue empty. */
+	if (++rq->burst > rq->target - rq->batch) {
+		ipoib_recvq_grow(rq, rq->target * 2);
+	} else if (rq->target < IPOIB_CHAIN_DEPTH && ++rq->recent == IPOIB_BUSY_MESSAGES) {
+		if (time_before(jiffies, rq->since + IPOIB_BUSY_TIME))
+			ipoib_recvq_grow(rq, IPOIB_CHAIN_DEPTH);
+		rq->recent = 0;
+		rq->since = jiffies;
+	}
+}
+
+static struct ipoib_buffer *ipoib_buffer_create(struct ipoib_recvq *rq)
+{
+	struct ipoib_buffer *buffer;
+	unsigned int i;
+
+	buffer = kzalloc(sizeof(*buffer), GFP_ATOMIC | __GFP_NOWARN);
+	if (!buffer)
+		return NULL;
+
+	for (i = 0; i < IPOIB_MAX_RECV_SGE; i++)
+		buffer->sge[i].lkey = rq->ch->priv->port->pd->local_dma_lkey;
+	buffer->missing = rq->buffer_size;
+	buffer->wr.sg_list = buffer->sge + IPOIB_MAX_RECV_SGE;
+	buffer->wr.wr_id = rq->tag | IPOIB_WR_RECV | FIELD_PREP(IPOIB_WR_SLOT, rq->allocated);
+	rq->buffers[rq->allocated++] = buffer;
+	return buffer;
+}
+
+static bool ipoib_piece_alloc(struct ipoib_piece *piece, struct page_pool *pool, u32 length,
+			      gfp_t gfp)
+{
+	u32 page_size = PAGE_SIZE << pool->p.order;
+
+	if (length > page_size / 2) {
+		piece->offset = 0;
+		piece->truesize = page_size;
+		piece->page = page_pool_alloc_pages(pool, gfp | __GFP_NOWARN);
+	} else {
+		piece->truesize = SKB_DATA_ALIGN(length);
+		piece->page = page_pool_alloc_frag(pool, &piece->offset, piece->truesize,
+						   gfp | __GFP_NOWARN);
+	}
+	return piece->page;
+}
+
+/*
+ * Finds the last piece of the first @missing bytes of a buffer, and returns its
+ * length or 0. The front is of small pieces, so no packet wastes more than half
+ * of what it takes beyond the first. Small pieces will do everywhere.
+ */
+static u32 ipoib_piece_choose(struct ipoib_piece *piece, struct ipoib_channel *ch, u32 missing)
+{
+	u32 length = missing % IPOIB_SMALL_PIECE ?: IPOIB_SMALL_PIECE;
+
+	if (missing >= 2 * IPOIB_LARGE_PIECE && length == IPOIB_SMALL_PIECE &&
+	    likely(ipoib_piece_alloc(piece, ch->large_pool ?: ch->pool, IPOIB_LARGE_PIECE,
+				     GFP_NOWAIT | __GFP_NOMEMALLOC)))
+		return IPOIB_LARGE_PIECE;
+	return ipoib_piece_alloc(piece, ch->pool, length, GFP_ATOMIC) ? length : 0;
+}
+
+static bool ipoib_buffer_make_whole(struct ipoib_buffer *buffer, struct ipoib_channel *ch)
+{
+	struct ib_device *hca = ch->priv->port->hca;
+
+	while (buffer->missing) {
+		struct ipoib_piece *piece = ipoib_buffer_pieces(buffer) - 1;
+		struct ib_sge *sge = buffer->wr.sg_list - 1;
+
+		sge->length = ipoib_piece_choose(piece, ch, buffer->missing);
+		if (unlikely(!sge->length))
+			return false;
+
+		if (ib_uses_virt_dma(hca))
+			sge->addr = ib_dma_map_page(hca, piece->page, piece->offset, sge->length,
+						    DMA_FROM_DEVICE);
+		else
+			sge->addr = page_pool_get_dma_addr(piece->page) + piece->offset;
+		buffer->missing -= sge->length;
+		buffer->wr.sg_list = sge;
+		buffer->wr.num_sge++;
+	}
+	return true;
+}
+
+static void ipoib_buffer_destroy(struct ipoib_buffer *buffer, struct ipoib_channel *ch)
+{
+	struct ipoib_piece *piece = ipoib_buffer_pieces(buffer);
+
+	for (; buffer->wr.num_sge--; piece++)
+		page_pool_put_full_page(piece->truesize > PAGE_SIZE ? ch->large_pool : ch->pool,
+					piece->page, false);
+	kfree(buffer);
+}
+
+static void ipoib_recvq_keep(struct ipoib_recvq *rq, struct ipoib_buffer *buffer)
+{
+	buffer->wr.next = rq->spare;
+	rq->spare = &buffer->wr;
+}
+
+/* A spare or new buffer with all its pages, or NULL. */
+static struct ipoib_buffer *ipoib_recvq_take(struct ipoib_recvq *rq)
+{
+	struct ipoib_buffer *buffer;
+
+	if (likely(rq->spare)) {
+		buffer = container_of(rq->spare, struct ipoib_buffer, wr);
+		rq->spare = buffer->wr.next;
+	} else {
+		buffer = ipoib_buffer_create(rq);
+		if (!buffer)
+			return NULL;
+	}
+
+	if (likely(ipoib_buffer_make_whole(buffer, rq->ch)))
+		return buffer;
+	ipoib_recvq_keep(rq, buffer);
+	return NULL;
+}
+
+static void ipoib_recvq_mark(struct ipoib_recvq *rq)
+{
+	ipoib_channel_mark(&rq->ch->recvqs, rq, rq->tag, true);
+}
+
+static void ipoib_recvq_refill(struct ipoib_recvq *rq)
+{
+	struct ib_recv_wr *chain = NULL;
+	struct ipoib_buffer *buffer;
+	const struct ib_recv_wr *bad;
+	u32 posted = rq->posted;
+	int err = 0;
+
+	while (posted < rq->target && (buffer = ipoib_recvq_take(rq))) {
+		buffer->wr.next = chain;
+		chain = &buffer->wr;
+		posted++;
+	}
+
+	bad = chain;	/* not every provider sets it */
+	if (likely(chain))
+		err = rq->srq ? ib_post_srq_recv(rq->srq, chain, &bad) :
+				ib_post_recv(rq->qp->ibqp, chain, &bad);
+	while (unlikely(err) && bad) {
+		buffer = rq->buffers[FIELD_GET(IPOIB_WR_SLOT, bad->wr_id)];
+		bad = bad->next;
+		ipoib_recvq_keep(rq, buffer);
+		posted--;
+	}
+	WRITE_ONCE(rq->posted, posted);
+
+	if (unlikely(posted < rq->target)) {
+		ipoib_count(rq->ch->priv, IPOIB_RX_REFILL_FAILED);
+		ipoib_recvq_mark(rq);
+		ipoib_channel_poll_soon(rq->ch);
+	}
+}
+
+/* In NAPI, for a marked queue. */
+void ipoib_recvq_replenish(struct ipoib_recvq *rq)
+{
+	if (READ_ONCE(rq->closed)) {
+		if (!rq->posted)
+			complete_all(&rq->emptied);
+		return;
+	}
+	ipoib_recvq_refill(rq);
+	if (rq->posted == rq->target)
+		complete_all(&rq->filled);
+}
+
+void ipoib_recvq_complete(struct ipoib_recvq *rq, const struct ib_wc *wc)
+{
+	struct ipoib_buffer *buffer = rq->buffers[FIELD_GET(IPOIB_WR_SLOT, wc->wr_id)];
+	struct ipoib_qp *qp = rq->qp ?: ipoib_qp_find(rq->ch, wc->qp);
+
+	WRITE_ONCE(rq->posted, rq->posted - 1);
+
+	if (likely(wc->status == IB_WC_SUCCESS && qp && wc->byte_len <= rq->buffer_size)) {
+		WRITE_ONCE(qp->last_used, jiffies);
+		WRITE_ONCE(qp->received, true);
+		ipoib_rx(qp, buffer, wc);
+		if (rq->target < rq->size)
+			ipoib_recvq_measure_load(rq);
+	} else if (wc->status != IB_WC_WR_FLUSH_ERR) {
+		/* If that ended the QP, an event or a flush says so. */
+		ipoib_count(rq->ch->priv, IPOIB_RX_FAILED);
+	} else if (qp) {
+		qp->ops->event(qp, IPOIB_QP_FAILED);
+		if (!rq->srq)
+			WRITE_ONCE(rq->closed, true);
+	}
+	ipoib_recvq_keep(rq, buffer);
+
+	if (unlikely(READ_ONCE(rq->closed))) {
+		if (!rq->posted)
+			complete_all(&rq->emptied);
+	} else if (rq->target - rq->posted >= rq->batch) {
+		ipoib_recvq_refill(rq);
+	}
+}
+
+/* Has NAPI post the first buffers, and waits for that. */
+int ipoib_recvq_fill(struct ipoib_recvq *rq)
+{
+	if (completion_done(&rq->filled))
+		return 0;
+	ipoib_recvq_mark(rq);
+	return ipoib_channel_wait(rq->ch, &rq->filled, jiffies + IPOIB_FILL_TIMEOUT) ? 0 : -ENOMEM;
+}
+
+/* Stops posting to a ring. rq->emptied completes when all its buffers are back. */
+void ipoib_recvq_close(struct ipoib_recvq *rq)
+{
+	WRITE_ONCE(rq->closed, true);
+	ipoib_recvq_mark(rq);
+}
+
+u64 ipoib_recvq_posted_bytes(struct ipoib_dev *priv)
+{
+	struct ipoib_recvq *rq;
+	unsigned long index;
+	unsigned int i;
+	u64 bytes = 0;
+
+	rcu_read_lock();
+	for (i = 0; i < priv->max_channels; i++)
+		xa_for_each(&priv->channels[i].recvqs, index, rq)
+			bytes += (u64)READ_ONCE(rq->posted) * rq->buffer_size;
+	rcu_read_unlock();
+	return bytes;
+}
+
+/* NAPI lets go of the queue a grace period after this. */
+void ipoib_recvq_unlist(struct ipoib_recvq *rq)
+{
+	xa_erase_bh(&rq->ch->recvqs, ipoib_wr_index(rq->tag));
+}
+
+/* Once NAPI has let go of the queue, and no QP can receive into it. */
+void ipoib_recvq_destroy(struct ipoib_recvq *rq)
+{
+	u32 i;
+
+	if (rq->srq)
+		ib_destroy_srq(rq->srq);
+
+	for (i = 0; i < rq->allocated; i++)
+		ipoib_buffer_destroy(rq->buffers[i], rq->ch);
+	if (rq->charged)
+		ipoib_budget_refund(rq->qp->ring_budget, rq->charged);
+	kvfree(rq);
+}
+
+static struct ipoib_recvq *ipoib_recvq_alloc(struct ipoib_channel *ch, u32 buffer_size, u32 size,
+					     u32 target)
+{
+	struct ipoib_recvq *rq = kvzalloc(struct_size(rq, buffers, size), GFP_KERNEL);
+
+	if (!rq)
+		return NULL;
+
+	rq->ch = ch;
+	rq->buffer_size = buffer_size;
+	rq->size = size;
+	rq->since = jiffies;
+	ipoib_recvq_set_target(rq, min(target, size));
+	init_completion(&rq->filled);
+	init_completion(&rq->emptied);
+	return rq;
+}
+
+static struct ipoib_recvq *ipoib_recvq_enlist(struct ipoib_recvq *rq, int err)
+{
+	if (!err)
+		err = ipoib_channel_add_queue(rq->ch, &rq->ch->recvqs, rq, &rq->tag);
+	if (!err)
+		return rq;
+
+	ipoib_recvq_destroy(rq);
+	return ERR_PTR(err);
+}
+
+struct ipoib_recvq *ipoib_recvq_create_ring(struct ipoib_qp *qp, u32 buffer_size, u32 size,
+					    u32 target)
+{
+	struct ipoib_recvq *rq = ipoib_recvq_alloc(qp->ch, buffer_size, size, target);
+
+	if (!rq)
+		return ERR_PTR(-ENOMEM);
+
+	rq->qp = qp;
+	return ipoib_recvq_enlist(rq, 0);
+}
+
+struct ipoib_recvq *ipoib_recvq_create_srq(struct ipoib_channel *ch, u32 size)
+{
+	u32 buffer_size = ch->priv->rc_buffer_size;
+	struct ib_srq_init_attr attr = {
+		.srq_type = IB_SRQT_BASIC,
+		.attr.max_wr = size,
+		.attr.max_sge = ipoib_buffer_sges(buffer_size),
+	};
+	struct ipoib_recvq *rq;
+	struct ib_srq *srq;
+
+	rq = ipoib_recvq_alloc(ch, buffer_size, size, IPOIB_CHAIN_DEPTH);
+	if (!rq)
+		return ERR_PTR(-ENOMEM);
+
+	srq = ib_create_srq(ch->priv->port->pd, &attr);
+	if (!IS_ERR(srq))
+		rq->srq = srq;
+	return ipoib_recvq_enlist(rq, PTR_ERR_OR_ZERO(srq));
+}

@@ -1,0 +1,59 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* One entry of a send ring: a work request, and the memory that it points to. */
+#ifndef IPOIB_SEND_SLOT_H
+#define IPOIB_SEND_SLOT_H
+
+#include "queue/ah.h"
+
+/*
+ * One SGE each for the slot's buffer, the skb's linear part and the usual 17
+ * fragments. With more, mlx5's descriptors can exceed 512 bytes, and firmware
+ * may refuse to create the QP.
+ */
+#define IPOIB_MAX_SEND_SGE	19
+
+/**
+ * struct ipoib_send_slot - everything that one send needs, so that sending allocates nothing
+ * @ud: the work request; RC uses only @ud.wr
+ * @skb: the packet, if the HCA reads from it; NULL if it was copied to @buffer
+ * @ah: the address handle of a datagram
+ * @buffer: holds the wire header, and as much of the packet as is worth copying
+ * @nr_mapped: how many SGEs map @skb; they start at @sge[1]
+ * @linear_mapped: whether the first of them maps its linear part, and not a page
+ * @sge: @sge[0] maps @buffer for as long as the ring exists
+ */
+struct ipoib_send_slot {
+	struct ib_ud_wr ud;
+	struct sk_buff *skb;
+	struct ipoib_ah *ah;
+	void *buffer;
+	u8 nr_mapped;
+	bool linear_mapped;
+	struct ib_sge sge[IPOIB_MAX_SEND_SGE];
+};
+
+struct ipoib_send_slot *ipoib_slots_alloc(struct ipoib_port *port, u32 count, bool with_buffers);
+void ipoib_slots_free(struct ib_device *hca, struct ipoib_send_slot *slots, u32 count);
+
+int ipoib_slot_load_rc(struct ib_device *hca, struct ipoib_send_slot *slot, struct sk_buff *skb,
+		       bool extended);
+int ipoib_slot_load_ud(struct ib_device *hca, struct ipoib_send_slot *slot, struct sk_buff *skb,
+		       struct ipoib_dest dest, u32 qkey);
+void ipoib_slot_unmap(struct ib_device *hca, struct ipoib_send_slot *slot);
+
+/* Once the HCA is done with the slot. @budget is as for napi_consume_skb(). */
+static inline void ipoib_slot_release(struct ib_device *hca, struct ipoib_send_slot *slot,
+				      int budget)
+{
+	if (slot->skb) {
+		ipoib_slot_unmap(hca, slot);
+		napi_consume_skb(slot->skb, budget);
+		slot->skb = NULL;
+	}
+	if (slot->ah) {
+		ipoib_ah_put(slot->ah);
+		slot->ah = NULL;
+	}
+}
+
+#endif

@@ -1,0 +1,720 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * Path records. Queries are merged and paced, and a burst of them becomes one
+ * table query. A record serves until the SA gives a better one, so established
+ * traffic never depends on the SM. Only the work item frees paths.
+ */
+
+#include <linux/hashtable.h>
+#include <linux/jhash.h>
+#include <rdma/ib_cache.h>
+
+#include "common/trace.h"
+#include "queue/ah.h"
+#include "sa/path.h"
+#include "sa/path_bulk.h"
+
+/* Beyond this many, paths are kept only while in use. */
+#define IPOIB_MAX_CACHED_PATHS	16384
+
+#define IPOIB_MAX_QUERIES	8
+#define IPOIB_QUERY_TIMEOUT_MS	5000	/* ib_sa spreads its retries over this */
+#define IPOIB_QUERY_INTERVAL	HZ	/* for one path; doubles after failures */
+#define IPOIB_MAX_QUERY_BACKOFF	2
+#define IPOIB_QUERY_PAUSE	(HZ / 10)
+#define IPOIB_EVENT_SPREAD	(HZ / 2)
+
+#define IPOIB_BULK_MIN_MISSES	8
+#define IPOIB_BULK_LID_SHARE	16
+#define IPOIB_BURST_GAP		(10 * HZ)
+#define IPOIB_BULK_INTERVAL	(5 * HZ)
+#define IPOIB_BULK_RETRY	(60 * HZ)
+
+static const enum ipoib_path_state ipoib_path_reported_state[] = {
+	[PATH_SETTLED]	= IPOIB_PATH_SETTLED,
+	[PATH_WANTED]	= IPOIB_PATH_WANTED,
+	[PATH_ASKING]	= IPOIB_PATH_ASKING,
+	[PATH_ANSWERED]	= IPOIB_PATH_ANSWERED,
+};
+
+struct ipoib_paths {
+	struct ipoib_port *port;
+	struct ib_event_handler events;
+	struct delayed_work work;
+
+	spinlock_t lock;		/* everything below, and every path */
+	DECLARE_HASHTABLE(hash, 10);
+	u32 seed;
+	unsigned int count;
+	struct list_head wanted;
+	struct list_head answered;
+	unsigned int asking;
+	bool closing;
+	unsigned long resume_at;
+	unsigned long scanned_at;
+
+	struct ipoib_path_bulk bulk;
+	struct ipoib_path_key bulk_key;
+	bool bulk_busy;
+	bool bulk_expired;		/* an event came while it was busy */
+	unsigned int misses;
+	u32 highest_lid;
+	unsigned long missed_at;
+	unsigned long bulk_after;
+
+	u64 queries;
+	u64 bulk_queries;
+};
+
+/* Unlike time_before(), this is not fooled by a time that passed weeks ago. */
+static bool ipoib_still_before(unsigned long when)
+{
+	return time_in_range_open(jiffies, when - IPOIB_BULK_RETRY, when);
+}
+
+static u32 ipoib_path_hash(struct ipoib_paths *paths, const struct ipoib_path_key *key)
+{
+	return jhash(&key->dgid, sizeof(key->dgid), paths->seed ^ key->pkey);
+}
+
+static struct ipoib_path *ipoib_path_find(struct ipoib_paths *paths,
+					  const struct ipoib_path_key *key)
+	__must_hold(&paths->lock)
+{
+	struct ipoib_path *path;
+
+	hash_for_each_possible(paths->hash, path, hash, ipoib_path_hash(paths, key))
+		if (path->key.pkey == key->pkey && ipoib_gid_equal(&path->key.dgid, &key->dgid) &&
+		    ipoib_gid_equal(&path->key.sgid, &key->sgid))
+			return path;
+	return NULL;
+}
+
+static struct ipoib_path *ipoib_path_add(struct ipoib_paths *paths,
+					 const struct ipoib_path_key *key)
+	__must_hold(&paths->lock)
+{
+	struct ipoib_path *path = kzalloc(sizeof(*path), GFP_ATOMIC | __GFP_NOWARN);
+
+	if (!path)
+		return NULL;
+
+	path->key = *key;
+	path->paths = paths;
+	path->ask_after = jiffies;
+	INIT_LIST_HEAD(&path->queue);
+	INIT_LIST_HEAD(&path->users);
+	hash_add(paths->hash, &path->hash, ipoib_path_hash(paths, key));
+	paths->count++;
+	return path;
+}
+
+static void ipoib_path_set_state(struct ipoib_path *path, enum path_state state)
+{
+	struct ipoib_paths *paths = path->paths;
+
+	lockdep_assert_held(&paths->lock);
+
+	ipoib_trace(path, paths->port->hca->name, &path->key.dgid, path->key.pkey,
+		    ipoib_path_reported_state[path->state], ipoib_path_reported_state[state], NULL);
+	paths->asking += (state == PATH_ASKING) - (path->state == PATH_ASKING);
+	path->state = state;
+	/* Not at the answer, which may tell of the time before an event. */
+	path->expired &= state != PATH_ASKING;
+	list_del_init(&path->queue);
+	if (state == PATH_WANTED)
+		list_add_tail(&path->queue, &paths->wanted);
+	else if (state == PATH_ANSWERED)
+		list_add_tail(&path->queue, &paths->answered);
+	else
+		return;
+
+	if (!paths->closing)
+		ipoib_kick(&paths->work);
+}
+
+static void ipoib_path_want(struct ipoib_path *path)
+{
+	struct ipoib_paths *paths = path->paths;
+
+	if (path->state != PATH_SETTLED)
+		return;
+
+	if (time_after(jiffies, paths->missed_at + IPOIB_BURST_GAP))
+		paths->misses = 0;
+	paths->missed_at = jiffies;
+	paths->misses += !path->failures;
+	ipoib_path_set_state(path, PATH_WANTED);
+}
+
+/* Whether QPs and AHs made from @a are still good under @b. */
+bool ipoib_path_same_route(struct sa_path_rec *a, struct sa_path_rec *b)
+{
+	return sa_path_get_dlid(a) == sa_path_get_dlid(b) &&
+	       sa_path_get_slid(a) == sa_path_get_slid(b) &&
+	       a->sl == b->sl && a->mtu == b->mtu && a->rate == b->rate &&
+	       a->hop_limit == b->hop_limit && a->traffic_class == b->traffic_class &&
+	       a->flow_label == b->flow_label;
+}
+
+static bool ipoib_path_plausible(struct sa_path_rec *rec)
+{
+	u32 dlid = ntohl(sa_path_get_dlid(rec));
+
+	if (sa_path_is_opa(rec))
+		return dlid;
+	return dlid && dlid < ntohs(IB_MULTICAST_LID_BASE) && rec->mtu >= IB_MTU_256;
+}
+
+static void ipoib_path_learn(struct ipoib_path *path, const struct sa_path_rec *answer)
+{
+	struct ipoib_paths *paths = path->paths;
+	struct sa_path_rec old = path->rec;
+
+	lockdep_assert_held(&paths->lock);
+
+	path->rec = *answer;
+	path->ah_stale |= !ipoib_path_same_route(&old, &path->rec);
+	path->valid = true;
+	path->error = 0;
+	path->resolved_at = jiffies;
+	path->jitter = get_random_u32();
+	paths->highest_lid = max3(paths->highest_lid, ntohl(sa_path_get_dlid(&path->rec)),
+				  ntohl(sa_path_get_slid(&path->rec)));
+	ipoib_path_set_state(path, PATH_ANSWERED);
+}
+
+static void ipoib_path_answer(int status, struct sa_path_rec *rec, compat_sa_path_count count,
+			      void *context)
+{
+	struct ipoib_path *path = context;
+	struct ipoib_paths *paths = path->paths;
+
+	if (!status && !ipoib_path_plausible(rec))
+		status = -EPROTO;
+
+	spin_lock_bh(&paths->lock);
+	if (status) {
+		path->error = status;
+		ipoib_path_set_state(path, PATH_ANSWERED);
+	} else {
+		ipoib_path_learn(path, rec);
+	}
+	/* wake_up_var() wants the change visible before it looks for waiters. */
+	smp_mb();
+	wake_up_var(&paths->asking);
+	spin_unlock_bh(&paths->lock);
+}
+
+static void ipoib_paths_bulk_record(struct ipoib_path_bulk *bulk, const struct sa_path_rec *rec)
+{
+	struct ipoib_paths *paths = container_of(bulk, struct ipoib_paths, bulk);
+	struct ipoib_path_key key = paths->bulk_key;
+	struct sa_path_rec copy = *rec;
+	struct ipoib_path *path;
+
+	if (!ipoib_path_plausible(&copy) || !ipoib_gid_equal(&rec->sgid, &key.sgid) ||
+	    (ntohs(rec->pkey) | IPOIB_PKEY_FULL) != key.pkey)
+		return;
+	key.dgid = rec->dgid;
+
+	spin_lock_bh(&paths->lock);
+	path = ipoib_path_find(paths, &key);
+	if (!path && paths->count < IPOIB_MAX_CACHED_PATHS)
+		path = ipoib_path_add(paths, &key);
+	if (path && path->state != PATH_ASKING) {
+		path->expired = paths->bulk_expired;
+		ipoib_path_learn(path, rec);
+	}
+	spin_unlock_bh(&paths->lock);
+}
+
+/* Whatever the table left wanted is now asked for singly. */
+static void ipoib_paths_bulk_done(struct ipoib_path_bulk *bulk, bool answered)
+{
+	struct ipoib_paths *paths = container_of(bulk, struct ipoib_paths, bulk);
+
+	spin_lock_bh(&paths->lock);
+	paths->bulk_busy = false;
+	paths->misses = 0;
+	paths->bulk_after = jiffies + (answered ? IPOIB_BULK_INTERVAL : IPOIB_BULK_RETRY);
+	if (!paths->closing)
+		ipoib_kick(&paths->work);
+	spin_unlock_bh(&paths->lock);
+}
+
+static const struct ipoib_path_bulk_ops ipoib_paths_bulk_ops = {
+	.record	= ipoib_paths_bulk_record,
+	.done	= ipoib_paths_bulk_done,
+};
+
+static struct sa_path_rec ipoib_path_question(const struct ipoib_path *path)
+{
+	struct ipoib_port *port = path->paths->port;
+
+	return (struct sa_path_rec) {
+		.rec_type = rdma_cap_opa_ah(port->hca, port->num) ? SA_PATH_REC_TYPE_OPA :
+								    SA_PATH_REC_TYPE_IB,
+		.sgid = path->key.sgid,
+		.dgid = path->key.dgid,
+		.pkey = htons(path->key.pkey),
+		.traffic_class = path->traffic_class,
+		.numb_path = 1,
+	};
+}
+
+static void ipoib_path_ask(struct ipoib_path *path)
+{
+	struct sa_path_rec question = ipoib_path_question(path);
+	struct ipoib_paths *paths = path->paths;
+	int id;
+
+	id = ib_sa_path_rec_get(&ipoib_sa_client, paths->port->hca, paths->port->num, &question,
+				IB_SA_PATH_REC_DGID | IB_SA_PATH_REC_SGID | IB_SA_PATH_REC_PKEY |
+				IB_SA_PATH_REC_NUMB_PATH | IB_SA_PATH_REC_TRAFFIC_CLASS,
+				IPOIB_QUERY_TIMEOUT_MS, GFP_KERNEL, ipoib_path_answer, path,
+				&path->query);
+	if (id < 0 && id != -EAGAIN) {
+		ipoib_path_answer(id, NULL, 0, path);
+		return;
+	}
+
+	spin_lock_bh(&paths->lock);
+	if (id == -EAGAIN) {
+		/* ib_sa is finding the SM again. */
+		paths->resume_at = jiffies + IPOIB_QUERY_PAUSE;
+		ipoib_path_set_state(path, PATH_WANTED);
+	} else {
+		path->query_id = id;
+		paths->queries++;
+	}
+	spin_unlock_bh(&paths->lock);
+}
+
+/* A table covers the whole subnet, so it must stand in for a fair share of it. */
+static bool ipoib_paths_bulk_pays(struct ipoib_paths *paths)
+{
+	return !ipoib_still_before(paths->bulk_after) &&
+	       paths->misses >= max_t(u32, IPOIB_BULK_MIN_MISSES,
+				      paths->highest_lid / IPOIB_BULK_LID_SHARE);
+}
+
+static struct ipoib_path *ipoib_paths_next_wanted(struct ipoib_paths *paths)
+	__must_hold(&paths->lock)
+{
+	struct ipoib_path *path, *next;
+
+	if (paths->bulk_busy || paths->asking >= IPOIB_MAX_QUERIES ||
+	    ipoib_still_before(paths->resume_at))
+		return NULL;
+
+	list_for_each_entry_safe(path, next, &paths->wanted, queue) {
+		if (list_empty(&path->users))
+			ipoib_path_set_state(path, PATH_SETTLED);
+		else if (!ipoib_still_before(path->ask_after))
+			return path;
+	}
+	return NULL;
+}
+
+static bool ipoib_paths_ask_next(struct ipoib_paths *paths)
+{
+	struct sa_path_rec question;
+	struct ipoib_path *path;
+	bool bulk;
+
+	spin_lock_bh(&paths->lock);
+	path = ipoib_paths_next_wanted(paths);
+	bulk = path && ipoib_paths_bulk_pays(paths);
+	if (bulk) {
+		question = ipoib_path_question(path);
+		paths->bulk_key = path->key;
+		paths->bulk_busy = true;
+		paths->bulk_expired = false;
+		paths->bulk_queries++;
+	} else if (path) {
+		ipoib_path_set_state(path, PATH_ASKING);
+	}
+	spin_unlock_bh(&paths->lock);
+
+	if (bulk && ipoib_path_bulk_query(&paths->bulk, paths->port, &question))
+		ipoib_paths_bulk_done(&paths->bulk, false);
+	else if (path && !bulk)
+		ipoib_path_ask(path);
+	return path;
+}
+
+static struct ipoib_ah *ipoib_path_create_ah(struct ipoib_port *port, struct sa_path_rec *rec)
+{
+	struct rdma_ah_attr attr;
+	int err;
+
+	err = ib_init_ah_attr_from_path(port->hca, port->num, rec, &attr, NULL);
+	return err ? ERR_PTR(err) : ipoib_ah_create(port, &attr);
+}
+
+static void ipoib_path_set_ah(struct ipoib_path *path, struct ipoib_ah *ah)
+{
+	ipoib_ah_retire(rcu_replace_pointer(path->ah, ah, lockdep_is_held(&path->paths->lock)));
+}
+
+static bool ipoib_path_needs_ah(const struct ipoib_path *path)
+{
+	return path->valid && !list_empty(&path->users) &&
+	       (path->ah_stale || !rcu_access_pointer(path->ah));
+}
+
+static void ipoib_path_settle(struct ipoib_path *path)
+{
+	struct ipoib_path_user *user;
+
+	path->failures = path->error ? min(path->failures + 1, IPOIB_MAX_QUERY_BACKOFF) : 0;
+	path->ask_after = jiffies + ipoib_jitter(IPOIB_QUERY_INTERVAL << path->failures);
+	ipoib_path_set_state(path, PATH_SETTLED);
+	list_for_each_entry(user, &path->users, node)
+		ipoib_kick(user->work);
+
+	/* Without a record it is the users' next packet that asks again. */
+	if (path->valid && (path->error || path->expired))
+		ipoib_path_want(path);
+}
+
+static bool ipoib_paths_publish_next(struct ipoib_paths *paths)
+{
+	struct ipoib_path *path;
+	struct sa_path_rec rec;
+	struct ipoib_ah *ah;
+
+	spin_lock_bh(&paths->lock);
+	path = list_first_entry_or_null(&paths->answered, struct ipoib_path, queue);
+	if (!path || !ipoib_path_needs_ah(path)) {
+		if (path)
+			ipoib_path_settle(path);
+		spin_unlock_bh(&paths->lock);
+		return path;
+	}
+	rec = path->rec;
+	path->ah_stale = false;
+	spin_unlock_bh(&paths->lock);
+
+	ah = ipoib_path_create_ah(paths->port, &rec);
+
+	/* With the AH in place, the next round settles the path. */
+	spin_lock_bh(&paths->lock);
+	if (IS_ERR(ah)) {
+		path->ah_stale = true;
+		path->error = PTR_ERR(ah);
+		ipoib_path_settle(path);
+	} else if (list_empty(&path->users)) {
+		ipoib_ah_put(ah);
+	} else {
+		ipoib_path_set_ah(path, ah);
+	}
+	spin_unlock_bh(&paths->lock);
+	return true;
+}
+
+static unsigned long ipoib_path_lifetime(void)
+{
+	return (unsigned long)READ_ONCE(ipoib_params.path_refresh_time) * HZ;
+}
+
+/* Records age out in the last quarter of their lifetime, each at its own time. */
+static bool ipoib_path_outdated(const struct ipoib_path *path)
+{
+	unsigned long lifetime = ipoib_path_lifetime();
+
+	return path->expired ||
+	       jiffies - path->resolved_at > lifetime - lifetime / 1024 * path->jitter;
+}
+
+static void ipoib_path_free(struct ipoib_path *path)
+{
+	hash_del(&path->hash);
+	path->paths->count--;
+	kfree_rcu(path, rcu);
+}
+
+static void ipoib_paths_scan(struct ipoib_paths *paths)
+	__must_hold(&paths->lock)
+{
+	struct hlist_node *next;
+	struct ipoib_path *path;
+	unsigned int bucket;
+
+	if (jiffies - paths->scanned_at < (paths->count > IPOIB_MAX_CACHED_PATHS ?
+					   HZ : ipoib_path_lifetime() / 32))
+		return;
+	paths->scanned_at = jiffies;
+
+	hash_for_each_safe(paths->hash, bucket, next, path, hash) {
+		if (path->state != PATH_SETTLED)
+			continue;
+		if (!list_empty(&path->users)) {
+			if (path->valid && ipoib_path_outdated(path))
+				ipoib_path_want(path);
+		} else if (!path->valid || ipoib_path_outdated(path) ||
+			   paths->count > IPOIB_MAX_CACHED_PATHS) {
+			ipoib_path_free(path);
+		}
+	}
+}
+
+static void ipoib_paths_work(struct work_struct *work)
+{
+	struct ipoib_paths *paths = container_of(work, struct ipoib_paths, work.work);
+	unsigned int noio = memalloc_noio_save();
+
+	while (ipoib_paths_publish_next(paths) || ipoib_paths_ask_next(paths))
+		cond_resched();
+
+	spin_lock_bh(&paths->lock);
+	ipoib_paths_scan(paths);
+	if (!paths->closing && paths->count)
+		ipoib_run_at(&paths->work,
+			     jiffies + (list_empty(&paths->wanted) ? HZ : IPOIB_QUERY_PAUSE));
+	spin_unlock_bh(&paths->lock);
+	memalloc_noio_restore(noio);
+}
+
+static void ipoib_paths_event(struct ib_event_handler *handler, struct ib_event *event)
+{
+	struct ipoib_paths *paths = container_of(handler, struct ipoib_paths, events);
+	struct ipoib_path *path;
+	unsigned int bucket;
+
+	switch (event->event) {
+	case IB_EVENT_PORT_ACTIVE:
+	case IB_EVENT_LID_CHANGE:
+	case IB_EVENT_PKEY_CHANGE:
+	case IB_EVENT_SM_CHANGE:
+	case IB_EVENT_CLIENT_REREGISTER:
+		if (event->element.port_num == paths->port->num)
+			break;
+		fallthrough;
+	default:
+		return;
+	}
+
+	/* Every host of the subnet may have got this event just now. */
+	spin_lock_bh(&paths->lock);
+	if (paths->count)
+		paths->resume_at = jiffies + ipoib_jitter(IPOIB_EVENT_SPREAD);
+	paths->bulk_after = jiffies;
+	paths->bulk_expired = true;
+	hash_for_each(paths->hash, bucket, path, hash) {
+		path->expired = true;
+		path->failures = 0;
+		path->ask_after = jiffies;
+		if (!list_empty(&path->users))
+			ipoib_path_want(path);
+	}
+	spin_unlock_bh(&paths->lock);
+}
+
+static struct ipoib_path_key ipoib_path_key(struct ipoib_dev *priv, const u8 *dgid)
+{
+	struct ipoib_path_key key = { .sgid = priv->gid, .pkey = priv->pkey };
+
+	memcpy(&key.dgid, dgid, sizeof(key.dgid));
+	return key;
+}
+
+int ipoib_path_get(struct ipoib_path_user *user, const u8 *dgid)
+{
+	struct ipoib_path_key key = ipoib_path_key(user->priv, dgid);
+	struct ipoib_paths *paths = user->priv->port->paths;
+	struct ipoib_path *path;
+
+	spin_lock_bh(&paths->lock);
+	path = ipoib_path_find(paths, &key) ?: ipoib_path_add(paths, &key);
+	if (path) {
+		user->path = path;
+		list_add(&user->node, &path->users);
+		path->traffic_class = READ_ONCE(user->priv->traffic_class);
+		if (!path->valid) {
+			ipoib_path_want(path);
+		} else if (path->state != PATH_ASKING && ipoib_path_needs_ah(path)) {
+			path->expired |= path->state == PATH_WANTED;
+			path->error = 0;
+			ipoib_path_set_state(path, PATH_ANSWERED);
+		}
+	}
+	spin_unlock_bh(&paths->lock);
+	return path ? 0 : -ENOMEM;
+}
+
+/* On return, the user's work item is kicked no more. The record stays cached. */
+void ipoib_path_put(struct ipoib_path_user *user)
+{
+	struct ipoib_path *path = user->path;
+	struct ipoib_paths *paths = path->paths;
+
+	spin_lock_bh(&paths->lock);
+	list_del(&user->node);
+	if (list_empty(&path->users))
+		ipoib_path_set_ah(path, NULL);
+	spin_unlock_bh(&paths->lock);
+}
+
+/* Returns 0 with the record, -EINPROGRESS, or why the last query failed. */
+int ipoib_path_read(struct ipoib_path *path, struct sa_path_rec *rec)
+{
+	int err = 0;
+
+	spin_lock_bh(&path->paths->lock);
+	if (rcu_access_pointer(path->ah))
+		*rec = path->rec;
+	else if (path->state == PATH_SETTLED && path->error)
+		err = path->error;
+	else
+		err = -EINPROGRESS;
+	spin_unlock_bh(&path->paths->lock);
+	return err;
+}
+
+/* Asks the SA again, as soon as pacing allows. */
+void ipoib_path_refresh(struct ipoib_path *path)
+{
+	spin_lock_bh(&path->paths->lock);
+	ipoib_path_want(path);
+	spin_unlock_bh(&path->paths->lock);
+}
+
+/* A packet proves nothing, so one that contradicts the record only causes a query. */
+void ipoib_path_heard_from(struct ipoib_dev *priv, const u8 *gid, u32 lid)
+{
+	struct ipoib_path_key key = ipoib_path_key(priv, gid);
+	struct ipoib_port *port = priv->port;
+	struct ipoib_path *path;
+	u8 lmc = 0;
+
+	ib_get_cached_lmc(port->hca, port->num, &lmc);
+
+	spin_lock_bh(&port->paths->lock);
+	path = ipoib_path_find(port->paths, &key);
+	if (path && path->valid && (ntohl(sa_path_get_dlid(&path->rec)) ^ lid) >> lmc) {
+		path->expired = true;
+		ipoib_path_want(path);
+	}
+	spin_unlock_bh(&port->paths->lock);
+}
+
+void ipoib_paths_stats(struct ipoib_port *port, u64 *queries, u64 *table_queries)
+{
+	spin_lock_bh(&port->paths->lock);
+	*queries = port->paths->queries;
+	*table_queries = port->paths->bulk_queries;
+	spin_unlock_bh(&port->paths->lock);
+}
+
+static unsigned int ipoib_path_users_on(struct ipoib_path *path, const struct ipoib_dev *priv)
+	__must_hold(&path->paths->lock)
+{
+	struct ipoib_path_user *user;
+	unsigned int count = 0;
+
+	list_for_each_entry(user, &path->users, node)
+		count += user->priv == priv;
+	return count;
+}
+
+static void ipoib_path_describe(struct ipoib_path *path, struct ipoib_path_info *info)
+	__must_hold(&path->paths->lock)
+{
+	struct ipoib_port *port = path->paths->port;
+
+	info->dgid = path->key.dgid;
+	info->state = ipoib_path_reported_state[path->state];
+	info->error = ipoib_sa_strerror(path->error);
+	if (!path->valid)
+		return;
+
+	info->dlid = ntohl(sa_path_get_dlid(&path->rec));
+	info->sl = path->rec.sl;
+	info->mtu = max(rdma_mtu_enum_to_int(port->hca, port->num, path->rec.mtu), 0);
+	info->rate_mbps = max(ib_rate_to_mbps(path->rec.rate), 0);
+	info->resolved_at = path->resolved_at;
+}
+
+/* From the interface's GID in its partition. A container sees only those that it uses. */
+void ipoib_paths_list(struct ipoib_dev *priv, struct ipoib_snapshot *snap)
+{
+	bool all = net_eq(dev_net(priv->netdev), &init_net);
+	struct ipoib_paths *paths = priv->port->paths;
+	struct ipoib_path_info *info;
+	unsigned int bucket, users;
+	struct ipoib_path *path;
+
+	spin_lock_bh(&paths->lock);
+	hash_for_each(paths->hash, bucket, path, hash) {
+		if (path->key.pkey != priv->pkey || !ipoib_gid_equal(&path->key.sgid, &priv->gid))
+			continue;
+		users = ipoib_path_users_on(path, priv);
+		info = all || users ? ipoib_snapshot_add(snap) : NULL;
+		if (!info)
+			continue;
+		info->users = users;
+		ipoib_path_describe(path, info);
+	}
+	spin_unlock_bh(&paths->lock);
+}
+
+int ipoib_paths_create(struct ipoib_port *port)
+{
+	struct ipoib_paths *paths = kvzalloc(sizeof(*paths), GFP_KERNEL);
+
+	if (!paths)
+		return -ENOMEM;
+
+	paths->port = port;
+	paths->seed = get_random_u32();
+	paths->bulk.ops = &ipoib_paths_bulk_ops;
+	paths->resume_at = jiffies;
+	paths->missed_at = jiffies;
+	paths->bulk_after = jiffies;
+	spin_lock_init(&paths->lock);
+	INIT_LIST_HEAD(&paths->wanted);
+	INIT_LIST_HEAD(&paths->answered);
+	INIT_DELAYED_WORK(&paths->work, ipoib_paths_work);
+	INIT_IB_EVENT_HANDLER(&paths->events, port->hca, ipoib_paths_event);
+	ib_register_event_handler(&paths->events);
+	port->paths = paths;
+	return 0;
+}
+
+static bool ipoib_paths_quiet(struct ipoib_paths *paths)
+{
+	bool quiet;
+
+	spin_lock_bh(&paths->lock);
+	quiet = !paths->asking;
+	spin_unlock_bh(&paths->lock);
+	return quiet;
+}
+
+/* Once no path has users. */
+void ipoib_paths_destroy(struct ipoib_port *port)
+{
+	struct ipoib_paths *paths = port->paths;
+	struct hlist_node *next;
+	struct ipoib_path *path;
+	unsigned int bucket;
+
+	ib_unregister_event_handler(&paths->events);
+	spin_lock_bh(&paths->lock);
+	paths->closing = true;
+	spin_unlock_bh(&paths->lock);
+	cancel_delayed_work_sync(&paths->work);
+	ipoib_sa_close(&paths->bulk.sa);
+
+	/* Nothing adds paths any more, and a cancelled query still calls back. */
+	hash_for_each(paths->hash, bucket, path, hash)
+		if (READ_ONCE(path->state) == PATH_ASKING)
+			ib_sa_cancel_query(path->query_id, path->query);
+	wait_var_event(&paths->asking, ipoib_paths_quiet(paths));
+
+	hash_for_each_safe(paths->hash, bucket, next, path, hash)
+		ipoib_path_free(path);
+	kvfree(paths);
+}

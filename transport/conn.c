@@ -1,0 +1,756 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * The life of a connection:
+ *
+ *	OPENING ---> REQUESTED --+
+ *				 +--> ESTABLISHED --> CLOSING --> freed
+ *	ADMITTING --> REPLIED ---+
+ *
+ * Any state leads to CLOSING once the connection has a reason to end.
+ *
+ * Only the connection's work item changes its state, and in the end frees it.
+ * Everyone else, the CM's and the QP's callbacks included, records what
+ * happened and kicks the work item. So the state machine needs no lock.
+ */
+
+#include <linux/sched/mm.h>
+
+#include "common/stats.h"
+#include "common/trace.h"
+#include "sa/path.h"
+#include "transport/conn.h"
+#include "transport/rc.h"
+
+#define IPOIB_CM_TIMEOUT	18	/* 4.096 us << 18: about a second */
+#define IPOIB_CM_RETRIES	7
+#define IPOIB_TRANSPORT_RETRIES	7
+#define IPOIB_RNR_ENDLESS	7
+#define IPOIB_PSN_MASK		0xffffff
+
+#define IPOIB_CONN_TICK		(HZ / 50)
+#define IPOIB_RTU_CHECK		(HZ / 2)
+#define IPOIB_STALE_LINGER	(4 * HZ)	/* long enough for the next REQ to be repeated */
+#define IPOIB_SENDER_LINGER	HZ
+#define IPOIB_RECEIVER_LINGER	(6 * HZ)
+
+enum conn_state {
+	CONN_OPENING,		/* we are about to send a REQ */
+	CONN_REQUESTED,		/* we wait for the REP */
+	CONN_ADMITTING,		/* a REQ came, and waits for the table to admit it */
+	CONN_REPLIED,		/* we receive already, and wait for the RTU */
+	CONN_ESTABLISHED,
+	CONN_CLOSING,
+};
+
+static const struct {
+	enum ipoib_conn_state reported;
+	unsigned int may_follow;
+} ipoib_conn_states[] = {
+	[CONN_OPENING]	   = { IPOIB_CONN_OPENING },
+	[CONN_REQUESTED]   = { IPOIB_CONN_REQUESTED, BIT(CONN_OPENING) },
+	[CONN_ADMITTING]   = { IPOIB_CONN_ADMITTING },
+	[CONN_REPLIED]	   = { IPOIB_CONN_REPLIED, BIT(CONN_ADMITTING) },
+	[CONN_ESTABLISHED] = { IPOIB_CONN_ESTABLISHED, BIT(CONN_REQUESTED) | BIT(CONN_REPLIED) },
+	[CONN_CLOSING]	   = { IPOIB_CONN_CLOSING, U8_MAX & ~BIT(CONN_CLOSING) },
+};
+
+/* Bits in conn->events */
+enum conn_event {
+	CONN_ADMITTED,
+	CONN_GOT_REP,
+	CONN_GOT_RTU,
+	CONN_STOP_LINGERING,
+	CONN_ABORTED,
+	CONN_STALLED,
+	CONN_FENCE_ANSWERED,
+};
+
+struct ipoib_conn {
+	struct ipoib_qp qp;
+	struct ipoib_conn_attr attr;
+	struct ipoib_dev *priv;
+	const struct ipoib_conn_ops *ops;
+	void *context;
+
+	enum conn_state state;
+	enum ipoib_end end;
+	const char *rej_reason;
+	unsigned long events;
+	unsigned long closing_since;
+	struct delayed_work work;
+	struct ib_cm_id *id;
+	u32 psn;
+
+	/* A connection that we opened is not freed until its owner releases it. */
+	spinlock_t owner_lock;		/* protects @owner */
+	struct delayed_work *owner;	/* kicked whenever the connection's work item has run */
+};
+
+BLOCKING_NOTIFIER_HEAD(ipoib_conn_chain);
+
+#define END_ORDERLY	BIT(0)	/* packets that are in flight may still arrive */
+#define END_LOCAL	BIT(1)	/* our own doing, which says nothing about the peer */
+#define END_ERROR	BIT(2)
+
+static const struct {
+	const char *text;
+	unsigned int flags;
+} ipoib_ends[] = {
+	[IPOIB_END_IDLE]	 = { "idle", END_ORDERLY },
+	[IPOIB_END_EVICTED]	 = { "evicted to make room", END_ORDERLY },
+	[IPOIB_END_OUTDATED]	 = { "its path or a setting changed", END_ORDERLY | END_LOCAL },
+	[IPOIB_END_RESET]	 = { "reset by an admin", END_ORDERLY | END_LOCAL },
+	[IPOIB_END_PEER_CLOSED]	 = { "closed by the peer", END_ORDERLY },
+	[IPOIB_END_ABORTED]	 = { "its link, channel or LID is gone", END_LOCAL },
+	[IPOIB_END_HALF_OPEN]	 = { "the handshake did not finish", END_ERROR },
+	[IPOIB_END_NO_ANSWER]	 = { "the peer does not answer", END_ERROR },
+	[IPOIB_END_NO_SERVICE]	 = { "the peer does not listen", END_ERROR },
+	[IPOIB_END_STALE]	 = { "the peer knew an older connection", END_ERROR },
+	[IPOIB_END_REJECTED]	 = { "rejected by the peer", END_ERROR },
+	[IPOIB_END_REFUSED]	 = { "we have no room", END_ERROR },
+	[IPOIB_END_BAD_OFFER]	 = { "the peer's private data makes no sense", END_ERROR },
+	[IPOIB_END_NO_RESOURCES] = { "we have no queue pair or memory for it", END_ERROR },
+	[IPOIB_END_QP_FAILED]	 = { "the queue pair failed", END_ERROR },
+	[IPOIB_END_HUNG]	 = { "the peer takes no data", END_ERROR },
+};
+
+/* After such an end, a new connection to the same peer may follow at once. */
+bool ipoib_end_is_local(enum ipoib_end end)
+{
+	return ipoib_ends[end].flags & END_LOCAL;
+}
+
+bool ipoib_end_is_error(enum ipoib_end end)
+{
+	return ipoib_ends[end].flags & END_ERROR;
+}
+
+const struct ipoib_conn_attr *ipoib_conn_attr(const struct ipoib_conn *conn)
+{
+	return &conn->attr;
+}
+
+bool ipoib_conn_established(const struct ipoib_conn *conn)
+{
+	/* Pairs with ipoib_conn_set_state(), so that the caller sees attr.remote. */
+	return smp_load_acquire(&conn->state) == CONN_ESTABLISHED;
+}
+
+/* Whether the handshake is still going on, and no data has come either. */
+bool ipoib_conn_half_open(const struct ipoib_conn *conn)
+{
+	return !ipoib_conn_established(conn) && !ipoib_conn_ended(conn) &&
+	       !READ_ONCE(conn->qp.received);
+}
+
+/* When it last sent or received, in jiffies. */
+unsigned long ipoib_conn_last_used(const struct ipoib_conn *conn)
+{
+	return READ_ONCE(conn->qp.last_used);
+}
+
+/* Why the connection ends, or IPOIB_END_NONE. */
+enum ipoib_end ipoib_conn_ended(const struct ipoib_conn *conn)
+{
+	return READ_ONCE(conn->end);
+}
+
+/* The same, as text for an admin. It is empty while the connection lives. */
+struct ipoib_reason ipoib_conn_end_reason(const struct ipoib_conn *conn)
+{
+	enum ib_wc_status status = READ_ONCE(conn->qp.status);
+	enum ipoib_end end = ipoib_conn_ended(conn);
+	const char *detail = NULL;
+
+	if (end == IPOIB_END_REJECTED)
+		detail = READ_ONCE(conn->rej_reason);
+	if (end == IPOIB_END_QP_FAILED && status) {
+		detail = ib_wc_status_msg(status);
+		if (status == IB_WC_RETRY_EXC_ERR)
+			end = IPOIB_END_NO_ANSWER;
+		else if (status == IB_WC_RNR_RETRY_EXC_ERR)
+			end = IPOIB_END_HUNG;
+	}
+	return (struct ipoib_reason){ ipoib_ends[end].text, detail };
+}
+
+/* Adds the figures of an established connection to those of its peer. */
+void ipoib_conn_describe(const struct ipoib_conn *conn, struct ipoib_peer_info *info)
+{
+	if (conn->attr.accepted)
+		info->accepted++;
+	else
+		info->opened++;
+	info->extended |= conn->attr.remote.extended;
+	info->tx_bytes += READ_ONCE(conn->qp.sq.bytes);
+	info->rx_bytes += READ_ONCE(conn->qp.rx_bytes);
+	info->backlog_bytes += READ_ONCE(conn->qp.sq.backlog.bytes);
+	info->last_used = ipoib_later(info->last_used, ipoib_conn_last_used(conn));
+}
+
+bool ipoib_conn_follows_route(struct ipoib_conn *conn, struct sa_path_rec *path)
+{
+	return ipoib_path_same_route(&conn->attr.path, path);
+}
+
+static void ipoib_conn_set_state(struct ipoib_conn *conn, enum conn_state state)
+{
+	struct ipoib_conn_change change = {
+		.netdev = conn->priv->netdev,
+		.attr = &conn->attr,
+		.state = ipoib_conn_states[state].reported,
+		.reason = ipoib_conn_end_reason(conn),
+	};
+
+	WARN_ON_ONCE(!(ipoib_conn_states[state].may_follow & BIT(conn->state)));
+	ipoib_trace(conn, change.netdev->name, &conn->attr.path.dgid, conn->psn,
+		    ipoib_conn_states[conn->state].reported, change.state, change.reason.what);
+	/* Pairs with ipoib_conn_established(). */
+	smp_store_release(&conn->state, state);
+	blocking_notifier_call_chain(&ipoib_conn_chain, 0, &change);
+}
+
+static void ipoib_conn_post_event(struct ipoib_conn *conn, enum conn_event event)
+{
+	if (!test_and_set_bit(event, &conn->events))
+		ipoib_kick(&conn->work);
+}
+
+/**
+ * ipoib_conn_end() - give a connection a reason to end
+ * @conn: the connection
+ * @why: the reason
+ *
+ * A later reason does not replace the first, but if it is not an orderly one,
+ * it stops the connection from waiting for packets in flight.
+ *
+ * Context: Any.
+ * Return: whether @why is the first reason.
+ */
+bool ipoib_conn_end(struct ipoib_conn *conn, enum ipoib_end why)
+{
+	bool first = cmpxchg(&conn->end, IPOIB_END_NONE, why) == IPOIB_END_NONE;
+	/* An opener sends its DREQ only when its sends are done. */
+	bool sender_done = why == IPOIB_END_PEER_CLOSED && conn->attr.accepted;
+
+	if (why == IPOIB_END_ABORTED)
+		ipoib_conn_post_event(conn, CONN_ABORTED);
+	if (!(ipoib_ends[why].flags & END_ORDERLY) || sender_done)
+		ipoib_conn_post_event(conn, CONN_STOP_LINGERING);
+	if (first)
+		ipoib_kick(&conn->work);
+	return first;
+}
+
+/* As ipoib_sendq_xmit(). */
+struct ipoib_sendq *ipoib_conn_xmit(struct ipoib_conn *conn, struct sk_buff *skb, bool more)
+{
+	return ipoib_sendq_xmit(&conn->qp.sq, skb, (struct ipoib_dest){}, more);
+}
+
+/* An established connection queues its packets, and sends none until this call. */
+void ipoib_conn_start_tx(struct ipoib_conn *conn)
+{
+	ipoib_sendq_run(&conn->qp.sq);
+}
+
+/*
+ * Makes ipoib_conn_xmit() fail from now on. Packets that were not yet posted go
+ * to @unsent, or are dropped if that is NULL. Returns the bytes sent in all.
+ */
+u64 ipoib_conn_stop_tx(struct ipoib_conn *conn, struct sk_buff_head *unsent)
+{
+	ipoib_sendq_close(&conn->qp.sq, unsent);
+	return conn->qp.sq.bytes;
+}
+
+/* The peer answers once it has delivered all that was queued before this call. */
+void ipoib_conn_send_fence(struct ipoib_conn *conn)
+{
+	clear_bit(CONN_FENCE_ANSWERED, &conn->events);
+	ipoib_sendq_fence(&conn->qp.sq);
+}
+
+bool ipoib_conn_fence_answered(const struct ipoib_conn *conn)
+{
+	return test_bit(CONN_FENCE_ANSWERED, &conn->events);
+}
+
+/* @conn waits for a fence on @other, so it counts as stalled if @other is. */
+void ipoib_conn_share_stall(struct ipoib_conn *conn, const struct ipoib_conn *other)
+{
+	ipoib_sendq_share_stall(&conn->qp.sq, &other->qp.sq);
+}
+
+/* Whether the peer has acknowledged nothing for another second. */
+bool ipoib_conn_test_and_clear_stalled(struct ipoib_conn *conn)
+{
+	return test_and_clear_bit(CONN_STALLED, &conn->events);
+}
+
+static void ipoib_conn_qp_event(struct ipoib_qp *qp, enum ipoib_qp_event event)
+{
+	struct ipoib_conn *conn = container_of(qp, struct ipoib_conn, qp);
+
+	switch (event) {
+	case IPOIB_QP_FAILED:
+		ipoib_conn_end(conn, IPOIB_END_QP_FAILED);
+		break;
+	case IPOIB_QP_HUNG:
+		ipoib_conn_end(conn, IPOIB_END_HUNG);
+		break;
+	case IPOIB_QP_STALLED:
+		ipoib_conn_post_event(conn, CONN_STALLED);
+		break;
+	case IPOIB_QP_FENCE:
+		if (conn->attr.accepted)
+			ipoib_sendq_answer_fence(&qp->sq);
+		else
+			ipoib_conn_post_event(conn, CONN_FENCE_ANSWERED);
+		break;
+	case IPOIB_QP_CAUGHT_UP:
+		break;
+	}
+}
+
+static const struct ipoib_qp_ops ipoib_conn_qp_ops = {
+	.event = ipoib_conn_qp_event,
+};
+
+static enum ipoib_end ipoib_end_from_rej(enum ib_cm_rej_reason reason)
+{
+	switch (reason) {
+	case IB_CM_REJ_INVALID_SERVICE_ID:
+		return IPOIB_END_NO_SERVICE;
+	case IB_CM_REJ_STALE_CONN:
+		return IPOIB_END_STALE;
+	default:
+		return IPOIB_END_REJECTED;
+	}
+}
+
+static int ipoib_conn_cm_event(struct ib_cm_id *id, const struct ib_cm_event *event)
+{
+	struct ipoib_conn *conn = id->context;
+
+	switch (event->event) {
+	case IB_CM_REP_RECEIVED:
+		if (ipoib_wire_get_offer(event->private_data, ipoib_params.use_extension,
+					 &conn->attr.remote))
+			ipoib_conn_post_event(conn, CONN_GOT_REP);
+		else
+			ipoib_conn_end(conn, IPOIB_END_BAD_OFFER);
+		break;
+	case IB_CM_RTU_RECEIVED:
+	case IB_CM_USER_ESTABLISHED:
+		ipoib_conn_post_event(conn, CONN_GOT_RTU);
+		break;
+	case IB_CM_REJ_RECEIVED:
+		WRITE_ONCE(conn->rej_reason, ibcm_reject_msg(event->param.rej_rcvd.reason));
+		ipoib_conn_end(conn, ipoib_end_from_rej(event->param.rej_rcvd.reason));
+		break;
+	case IB_CM_DREQ_RECEIVED:
+		ipoib_conn_end(conn, IPOIB_END_PEER_CLOSED);
+		break;
+	case IB_CM_DREP_RECEIVED:
+		/*
+		 * An extended peer answers our DREQ when its sends are done. The
+		 * in-tree driver answers at once and goes on sending until its
+		 * time-wait ends, so from a plain peer the DREP proves nothing.
+		 */
+		if (conn->attr.remote.extended)
+			ipoib_conn_post_event(conn, CONN_STOP_LINGERING);
+		break;
+	case IB_CM_REQ_ERROR:
+	case IB_CM_REP_ERROR:
+	case IB_CM_DREQ_ERROR:
+	case IB_CM_TIMEWAIT_EXIT:
+		ipoib_conn_end(conn, IPOIB_END_NO_ANSWER);
+		break;
+	default:
+		break;
+	}
+	return 0;
+}
+
+/* RFC 4755 wants our QPN and MTU in every message of the handshake, even an RTU or a REJ. */
+static struct ipoib_private_data ipoib_conn_plain_data(struct ipoib_dev *priv)
+{
+	struct ipoib_offer offer = ipoib_rc_offer(priv, false);
+	struct ipoib_private_data data;
+
+	ipoib_wire_put_offer(&data, &offer);
+	return data;
+}
+
+/* Builds the private data of our REQ or REP, and remembers which features it offers. */
+static struct ipoib_private_data ipoib_conn_make_offer(struct ipoib_conn *conn, bool extended)
+{
+	struct ipoib_offer offer = ipoib_rc_offer(conn->priv, extended);
+	struct ipoib_private_data data;
+
+	offer.lane = conn->attr.lane;
+	conn->qp.rx_features = offer.features;
+	ipoib_wire_put_offer(&data, &offer);
+	return data;
+}
+
+/* Sends a REJ on @id, and counts it. */
+void ipoib_conn_reject_req(struct ipoib_dev *priv, struct ib_cm_id *id, enum ipoib_end why)
+{
+	struct ipoib_private_data data = ipoib_conn_plain_data(priv);
+	enum ib_cm_rej_reason reason = IB_CM_REJ_NO_QP;
+
+	if (why == IPOIB_END_BAD_OFFER) {
+		ipoib_count(priv, IPOIB_RC_BAD_PRIVATE_DATA);
+		reason = IB_CM_REJ_CONSUMER_DEFINED;
+	}
+	ipoib_count(priv, IPOIB_RC_REFUSED);
+	ib_send_cm_rej(id, reason, NULL, 0, &data, sizeof(data));
+}
+
+static int ipoib_conn_send_req(struct ipoib_conn *conn)
+{
+	struct ipoib_private_data data = ipoib_conn_make_offer(conn, ipoib_params.use_extension);
+	struct ib_cm_req_param req = {
+		.primary_path = &conn->attr.path,
+		.service_id = cpu_to_be64(conn->attr.service | conn->attr.peer_qpn),
+		.qp_type = IB_QPT_RC,
+		.starting_psn = conn->psn,
+		.private_data = &data,
+		.private_data_len = sizeof(data),
+		.remote_cm_response_timeout = IPOIB_CM_TIMEOUT,
+		.local_cm_response_timeout = IPOIB_CM_TIMEOUT,
+		.max_cm_retries = IPOIB_CM_RETRIES,
+		.retry_count = IPOIB_TRANSPORT_RETRIES,
+		.rnr_retry_count = IPOIB_RNR_ENDLESS,
+		.srq = conn->priv->use_srq,
+	};
+	struct ib_cm_id *id;
+	int err;
+
+	err = ipoib_rc_create(&conn->qp, false);
+	if (err)
+		return err;
+
+	id = ib_create_cm_id(conn->priv->port->hca, ipoib_conn_cm_event, conn);
+	if (IS_ERR(id))
+		return PTR_ERR(id);
+	conn->id = id;
+
+	req.qp_num = conn->qp.ibqp->qp_num;
+	err = ib_send_cm_req(id, &req);
+	if (err)
+		return err;
+
+	ipoib_conn_set_state(conn, CONN_REQUESTED);
+	return 0;
+}
+
+static int ipoib_conn_start_qp(struct ipoib_conn *conn)
+{
+	return ipoib_rc_start(&conn->qp, conn->id, conn->psn, &conn->attr.path, &conn->attr.remote);
+}
+
+static int ipoib_conn_send_rtu(struct ipoib_conn *conn)
+{
+	struct ipoib_private_data data = ipoib_conn_plain_data(conn->priv);
+	int err;
+
+	err = ipoib_conn_start_qp(conn);
+	if (err)
+		return err;
+	err = ib_send_cm_rtu(conn->id, &data, sizeof(data));
+	if (err)
+		return err;
+
+	ipoib_count(conn->priv, IPOIB_RC_CONNECTS);
+	ipoib_conn_set_state(conn, CONN_ESTABLISHED);
+	return 0;
+}
+
+/* Data may overtake the RTU, so the QP is in RTS and has its buffers before the REP leaves. */
+static int ipoib_conn_send_rep(struct ipoib_conn *conn)
+{
+	struct ipoib_private_data data = ipoib_conn_make_offer(conn, conn->attr.remote.extended);
+	struct ib_cm_rep_param rep = {
+		.starting_psn = conn->psn,
+		.private_data = &data,
+		.private_data_len = sizeof(data),
+		.rnr_retry_count = IPOIB_RNR_ENDLESS,
+		.srq = conn->priv->use_srq,
+	};
+	int err;
+
+	err = ipoib_rc_create(&conn->qp, true);
+	if (err)
+		return err;
+	err = ipoib_conn_start_qp(conn);
+	if (err)
+		return err;
+	ipoib_conn_start_tx(conn);
+
+	rep.qp_num = conn->qp.ibqp->qp_num;
+	WRITE_ONCE(conn->qp.last_used, jiffies);
+	err = ib_send_cm_rep(conn->id, &rep);
+	if (err)
+		return err;
+
+	ipoib_count(conn->priv, IPOIB_RC_ACCEPTS);
+	ipoib_conn_set_state(conn, CONN_REPLIED);
+	ipoib_run_at(&conn->work, jiffies + IPOIB_RTU_CHECK);
+	return 0;
+}
+
+static void ipoib_conn_await_rtu(struct ipoib_conn *conn)
+{
+	if (test_bit(CONN_GOT_RTU, &conn->events)) {
+		ipoib_conn_set_state(conn, CONN_ESTABLISHED);
+		return;
+	}
+
+	/* The RTU can be lost. Data from the peer proves just as well that it got our REP. */
+	if (READ_ONCE(conn->qp.received))
+		ib_cm_notify(conn->id, IB_EVENT_COMM_EST);
+	ipoib_run_at(&conn->work, jiffies + IPOIB_RTU_CHECK);
+}
+
+/* Takes the next step of the handshake, if the event that it waits for has come. */
+static int ipoib_conn_handshake(struct ipoib_conn *conn)
+{
+	switch (conn->state) {
+	case CONN_OPENING:
+		return ipoib_conn_send_req(conn);
+	case CONN_REQUESTED:
+		if (test_and_clear_bit(CONN_GOT_REP, &conn->events))
+			return ipoib_conn_send_rtu(conn);
+		return 0;
+	case CONN_ADMITTING:
+		if (test_and_clear_bit(CONN_ADMITTED, &conn->events))
+			return ipoib_conn_send_rep(conn);
+		return 0;
+	case CONN_REPLIED:
+		ipoib_conn_await_rtu(conn);
+		return 0;
+	default:
+		return 0;
+	}
+}
+
+static void ipoib_conn_count_end(struct ipoib_conn *conn)
+{
+	struct ipoib_dev *priv = conn->priv;
+
+	switch (conn->end) {
+	case IPOIB_END_IDLE:
+	case IPOIB_END_HALF_OPEN:
+		ipoib_count(priv, IPOIB_RC_REAPED);
+		break;
+	case IPOIB_END_EVICTED:
+		ipoib_count(priv, IPOIB_RC_EVICTED);
+		break;
+	case IPOIB_END_NO_SERVICE:
+	case IPOIB_END_STALE:
+	case IPOIB_END_REJECTED:
+		ipoib_count(priv, IPOIB_RC_REJECTED);
+		break;
+	case IPOIB_END_QP_FAILED:
+	case IPOIB_END_HUNG:
+	case IPOIB_END_NO_ANSWER:
+	case IPOIB_END_NO_RESOURCES:
+		ipoib_count(priv, IPOIB_RC_FAILED);
+		break;
+	default:
+		break;
+	}
+}
+
+static void ipoib_conn_begin_close(struct ipoib_conn *conn)
+{
+	bool linger;
+
+	/* The QP's error event can overtake the completion that says what went wrong. */
+	if (conn->end == IPOIB_END_QP_FAILED && ipoib_sendq_busy(&conn->qp.sq))
+		ipoib_channel_wait(conn->qp.ch, &conn->qp.sq.failed, jiffies + IPOIB_CONN_TICK);
+
+	ipoib_conn_count_end(conn);
+	if (conn->state == CONN_ADMITTING || conn->end == IPOIB_END_BAD_OFFER)
+		ipoib_conn_reject_req(conn->priv, conn->id, conn->end);
+
+	/*
+	 * An orderly end loses no packet. An opener lingers to finish its sends.
+	 * An acceptor sends a DREQ, and lingers to receive until the peer stops.
+	 */
+	if (test_bit(CONN_STOP_LINGERING, &conn->events))
+		linger = false;
+	else if (conn->attr.accepted)
+		linger = !ib_send_cm_dreq(conn->id, NULL, 0);
+	else
+		linger = conn->state == CONN_ESTABLISHED;
+	if (!linger)
+		set_bit(CONN_STOP_LINGERING, &conn->events);
+
+	conn->ops->closing(conn->context);
+	WRITE_ONCE(conn->closing_since, jiffies);
+	ipoib_conn_set_state(conn, CONN_CLOSING);
+}
+
+/* How long a closing connection keeps its QP. */
+static unsigned long ipoib_conn_linger_time(struct ipoib_conn *conn)
+{
+	/*
+	 * The peer still has an old connection from this QPN. HCAs reuse the
+	 * lowest free number, so the next attempt would get the same QPN and the
+	 * same REJ if we freed it now.
+	 */
+	if (conn->end == IPOIB_END_STALE && !test_bit(CONN_ABORTED, &conn->events))
+		return IPOIB_STALE_LINGER;
+
+	if (test_bit(CONN_STOP_LINGERING, &conn->events))
+		return 0;
+	if (conn->attr.accepted)
+		return IPOIB_RECEIVER_LINGER;
+	if (ipoib_sendq_busy(&conn->qp.sq))
+		return IPOIB_SENDER_LINGER;
+	/* No completion will tell when the last unsignalled sends are done. */
+	return IPOIB_CONN_TICK;
+}
+
+/*
+ * The work item frees the connection that it belongs to. That is safe only when
+ * nothing can queue the work item again, so each source is cut off in turn:
+ *
+ * - The owner has released the connection already.
+ * - Destroying the CM ID waits for its callbacks.
+ * - ipoib_qp_quiesce() ends with a grace period, after which neither NAPI nor a
+ *   sender can hold a pointer to the QP.
+ * - Destroying the QP stops its events and its progress timer.
+ * - ->destroyed() takes the connection out of the table, where the reaper and
+ *   admins find it.
+ *
+ * Any of them may have queued the work item once more, so that is cancelled last.
+ */
+static void ipoib_conn_free(struct ipoib_conn *conn)
+{
+	if (conn->id)
+		ib_destroy_cm_id(conn->id);
+	ipoib_qp_quiesce(&conn->qp);
+	ipoib_qp_destroy(&conn->qp);
+
+	/* Link-down waits only for this call, so the interface may be gone after it. */
+	conn->ops->destroyed(conn->context);
+
+	cancel_delayed_work(&conn->work);
+	kfree(conn);
+}
+
+/* Returns whether there is an owner. */
+static bool ipoib_conn_kick_owner(struct ipoib_conn *conn)
+{
+	bool owned;
+
+	spin_lock_bh(&conn->owner_lock);
+	owned = conn->owner;
+	if (owned)
+		ipoib_kick(conn->owner);
+	spin_unlock_bh(&conn->owner_lock);
+	return owned;
+}
+
+static void ipoib_conn_work(struct work_struct *work)
+{
+	struct ipoib_conn *conn = container_of(work, struct ipoib_conn, work.work);
+	/* Memory reclaim may be waiting for this very connection, to write to NFS. */
+	unsigned int noio = memalloc_noio_save();
+	bool owned;
+
+	if (!ipoib_conn_ended(conn) && ipoib_conn_handshake(conn))
+		ipoib_conn_end(conn, IPOIB_END_NO_RESOURCES);
+	if (ipoib_conn_ended(conn) && conn->state != CONN_CLOSING)
+		ipoib_conn_begin_close(conn);
+
+	owned = ipoib_conn_kick_owner(conn);
+	if (conn->state == CONN_CLOSING && !owned) {
+		if (jiffies - READ_ONCE(conn->closing_since) < ipoib_conn_linger_time(conn))
+			ipoib_run_at(&conn->work, jiffies + IPOIB_CONN_TICK);
+		else
+			ipoib_conn_free(conn);
+	}
+	memalloc_noio_restore(noio);
+}
+
+/**
+ * ipoib_conn_create() - allocate a connection
+ * @priv: the interface
+ * @attr: the connection's attributes; its LID and time of creation are filled in here
+ * @ring_budget: what the growth of its receive ring is charged to, if it has one
+ * @ops: callbacks
+ * @context: their argument
+ *
+ * The caller goes on with ipoib_conn_open() or ipoib_conn_take_req().
+ *
+ * Return: the connection, or NULL.
+ */
+struct ipoib_conn *ipoib_conn_create(struct ipoib_dev *priv, const struct ipoib_conn_attr *attr,
+				     struct ipoib_budget *ring_budget,
+				     const struct ipoib_conn_ops *ops, void *context)
+{
+	struct ipoib_conn *conn = kzalloc(sizeof(*conn), GFP_NOIO);
+
+	if (!conn)
+		return NULL;
+
+	conn->priv = priv;
+	conn->ops = ops;
+	conn->context = context;
+	conn->attr = *attr;
+	conn->attr.lid = ntohl(sa_path_get_dlid(&conn->attr.path));
+	conn->attr.created = jiffies;
+	conn->state = attr->accepted ? CONN_ADMITTING : CONN_OPENING;
+	/* QPNs are reused, and only the PSN keeps out the packets of an earlier connection. */
+	conn->psn = get_random_u32() & IPOIB_PSN_MASK;
+	spin_lock_init(&conn->owner_lock);
+	INIT_DELAYED_WORK(&conn->work, ipoib_conn_work);
+	ipoib_qp_init(&conn->qp, &priv->channels[attr->channel], &ipoib_conn_qp_ops);
+	conn->qp.ring_budget = ring_budget;
+	return conn;
+}
+
+/* Starts the handshake, or fails in the usual way if there is no memory for a receive ring. */
+void ipoib_conn_open(struct ipoib_conn *conn, struct delayed_work *owner, bool has_memory)
+{
+	conn->owner = owner;
+	if (has_memory)
+		ipoib_kick(&conn->work);
+	else
+		ipoib_conn_end(conn, IPOIB_END_NO_RESOURCES);
+}
+
+/* From the handler of a REQ. It is answered at ipoib_conn_accept() or ipoib_conn_end(). */
+void ipoib_conn_take_req(struct ipoib_conn *conn, struct ib_cm_id *id)
+{
+	conn->id = id;
+	id->context = conn;
+	id->cm_handler = ipoib_conn_cm_event;
+}
+
+void ipoib_conn_accept(struct ipoib_conn *conn)
+{
+	/* The time that the REQ has waited must not make it look idle, and fit for eviction. */
+	WRITE_ONCE(conn->qp.last_used, jiffies);
+	ipoib_conn_post_event(conn, CONN_ADMITTED);
+}
+
+/*
+ * Lets an opened connection be freed. The owner has seen it end, has called
+ * ipoib_conn_stop_tx(), and has removed every pointer by which senders find it.
+ */
+void ipoib_conn_release(struct ipoib_conn *conn)
+{
+	spin_lock_bh(&conn->owner_lock);
+	conn->owner = NULL;
+	/* The last packets were posted only now, so their time to finish starts here. */
+	WRITE_ONCE(conn->closing_since, jiffies);
+	ipoib_kick(&conn->work);
+	spin_unlock_bh(&conn->owner_lock);
+}

@@ -1,0 +1,117 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* One RC connection (RFC 4755), which we either opened or accepted. */
+#ifndef IPOIB_CONN_H
+#define IPOIB_CONN_H
+
+#include <rdma/ib_cm.h>
+
+#include "common/snapshot.h"
+
+struct ipoib_budget;
+struct ipoib_conn;
+struct ipoib_sendq;
+
+/* Why a connection ends. The first reason that it is given stands. */
+enum ipoib_end {
+	IPOIB_END_NONE,
+	IPOIB_END_IDLE,
+	IPOIB_END_EVICTED,
+	IPOIB_END_OUTDATED,
+	IPOIB_END_RESET,
+	IPOIB_END_PEER_CLOSED,
+	IPOIB_END_ABORTED,
+	IPOIB_END_HALF_OPEN,
+	IPOIB_END_NO_ANSWER,
+	IPOIB_END_NO_SERVICE,
+	IPOIB_END_STALE,
+	IPOIB_END_REJECTED,
+	IPOIB_END_REFUSED,
+	IPOIB_END_BAD_OFFER,
+	IPOIB_END_NO_RESOURCES,
+	IPOIB_END_QP_FAILED,
+	IPOIB_END_HUNG,
+};
+
+/**
+ * struct ipoib_conn_attr - what a connection is; anyone may read it
+ * @path: the route to the peer
+ * @lid: the peer's LID, from @path
+ * @peer_qpn: the UD QPN in the peer's link address
+ * @service: the prefix of the service ID that we ask for, if we open it
+ * @remote: the peer's offer; if we open the connection, valid once it is established
+ * @created: when it was created, in jiffies
+ * @channel: the channel that polls it
+ * @lane: the TX queue that we open it for
+ * @accepted: whether the peer opened it
+ */
+struct ipoib_conn_attr {
+	struct sa_path_rec path;
+	u32 lid;
+	u32 peer_qpn;
+	u64 service;
+	struct ipoib_offer remote;
+	unsigned long created;
+	unsigned int channel;
+	u8 lane;
+	bool accepted;
+};
+
+/**
+ * struct ipoib_conn_ops - what a connection tells its creator, from its work item
+ * @closing: it has ended, though it may receive for a few seconds more
+ * @destroyed: its QP and buffers are gone; nothing may use it once this returns
+ */
+struct ipoib_conn_ops {
+	void (*closing)(void *context);
+	void (*destroyed)(void *context);
+};
+
+/* ipoib_conn_chain is called with this at each change of a connection's state. */
+struct ipoib_conn_change {
+	struct net_device *netdev;
+	const struct ipoib_conn_attr *attr;
+	enum ipoib_conn_state state;
+	struct ipoib_reason reason;
+};
+
+extern struct blocking_notifier_head ipoib_conn_chain;
+
+/* For the table of connections */
+struct ipoib_conn *ipoib_conn_create(struct ipoib_dev *priv, const struct ipoib_conn_attr *attr,
+				     struct ipoib_budget *ring_budget,
+				     const struct ipoib_conn_ops *ops, void *context);
+void ipoib_conn_open(struct ipoib_conn *conn, struct delayed_work *owner, bool has_memory);
+void ipoib_conn_take_req(struct ipoib_conn *conn, struct ib_cm_id *id);
+void ipoib_conn_accept(struct ipoib_conn *conn);
+void ipoib_conn_reject_req(struct ipoib_dev *priv, struct ib_cm_id *id, enum ipoib_end why);
+
+/* For the peer that owns an opened connection */
+struct ipoib_sendq *ipoib_conn_xmit(struct ipoib_conn *conn, struct sk_buff *skb, bool more);
+void ipoib_conn_start_tx(struct ipoib_conn *conn);
+u64 ipoib_conn_stop_tx(struct ipoib_conn *conn, struct sk_buff_head *unsent);
+void ipoib_conn_send_fence(struct ipoib_conn *conn);
+bool ipoib_conn_fence_answered(const struct ipoib_conn *conn);
+void ipoib_conn_share_stall(struct ipoib_conn *conn, const struct ipoib_conn *other);
+bool ipoib_conn_test_and_clear_stalled(struct ipoib_conn *conn);
+bool ipoib_conn_follows_route(struct ipoib_conn *conn, struct sa_path_rec *path);
+void ipoib_conn_release(struct ipoib_conn *conn);
+
+/* For anyone */
+bool ipoib_conn_end(struct ipoib_conn *conn, enum ipoib_end why);
+const struct ipoib_conn_attr *ipoib_conn_attr(const struct ipoib_conn *conn);
+bool ipoib_conn_established(const struct ipoib_conn *conn);
+bool ipoib_conn_half_open(const struct ipoib_conn *conn);
+unsigned long ipoib_conn_last_used(const struct ipoib_conn *conn);
+enum ipoib_end ipoib_conn_ended(const struct ipoib_conn *conn);
+struct ipoib_reason ipoib_conn_end_reason(const struct ipoib_conn *conn);
+void ipoib_conn_describe(const struct ipoib_conn *conn, struct ipoib_peer_info *info);
+
+bool ipoib_end_is_local(enum ipoib_end end);
+bool ipoib_end_is_error(enum ipoib_end end);
+
+static inline bool ipoib_conn_idle_for(const struct ipoib_conn *conn, unsigned long time)
+{
+	return time_after(jiffies, ipoib_conn_last_used(conn) + time);
+}
+
+#endif

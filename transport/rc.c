@@ -1,0 +1,206 @@
+// SPDX-License-Identifier: GPL-2.0
+/* Builds the RC queue pair of a connection. Packets leave only on those that we opened. */
+
+#include "common/stats.h"
+#include "queue/rx.h"
+#include "transport/rc.h"
+
+/* An accepted connection sends only answers to fences. */
+#define IPOIB_FENCE_SLOTS	4
+
+/* Without an SRQ, the ring of an accepted connection starts with this many buffers. */
+#define IPOIB_ACCEPTED_BUFFERS	6
+
+/* The RFC lets a peer send on a connection that we opened, but none is known to. */
+#define IPOIB_OPENED_BUFFERS	1
+#define IPOIB_OPENED_RECV_RING	16
+
+/* Half of the SRQ of Linux's driver, which answers an empty one with a 655 ms wait. */
+#define IPOIB_PLAIN_WINDOW	128
+
+/* 537 ms: with 7 retries this outlasts the second that a switch may hold a packet. */
+#define IPOIB_ACK_TIMEOUT	17
+/* OpenSM's default. An SM that gives more knows of a long link. */
+#define IPOIB_USUAL_LIFE_TIME	18
+
+void ipoib_rc_probe_hca(struct ipoib_dev *priv)
+{
+	struct ib_device *hca = priv->port->hca;
+	u32 sges;
+
+	priv->use_srq = ipoib_params.use_srq && hca->ops.create_srq && hca->attrs.max_srq > 0 &&
+			hca->attrs.max_srq_wr > IPOIB_MIN_RECV_RING && hca->attrs.max_srq_sge > 0;
+	sges = priv->use_srq ? hca->attrs.max_srq_sge : hca->attrs.max_recv_sge;
+	priv->rc_buffer_size = min_t(u64, (u64)sges * IPOIB_SMALL_PIECE, IPOIB_MAX_RC_BUFFER);
+	priv->send_ring = min_t(u32, ipoib_params.send_queue_size, ipoib_rc_max_send_ring(priv));
+	priv->recv_ring = min_t(u32, ipoib_params.recv_queue_size, ipoib_rc_max_recv_ring(priv));
+}
+
+u32 ipoib_rc_max_mtu(const struct ipoib_dev *priv)
+{
+	return priv->rc_buffer_size - sizeof(struct ipoib_ext_header);
+}
+
+u32 ipoib_rc_max_send_ring(const struct ipoib_dev *priv)
+{
+	/* One work request is kept for the drain marker. */
+	return rounddown_pow_of_two(min_t(u32, priv->port->hca->attrs.max_qp_wr - 1,
+					  IPOIB_MAX_RING));
+}
+
+u32 ipoib_rc_max_recv_ring(const struct ipoib_dev *priv)
+{
+	const struct ib_device_attr *hca = &priv->port->hca->attrs;
+	u32 max = min_t(u32, hca->max_qp_wr, IPOIB_MAX_RING);
+
+	return rounddown_pow_of_two(priv->use_srq ? min_t(u32, max, hca->max_srq_wr) : max);
+}
+
+static u32 ipoib_rc_first_buffers(bool accepted)
+{
+	return accepted ? IPOIB_ACCEPTED_BUFFERS : IPOIB_OPENED_BUFFERS;
+}
+
+/* The receive memory that a new connection needs for itself. */
+long ipoib_rc_first_ring_bytes(const struct ipoib_dev *priv, bool accepted)
+{
+	return priv->use_srq ? 0 : (long)ipoib_rc_first_buffers(accepted) * priv->rc_buffer_size;
+}
+
+struct ipoib_offer ipoib_rc_offer(struct ipoib_dev *priv, bool extended)
+{
+	struct ipoib_offer offer = {
+		.qpn = priv->qpn,
+		.mtu = ipoib_rc_max_mtu(priv),
+		.extended = extended,
+		.features = IPOIB_FEATURE_LANES,
+	};
+
+	if (READ_ONCE(priv->netdev->features) & NETIF_F_RXCSUM)
+		offer.features |= IPOIB_FEATURE_CSUM | IPOIB_FEATURE_GSO;
+	return offer;
+}
+
+static int ipoib_rc_create_qp(struct ipoib_qp *qp, u32 send_ring, u32 send_sges, u32 srq_size,
+			      u32 recv_ring)
+{
+	struct ipoib_dev *priv = qp->ch->priv;
+	struct ib_qp_init_attr attr = {
+		.qp_type = IB_QPT_RC,
+		.cap.max_send_wr = send_ring,
+		.cap.max_send_sge = min_t(u32, send_sges, priv->port->hca->attrs.max_send_sge),
+	};
+	int err;
+
+	if (priv->use_srq) {
+		err = ipoib_qp_use_srq(qp, srq_size);
+		if (err)
+			return err;
+	} else {
+		attr.cap.max_recv_wr = recv_ring;
+		attr.cap.max_recv_sge = ipoib_buffer_sges(priv->rc_buffer_size);
+	}
+	return ipoib_qp_create(qp, &attr);
+}
+
+/* ipoib_qp_quiesce() and ipoib_qp_destroy() undo this, failed or not. */
+int ipoib_rc_create(struct ipoib_qp *qp, bool accepted)
+{
+	u32 buffers = ipoib_rc_first_buffers(accepted);
+	struct ipoib_dev *priv = qp->ch->priv;
+	u32 recv_ring = READ_ONCE(priv->recv_ring);
+	struct ipoib_recvq *rq;
+	int err;
+
+	qp->traffic = &priv->stats->rc[qp->ch->index];
+	if (accepted)
+		err = ipoib_rc_create_qp(qp, IPOIB_FENCE_SLOTS, 1, recv_ring, recv_ring);
+	else
+		err = ipoib_rc_create_qp(qp, READ_ONCE(priv->send_ring), IPOIB_MAX_SEND_SGE,
+					 recv_ring, min_t(u32, recv_ring, IPOIB_OPENED_RECV_RING));
+	if (err)
+		return err;
+
+	if (!priv->use_srq) {
+		rq = ipoib_recvq_create_ring(qp, priv->rc_buffer_size, qp->cap.max_recv_wr,
+					     buffers);
+		if (IS_ERR(rq))
+			return PTR_ERR(rq);
+		qp->rq = rq;
+	}
+	return ipoib_sendq_alloc(&qp->sq, qp->cap.max_send_wr, !accepted);
+}
+
+static int ipoib_rc_modify(struct ipoib_qp *qp, struct ib_cm_id *id, enum ib_qp_state state,
+			   u32 psn, const struct sa_path_rec *path)
+{
+	struct ib_qp_attr attr = { .qp_state = state };
+	int err, mask;
+
+	err = ib_cm_init_qp_attr(id, &attr, &mask);
+	if (err)
+		return err;
+
+	/* The CM proposes remote write access, an RNR wait of 655 ms and 2 s for an ACK. */
+	attr.qp_access_flags = 0;
+	attr.min_rnr_timer = IB_RNR_TIMER_000_64;
+	if (path->packet_life_time <= IPOIB_USUAL_LIFE_TIME)
+		attr.timeout = IPOIB_ACK_TIMEOUT;
+	/* It learns this only when the REP is sent. */
+	attr.rq_psn = psn;
+	return ib_modify_qp(qp->ibqp, &attr, mask);
+}
+
+/*
+ * Takes the QP to RTS, expecting @psn, and posts its buffers. Some firmware
+ * flushes nothing from a QP that stopped short of RTS, so they go in last.
+ * The send queue is left paused.
+ */
+int ipoib_rc_start(struct ipoib_qp *qp, struct ib_cm_id *id, u32 psn,
+		   const struct sa_path_rec *path, const struct ipoib_offer *remote)
+{
+	u32 window = remote->extended ? IPOIB_MAX_RING : IPOIB_PLAIN_WINDOW;
+	struct ipoib_limits limits = {
+		.mtu = remote->mtu,
+		.max_frags = qp->cap.max_send_sge - 1,
+		.partial_ipv4 = remote->features & IPOIB_FEATURE_CSUM,
+		.partial_ipv6 = remote->features & IPOIB_FEATURE_CSUM,
+		.whole_gso = remote->features & IPOIB_FEATURE_GSO,
+	};
+	int err;
+
+	qp->extended = remote->extended;
+	err = ipoib_rc_modify(qp, id, IB_QPS_INIT, psn, path) ?:
+	      ipoib_rc_modify(qp, id, IB_QPS_RTR, psn, path) ?:
+	      ipoib_rc_modify(qp, id, IB_QPS_RTS, psn, path);
+	if (err)
+		return err;
+
+	qp->ready = true;
+	ipoib_sendq_open(&qp->sq, &limits, window, 0);
+	return ipoib_recvq_fill(qp->rq);
+}
+
+static void ipoib_rc_ignore_event(struct ipoib_qp *qp, enum ipoib_qp_event event)
+{
+}
+
+/* Whether the HCA will make connections with rings of these sizes. */
+int ipoib_rc_try_sizes(struct ipoib_dev *priv, u32 send_ring, u32 recv_ring)
+{
+	static const struct ipoib_qp_ops ops = { .event = ipoib_rc_ignore_event };
+	struct ipoib_qp *qp = kzalloc(sizeof(*qp), GFP_KERNEL);
+	int err;
+
+	if (!qp)
+		return -ENOMEM;
+
+	ipoib_qp_init(qp, &priv->channels[0], &ops);
+	err = ipoib_rc_create_qp(qp, send_ring, IPOIB_MAX_SEND_SGE, recv_ring, recv_ring);
+	if (!err && qp->cap.max_send_wr < send_ring)
+		err = -ENOSPC;
+	ipoib_qp_quiesce(qp);
+	ipoib_qp_destroy(qp);
+	kfree(qp);
+	return err;
+}

@@ -1,0 +1,45 @@
+/* SPDX-License-Identifier: GPL-2.0 WITH Linux-syscall-note */
+/* The names of each enum's values, in order, for the initializer of an array. */
+/* Generated from Documentation/ipoib.yaml by "make uapi": do not edit. */
+#ifndef _UAPI_IPOIB_NAMES_H
+#define _UAPI_IPOIB_NAMES_H
+
+#define IPOIB_LINK_STATE_NAMES \
+	"down", "hca-failed", "no-cable", "no-sm", "no-pkey", "no-gid", "joining", "sa-silent", \
+	"no-group", "rate-mismatch", "mtu-mismatch", "join-refused", "up"
+
+#define IPOIB_PEER_STATE_NAMES \
+	"resolving", "idle", "connecting", "connected", "fallback", "retrying", "dead", \
+	"passive"
+
+#define IPOIB_CONN_STATE_NAMES \
+	"opening", "requested", "admitting", "replied", "established", "closing"
+
+#define IPOIB_GROUP_STATE_NAMES \
+	"waiting", "joining", "joined"
+
+#define IPOIB_PATH_STATE_NAMES \
+	"settled", "wanted", "asking", "answered"
+
+#define IPOIB_TRANSPORT_NAMES \
+	"none", "ud", "rc"
+
+#define IPOIB_WHY_UD_NAMES \
+	"datagram-mode", "peer-lacks-rc", "not-needed-yet", "connection-failed"
+
+#define IPOIB_FORMAT_NAMES \
+	"plain", "extended"
+
+#define IPOIB_ROLE_NAMES \
+	"opener", "acceptor"
+
+#define IPOIB_MEMBERSHIP_NAMES \
+	"send-only", "full"
+
+#define IPOIB_RECEIVE_NAMES \
+	"rings", "srq"
+
+#define IPOIB_MODE_NAMES \
+	"datagram", "connected"
+
+#endif
