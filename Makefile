@@ -181,7 +181,7 @@ help:
 	@echo '    PARTS=costs|faults  only packet costs, or only recovery; CASES=scale:* for scale'
 	@echo 'make profile      show where the instructions go'
 	@echo 'make hardware-build  build the driver and the traffic tools for a two-host run'
-	@echo 'make hardware-test   test between two real hosts. SWAPS THEIR DRIVER: see Documentation/hardware.md'
+	@echo 'make hardware-test   test between two real hosts. SWAPS THEIR DRIVER: see Documentation/admin/hardware.md'
 	@echo 'make lint         run the linters, and compile for every kernel with W=1'
 	@echo 'make uapi         generate the headers in uapi/ from the netlink specification'
 	@echo 'make setup        install QEMU and mmdebstrap, and make the guest root'

@@ -11,7 +11,7 @@
 # documented HEADING: the names in the first column of that section's tables
 # shellcheck disable=SC2016
 documented() {
-	sed -n "/^## $1/,/^## /p" Documentation/reference.md | awk -F'|' 'NF > 2 { print $2 }' |
+	sed -n "/^## $1/,/^## /p" Documentation/admin/reference.md | awk -F'|' 'NF > 2 { print $2 }' |
 		grep -o '`[^`]*`' | tr -d '`' | sort -u
 }
 

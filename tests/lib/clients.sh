@@ -4,7 +4,7 @@
 # which stays in the initial namespace, with the manual's own examples.
 . tests/lib/faults.sh
 
-MANUAL=$(<Documentation/configuration.md)
+MANUAL=$(<Documentation/admin/configuration.md)
 LEASE=198.18.0.77
 installed=()
 

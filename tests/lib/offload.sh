@@ -3,7 +3,7 @@
 # What the tests of the extension add to tests/lib/common.sh. They run at MTU 2044.
 . tests/lib/common.sh
 
-# Places in CM private data; see Documentation/wire-extension.md.
+# Places in CM private data; see Documentation/developer/wire-extension.md.
 # shellcheck disable=SC2034
 MAGIC=12 VERSION=20 FEATURES=24 BUFFER_SIZE=28
 
