@@ -85,13 +85,15 @@ install-source:
 install-ipoibctl: ipoibctl
 	$(MAKE) $(IPOIBCTL) install
 
+# The lab's root has neither the builder's environment nor their user name.
 deb:
 ifneq ($(shell command -v dh_dkms),)
 	scripts/build-deb
 else
 	@echo "dh-dkms is not installed: building the package in the lab's Debian 12 root."
 	@tests/lab/setup
-	@bash -c '. tests/lab/host.sh && in_root scripts/build-deb'
+	@bash -c '. tests/lab/host.sh && builder=$$(scripts/deb-maintainer) && \
+		in_root env "DEBEMAIL=$$builder" scripts/build-deb'
 endif
 
 uapi: setup
@@ -163,7 +165,7 @@ help:
 	@echo 'make uninstall    remove them, which brings back the in-tree driver'
 	@echo 'make dkms-install, make dkms-uninstall'
 	@echo '                  the same through DKMS, which follows kernel updates'
-	@echo 'make deb          build the package ipoib-cm-dkms in build/deb'
+	@echo 'make deb          build the package ipoib-cm-dkms in build/deb; DEBFULLNAME, DEBEMAIL'
 	@echo 'make demo         set up the lab, and show IP over RC in a guest'
 	@echo 'make test         run the tests on Linux 6.1, 6.12 and the newest backport'
 	@echo '    T="NAME..."     only these tests; patterns work'
