@@ -40,3 +40,29 @@ function gain(row, driver) {
 		return "-"
 	return sprintf("%.2fx", figure[row, "debian"] / figure[row, driver])
 }
+
+function verdict(met) {
+	if (met)
+		met_count++
+	else
+		missed_count++
+	return met ? "met" : "MISSED"
+}
+
+# The row's target and whether it is met, as text. Each call counts the verdict.
+function judge(row,    ours, part, ratio) {
+	if (target[row] == "-" || !has(row, "ours"))
+		return "-"
+	ours = figure[row, "ours"]
+	if (target[row] ~ /x$/) {
+		if (!has(row, "debian"))
+			return "-"
+		return "gain >= " target[row] ": " verdict(figure[row, "debian"] >= ours * target[row])
+	}
+	if (split(target[row], part, "*") == 1)
+		return "<= " target[row] ": " verdict(ours + 0 <= target[row] + 0)
+	if (!has(part[2], "ours"))
+		return "-"
+	ratio = ours / figure[part[2], "ours"]
+	return sprintf("%.2f of %s, <= %s: %s", ratio, part[2], part[1], verdict(ratio <= part[1] + 0))
+}

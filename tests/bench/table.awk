@@ -1,30 +1,5 @@
 # SPDX-License-Identifier: GPL-2.0
-# Print a run as Markdown tables, after figures.awk. Fails if a target is missed.
-
-function verdict(met) {
-	if (met)
-		met_count++
-	else
-		missed_count++
-	return met ? "met" : "MISSED"
-}
-
-function judge(row,    ours, part, ratio) {
-	if (target[row] == "-" || !has(row, "ours"))
-		return "-"
-	ours = figure[row, "ours"]
-	if (target[row] ~ /x$/) {
-		if (!has(row, "debian"))
-			return "-"
-		return "gain >= " target[row] ": " verdict(figure[row, "debian"] >= ours * target[row])
-	}
-	if (split(target[row], part, "*") == 1)
-		return "<= " target[row] ": " verdict(ours + 0 <= target[row] + 0)
-	if (!has(part[2], "ours"))
-		return "-"
-	ratio = ours / figure[part[2], "ours"]
-	return sprintf("%.2f of %s, <= %s: %s", ratio, part[2], part[1], verdict(ratio <= part[1] + 0))
-}
+# Print a run for the terminal, after figures.awk. Fails if a target is missed.
 
 function line(work, row, ours, debian, veth, our_gain, veth_gain, result) {
 	printf "| %-39s | %-17s | %6s | %6s | %6s | %6s | %6s | %-29s |\n",

@@ -1,0 +1,62 @@
+# SPDX-License-Identifier: GPL-2.0
+# Print a whole run as Markdown, after figures.awk: every table under its heading,
+# and then the missed targets. With only="ROW...", print one table of those rows.
+
+function cells(name, ours, debian, our_gain, veth) {
+	return "| " name " | " ours " |" (with_debian ? " " debian " |" : "") \
+	       (with_gain ? " " our_gain " |" : "") (with_veth ? " " veth " |" : "")
+}
+
+# A column that would be empty is left out.
+function print_table(names,    list, count, row, rule, i) {
+	count = split(names, list, " ")
+	with_debian = with_gain = with_veth = 0
+	for (i = 1; i <= count; i++) {
+		with_debian += has(list[i], "debian")
+		with_gain += gain(list[i], "ours") != "-"
+		with_veth += !only && has(list[i], "veth")
+	}
+
+	rule = cells("---", "--:", "--:", "--:", "--:")
+	gsub(/ /, "", rule)
+	printf "\n%s\n%s\n", cells("Work", "This driver", "In-tree", "Gain", "veth"), rule
+	for (i = 1; i <= count; i++) {
+		row = list[i]
+		print cells(title[row], shown(row, "ours"), shown(row, "debian"), gain(row, "ours"),
+			    shown(row, "veth"))
+	}
+	print ""
+}
+
+function print_tables(    names, i) {
+	print ""
+	for (i = 1; i <= row_count; i++) {
+		names = names " " rows[i]
+		if (table[rows[i + 1]] == table[rows[i]])
+			continue
+		print "### " table[rows[i]]
+		print_table(names)
+		names = ""
+	}
+}
+
+function print_targets(    missed, result, i) {
+	for (i = 1; i <= row_count; i++) {
+		result = judge(rows[i])
+		if (sub(/: MISSED$/, "", result))
+			missed = missed sprintf("- Missed by `%s`: %s\n", rows[i], result)
+	}
+	printf "This run meets %d of the %d targets in `tests/bench/rows`.\n\n", met_count,
+	       met_count + missed_count
+	if (missed)
+		print missed
+}
+
+END {
+	if (only) {
+		print_table(only)
+	} else {
+		print_tables()
+		print_targets()
+	}
+}
