@@ -1,19 +1,25 @@
 #!/bin/bash
 # SPDX-License-Identifier: GPL-2.0
-# Flows move to a new connection only when the peer has answered the fence. A slow
-# machine can only lengthen the wait that this test measures.
+# Flows move to a new connection when the peer has answered the fence: not before, and
+# not only because the wait for an answer has run out. To tell these apart, time is
+# counted in instructions. The second CPU stays offline, and only allows a second channel.
 #
-# cpus: 4
+# cpus: 2
+# kernel-args: maxcpus=1
+# clock: instructions
 # kernels: 6.12
 # profiles: mellanox
 # srq: 1
 . tests/lib/common.sh
 
-DELAY_MS=3000
+DELAY_MS=2000
+FENCE_TIMEOUT_MS=5000
 
 two_channels_send() {
-	on a ethtool -S ib0 |
-		awk '/ch[0-9]+_tx_bytes/ && $2 > 10000 { busy++ } END { exit busy < 2 }'
+	local statistics
+
+	statistics=$(on a ethtool -S ib0)
+	(($(field ch0_tx_bytes "$statistics") > 10000 && $(field ch1_tx_bytes "$statistics") > 10000))
 }
 
 now_ms() {
@@ -23,15 +29,22 @@ now_ms() {
 # In datagram mode, b sends nothing by RC but answers to fences.
 network datagram a b
 set_mode a connected
+on a ethtool -L ib0 combined 2
 reach a "${ip4[b]}"
 eventually statistic_is a rc_extended -eq 1
+# The clock leaps when a program is first looked up, which must not happen below.
+tcpcheck -c a -s b -b 1k "${ip4[b]}"
 fault b rules delay match=rc ms=$DELAY_MS
 
 start=$(now_ms)
-spawn a tcpcheck -c a -s b -f 8 -b 0 "${ip4[b]}"
+spawn a tcpcheck -c a -s b -f 2 -b 0 -i 20 "${ip4[b]}"
 bulk=$!
 eventually two_channels_send
-expect "the time in ms until a second connection was used" $(($(now_ms) - start)) -ge $DELAY_MS
+waited=$(($(now_ms) - start))
+expect "the number of answers that reached a" "$(counter a rc_rx_messages)" -eq 1
+expect_counter a rc_rx_bytes -eq 0
+expect "the time in ms until a second connection was used" $waited -ge $DELAY_MS
+expect "the time in ms until a second connection was used" $waited -lt $FENCE_TIMEOUT_MS
 
 fault b rules clear
 kill $bulk
