@@ -1,6 +1,6 @@
 #!/bin/bash
 # SPDX-License-Identifier: GPL-2.0
-# Nothing is lost over RC when the fabric drops packets, all of them for a moment
+# Nothing is lost over RC when the fabric drops packets, all of them for seconds
 # or some all the time; nor when one message of a handshake is lost.
 #
 # cpus: 1
@@ -9,17 +9,31 @@
 
 partitioned_network connected a b c
 children a b
+# ARP goes by UD, and a neighbour that it gave up on would lose packets above the driver.
+know a b
+know b a
+know a1 b1
+know b1 a1
 connect a b
 connect a1 b1
 watch a b
 watch b1 a1 "${ip6[a1]}"
 
-step "everything, for 150 ms"
+# The seventh and last retry leaves 3.76 s after the message that was lost first.
+step "everything, for 3.7 s"
+for host in a b1; do
+	expect_statistic $host tx_stalls -eq 0
+done
 put $SOFTHCA/rules drop
-pause 0.15
+pause 3.7
 put $SOFTHCA/rules clear
-eventually counter_is a retries -gt 0
-eventually counter_is b retries -gt 0
+connect a b
+connect a1 b1
+for host in a b1; do
+	expect_statistic $host tx_stalls -gt 0
+	expect_statistic $host rc_failed -eq 0
+	expect_counter "${hca_of[$host]}" retries -gt 0
+done
 
 step "one in fifty, and as many twice"
 for match in rc ack; do
