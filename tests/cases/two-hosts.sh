@@ -29,6 +29,22 @@ interrupting_port() {
 	control_port "$1"
 }
 
+# The first result of each perftest program is what it prints on a machine too busy
+# for it to time the CPU.
+spoil_perftest() {
+	mkdir /run/lab/bin
+	cat >/run/lab/bin/ib_send_bw <<-'EOF'
+		#!/bin/bash
+		[ ! -e "$0.spoilt" ] || exec "/usr/bin/${0##*/}" "$@"
+		: >"$0.spoilt"
+		echo 'Correlation coefficient r^2: 0.5 < 0.9' >&2
+		"/usr/bin/${0##*/}" "$@" | awk '$1 == 65536 { $4 = "0.00" } $1 == 64 { $5 = "inf" } 1'
+	EOF
+	chmod +x /run/lab/bin/ib_send_bw
+	ln -s ib_send_bw /run/lab/bin/ib_send_lat
+	PATH=/run/lab/bin:$PATH
+}
+
 # shellcheck disable=SC2016
 STATE='cat /sys/module/ib_ipoib/parameters/send_queue_size; ls /sys/module/ib_ipoib
 	cd /sys/class/net; grep . */mode */umcast */flags; ip -br address show scope global; ip route'
@@ -79,11 +95,15 @@ refused "came to its end: FAILED" env REMOTE_SHELL=interrupting_port tests/hardw
 expect "the hosts' state" "$(both_states)" = "$before"
 
 step "a whole run"
+spoil_perftest
 tests/hardware/run
+test -e /run/lab/bin/ib_send_bw.spoilt
+test -e /run/lab/bin/ib_send_lat.spoilt
 report=$(<$REPORT)
 expect_match "the report" "$report" '[0-9]+ passed, 0 failed'
+figure='[0-9.]*[1-9][0-9.]*'
 for row in 'iperf3, connected, 4 streams' 'ping, connected' ib_send_bw ib_send_lat; do
-	expect_match "the report" "$report" "\| ${row}[^|]*\| [0-9.]+ \| [0-9.]+ \|"
+	expect_match "the report" "$report" "\| ${row}[^|]*\| $figure \| $figure \|"
 done
 for other in in-tree ours; do
 	expect_match "the report" "$report" "ours, connected \| $other, connected \| RC carried it \| passed"
