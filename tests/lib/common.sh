@@ -17,6 +17,7 @@ SM=SM
 PARAMETERS=/sys/module/ib_ipoib/parameters
 
 declare -A ip4 ip6 hca_of port_of
+has_failed=0
 hosts_made=0
 sm_pid=''
 trunk_pids=''
@@ -35,6 +36,7 @@ step() {
 fail() {
 	local i
 
+	has_failed=1
 	echo "FAILED: $*"
 	for ((i = 1; i < ${#BASH_SOURCE[@]}; i++)); do
 		echo "  at ${BASH_SOURCE[i]}:${BASH_LINENO[i - 1]}"
@@ -560,8 +562,9 @@ show_state() {
 	done
 }
 
+# A test's own trap may clean up before it calls this, and that overwrites $?.
 finish() {
-	local status=$?
+	local status=$(($? ? $? : has_failed))
 
 	((status == 0)) || show_state
 	take_down
