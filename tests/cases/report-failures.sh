@@ -66,7 +66,7 @@ fault b hung 1
 pester 3
 peer_shows a b 'state connected .* idle 0'
 eventually peer_shows a b 'error "the peer does not answer: transport retry counter exceeded"'
-peer_shows a b 'transport ud why connection-failed mtu 2044'
+peer_shows a b 'transport ud why connection-failed extended mtu 2044'
 expect_statistic a rc_retry_exceeded -eq 1
 expect_statistic a tx_failed -ge 1
 expect_statistic a rc_fallbacks -eq 1

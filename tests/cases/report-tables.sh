@@ -59,16 +59,16 @@ expect "all memory" "$(figure pool-bytes "$line")" -ge "$(figure posted-bytes "$
 
 step "a table larger than one netlink message, beside a second interface"
 for ((i = 1; i <= 300; i++)); do
-	printf 'maddress add 00:ff:ff:ff:ff:12:40:1b:ff:ff:00:00:00:00:00:00:00:01:%02x:%02x dev many\n' \
-		$((i / 256)) $((i % 256))
+	printf 'address add 224.1.%d.%d dev many autojoin\n' $((i / 256)) $((i % 256))
 done >/run/lab/joins
 fault a rules drop match=sa_mcast
 on a ip link add link ib0 name many up type ipoib
+on a sysctl -q net.ipv4.igmp_max_memberships=400
 on a ip -batch /run/lab/joins
 eventually shows a groups 'dev many gid ff12:401b:ffff::1:12c '
 expect "the groups" "$(on a ipoibctl -j groups |
 	jq '[.[] | select(.gid | test("::1:[0-9a-f]+$")) | .gid] | unique | length')" -eq 300
-expect "the interfaces" "$(on a ipoibctl -j status | jq -c 'map(.ifname)')" = '["ib0","many"]'
+expect "the interfaces" "$(on a ipoibctl -j status | jq -c 'map(.ifname) | sort')" = '["ib0","many"]'
 expect "one interface" "$(on a ipoibctl -j s dev many | jq length)" -eq 1
 fault a rules clear
 on a ip link del many
