@@ -38,12 +38,48 @@ struct ipoib_port {
 	u32 num;
 	struct ipoib_paths *paths;
 	struct ipoib_dev *parent;
-	struct list_head children;		/* RTNL, or RCU */
+	struct list_head children;		/* changed under RTNL, read under that or RCU */
 };
 
-/*
- * One network interface: a port's parent, or a child on a partition. Settings
- * change under RTNL; the data path and work items use READ_ONCE() on them.
+/**
+ * struct ipoib_dev - one network interface: a port's parent, or a child on a partition
+ * @netdev: the net device, whose private area this is
+ * @port: the InfiniBand port
+ * @stats: the counters
+ * @channels: an array of @max_channels, of which the first @nr_channels are in use
+ * @ud: the UD QP
+ * @cm: the listeners and the table of connections
+ * @pending: accounts for the packets that wait for a peer or a group
+ * @peers: the table of unicast destinations
+ * @mcast: the table of multicast groups
+ * @reaper: ends idle connections and unused peers
+ * @link: the state of the link
+ * @too_big: the packets that are owed an ICMP error
+ * @gid: the GID in our link address
+ * @qpn: the number of the UD QP, which is also in our link address
+ * @pkey: the partition key
+ * @alias_guid: the admin chose a GUID other than the port's own
+ * @connected: the interface is in connected mode
+ * @umcast: the driver leaves alone multicast groups that user space has joined
+ * @use_srq: connections receive through SRQs
+ * @traffic_class: the traffic class of the broadcast group
+ * @moderation_frames: the completions that a CQ may collect before it interrupts
+ * @moderation_usecs: how long it may wait for them
+ * @nr_channels: how many channels are in use
+ * @max_channels: how many there can be
+ * @send_ring: the size of a new send ring
+ * @recv_ring: the size of a new receive queue
+ * @rc_buffer_size: the bytes in a connection's receive buffer
+ * @port_mtu: the IP MTU that the port could carry in a datagram
+ * @group_mtu: the IP MTU of the broadcast group
+ * @admin_mtu: the MTU that the admin set, or 0 for the largest possible
+ * @parent: a child's parent, while the child is registered
+ * @sibling: a child's entry in @port->children
+ * @sysfs_key: the value that was written to create_child to make it, or 0
+ * @log_limit: limits the rate of ipoib_log()
+ * @next_queue: assigns TCP connections to TX queues round-robin
+ *
+ * Settings change under RTNL; the data path and work items use READ_ONCE() on them.
  */
 struct ipoib_dev {
 	struct net_device *netdev;
@@ -60,16 +96,16 @@ struct ipoib_dev {
 	struct ipoib_link *link;
 	struct ipoib_too_big *too_big;
 
-	/* Who we are on the fabric. Constant while there are peers or groups. */
+	/* Our address on the fabric does not change while there are peers or groups. */
 	union ib_gid gid;
 	u32 qpn;
 	u16 pkey;
-	bool alias_guid;			/* the admin chose another than the port's */
+	bool alias_guid;
 
 	bool connected;
 	bool umcast;
 	bool use_srq;
-	u8 traffic_class;			/* the broadcast group's */
+	u8 traffic_class;
 	u16 moderation_frames;
 	u16 moderation_usecs;
 	unsigned int nr_channels;
@@ -77,13 +113,13 @@ struct ipoib_dev {
 	unsigned int send_ring;
 	unsigned int recv_ring;
 	unsigned int rc_buffer_size;
-	unsigned int port_mtu;			/* IP MTU that the port could carry */
-	unsigned int group_mtu;			/* IP MTU of the broadcast group */
-	unsigned int admin_mtu;			/* 0 for the largest possible */
+	unsigned int port_mtu;
+	unsigned int group_mtu;
+	unsigned int admin_mtu;
 
-	struct net_device *parent;		/* a child's, while it is registered */
-	struct list_head sibling;		/* in port->children */
-	u16 sysfs_key;				/* as written to create_child, or 0 */
+	struct net_device *parent;
+	struct list_head sibling;
+	u16 sysfs_key;
 	struct ratelimit_state log_limit;
 
 	atomic_t next_queue ____cacheline_aligned_in_smp;
@@ -93,7 +129,10 @@ extern const char ipoib_version[];
 extern struct ipoib_params ipoib_params;
 extern struct ib_sa_client ipoib_sa_client;
 
-/* Link-down waits for work on ipoib_wq, so only ipoib_link_wq may take RTNL. */
+/*
+ * Link-down holds RTNL while it waits for work items on ipoib_wq, so those must
+ * never take RTNL. Work that needs it runs on ipoib_link_wq.
+ */
 extern struct workqueue_struct *ipoib_wq;
 extern struct workqueue_struct *ipoib_link_wq;
 
@@ -121,18 +160,22 @@ static inline const u8 *ipoib_broadcast_gid(const struct ipoib_dev *priv)
 	return priv->netdev->broadcast + offsetof(struct ipoib_addr, gid);
 }
 
+/* Runs @work as soon as possible, even if it was scheduled for later. */
 static inline void ipoib_kick(struct delayed_work *work)
 {
 	mod_delayed_work(ipoib_wq, work, 0);
 }
 
-/* Never postpones a kick that came while the work item ran. */
+/* Schedules @work for @when, unless it is pending. So it never postpones an ipoib_kick(). */
 static inline void ipoib_run_at(struct delayed_work *work, unsigned long when)
 {
 	queue_delayed_work(ipoib_wq, work, max_t(long, when - jiffies, 1));
 }
 
-/* Between half of @delay and all of it, so that hosts do not retry in step. */
+/*
+ * Returns a random time from half of @delay to all of it, so that hosts do not
+ * retry in step.
+ */
 static inline unsigned long ipoib_jitter(unsigned long delay)
 {
 	return delay - get_random_u32() % (delay / 2 + 1);

@@ -5,7 +5,7 @@
 
 #include "ipoib.h"
 
-/* Both are static strings, or NULL. */
+/* Why something failed or ended. Each field is a static string, or NULL. */
 struct ipoib_reason {
 	const char *what;
 	const char *detail;
@@ -15,8 +15,10 @@ struct ipoib_reason {
 
 static inline char *ipoib_reason_text(struct ipoib_reason reason, char text[IPOIB_REASON_LEN])
 {
-	snprintf(text, IPOIB_REASON_LEN, "%s%s%s", reason.what, reason.detail ? ": " : "",
-		 reason.detail ?: "");
+	if (reason.detail)
+		snprintf(text, IPOIB_REASON_LEN, "%s: %s", reason.what, reason.detail);
+	else
+		snprintf(text, IPOIB_REASON_LEN, "%s", reason.what);
 	return text;
 }
 
@@ -70,10 +72,17 @@ struct ipoib_path_info {
 	const char *error;
 };
 
+/**
+ * struct ipoib_snapshot - a copy of one table
+ * @entry_size: the size of an entry, which is one of the info structs above
+ * @room: how many entries @data can hold
+ * @count: how many entries the table had; more than @room if it did not fit
+ * @data: the entries
+ */
 struct ipoib_snapshot {
 	unsigned int entry_size;
 	unsigned int room;
-	unsigned int count;		/* above @room if the table did not fit */
+	unsigned int count;
 	u8 data[] __aligned(8);
 };
 
@@ -82,12 +91,17 @@ static inline void *ipoib_snapshot_entry(struct ipoib_snapshot *snap, unsigned i
 	return snap->data + (size_t)index * snap->entry_size;
 }
 
-/* A zeroed info, or NULL if this one is only counted. */
+/* Counts one more entry. Returns it, zeroed, or NULL if the snapshot has no room for it. */
 static inline void *ipoib_snapshot_add(struct ipoib_snapshot *snap)
 {
-	return snap->count++ < snap->room ? ipoib_snapshot_entry(snap, snap->count - 1) : NULL;
+	unsigned int index = snap->count++;
+
+	if (index >= snap->room)
+		return NULL;
+	return ipoib_snapshot_entry(snap, index);
 }
 
+/* Returns the later of two times in jiffies. */
 static inline unsigned long ipoib_later(unsigned long a, unsigned long b)
 {
 	return time_after(a, b) ? a : b;

@@ -64,7 +64,7 @@ void ipoib_stats_destroy(struct ipoib_dev *priv)
 	free_percpu(priv->stats);
 }
 
-/* From any context. */
+/* Adds one to @counter. It may be called in any context. */
 void ipoib_count(struct ipoib_dev *priv, enum ipoib_counter counter)
 {
 	struct ipoib_stats *stats = get_cpu_ptr(priv->stats);
@@ -138,7 +138,7 @@ struct ipoib_traffic ipoib_stats_rc(struct ipoib_dev *priv)
 	return sum;
 }
 
-/* All that channels @first to @end - 1 carried. UD is part of channel 0. */
+/* Returns the traffic of channels @first to @end - 1. UD counts as part of channel 0. */
 struct ipoib_traffic ipoib_stats_channels(struct ipoib_dev *priv, unsigned int first,
 					  unsigned int end)
 {

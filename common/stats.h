@@ -5,6 +5,7 @@
 
 #include "ipoib.h"
 
+/* The order matters: ipoib_stats_get64() adds up ranges of these. */
 enum ipoib_counter {
 	/* These add up to tx_dropped... */
 	IPOIB_TX_MALFORMED,
@@ -50,7 +51,7 @@ enum ipoib_counter {
 	IPOIB_NR_COUNTERS
 };
 
-/* A sum over all CPUs */
+/* Traffic, summed over all CPUs. */
 struct ipoib_traffic {
 	u64 tx_packets;
 	u64 tx_bytes;
@@ -58,7 +59,7 @@ struct ipoib_traffic {
 	u64 rx_bytes;
 };
 
-/* One for each CPU */
+/* One CPU's counters for an interface. */
 struct ipoib_stats {
 	struct pcpu_sw_netstats ud;
 	struct pcpu_sw_netstats rc[IPOIB_MAX_CHANNELS];
@@ -68,7 +69,7 @@ struct ipoib_stats {
 
 extern const char *const ipoib_counter_names[IPOIB_NR_COUNTERS];
 
-/* Bottom halves must be off for these two. */
+/* ipoib_count_tx() and ipoib_count_rx() must be called with bottom halves off. */
 static inline void ipoib_count_tx(struct pcpu_sw_netstats __percpu *traffic, u32 bytes)
 {
 	struct pcpu_sw_netstats *stats = this_cpu_ptr(traffic);
@@ -89,7 +90,7 @@ static inline void ipoib_count_rx(struct pcpu_sw_netstats __percpu *traffic, u32
 	u64_stats_update_end(&stats->syncp);
 }
 
-/* For a packet whose destination could not be entered in its table. */
+/* Returns the counter for a packet that is dropped because adding its peer or group failed. */
 static inline enum ipoib_counter ipoib_drop_reason(long err)
 {
 	if (err == -ENETDOWN)

@@ -9,11 +9,12 @@
 #include "ipoib.h"
 
 #define IPOIB_STATE_NAME_LEN	16
+#define IPOIB_TRACE_WHY_LEN	48
 
 struct ipoib_change {
 	const char *owner;	/* an interface or an HCA */
 	const void *gid;
-	u32 id;			/* tells apart those with one GID */
+	u32 id;			/* distinguishes objects with the same GID */
 	const char *from;
 	const char *to;
 	const char *why;	/* or NULL */
@@ -40,13 +41,13 @@ DECLARE_EVENT_CLASS(ipoib_change,
 				     __field(u32, id)
 				     __array(char, from, IPOIB_STATE_NAME_LEN)
 				     __array(char, to, IPOIB_STATE_NAME_LEN)
-				     __array(char, why, 48)),
+				     __array(char, why, IPOIB_TRACE_WHY_LEN)),
 		    TP_fast_assign(strscpy_pad(__entry->owner, change->owner, IFNAMSIZ);
 				   memcpy(__entry->gid, change->gid, sizeof(__entry->gid));
 				   __entry->id = change->id;
 				   strscpy_pad(__entry->from, change->from, IPOIB_STATE_NAME_LEN);
 				   strscpy_pad(__entry->to, change->to, IPOIB_STATE_NAME_LEN);
-				   strscpy_pad(__entry->why, change->why ?: "",
+				   strscpy_pad(__entry->why, change->why ? change->why : "",
 					       sizeof(__entry->why));),
 		    TP_printk("%s gid=%pI6c id=%#x %s -> %s %s", __entry->owner, __entry->gid,
 			      __entry->id, __entry->from, __entry->to, __entry->why));

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* What older kernels lack, under its upstream name where it has one. */
+/* Supplies what older kernels lack, under its upstream name where it has one. */
 #ifndef IPOIB_COMPAT_H
 #define IPOIB_COMPAT_H
 
@@ -19,7 +19,10 @@
 #include <net/page_pool.h>
 #endif
 
-/* Before 6.7 a pool that hands out fragments wants a count on whole pages too. */
+/*
+ * Before Linux 6.7, a pool that hands out fragments needs a fragment count on whole
+ * pages too.
+ */
 #ifdef PP_FLAG_PAGE_FRAG
 static inline struct page *compat_page_pool_alloc_pages(struct page_pool *pool, gfp_t gfp)
 {
@@ -44,7 +47,7 @@ static inline void compat_page_pool_set_napi(struct page_pool_params *params,
 #endif
 }
 
-/* The pages that a pool has allocated and not yet freed. No kernel exports this count. */
+/* Returns how many pages a pool has allocated and not yet freed. No kernel exports this. */
 static inline u32 compat_page_pool_inflight(const struct page_pool *pool)
 {
 	s32 pages = READ_ONCE(pool->pages_state_hold_cnt) -
@@ -89,7 +92,7 @@ struct rtnl_newlink_params {
 
 #define rtnl_newlink_link_net(params) ((params)->link_net)
 
-/* Defines compat_newlink(name), which takes the old arguments. */
+/* Defines compat_newlink(name), a wrapper that takes the arguments of the older ->newlink(). */
 #define COMPAT_NEWLINK(name)								\
 static int name##_compat(struct net *net, struct net_device *dev, struct nlattr *tb[],	\
 			 struct nlattr *data[], struct netlink_ext_ack *extack)		\
@@ -104,7 +107,7 @@ static int name##_compat(struct net *net, struct net_device *dev, struct nlattr 
 #define COMPAT_RX_MODE(...)
 #define compat_rx_mode(name) name
 #else
-/* Defines compat_rx_mode(name), for a function that does not sleep. */
+/* Defines compat_rx_mode(name), a wrapper for ->ndo_set_rx_mode(). @name must not sleep. */
 #define COMPAT_RX_MODE(name)				\
 static void name##_compat(struct net_device *dev)	\
 {							\

@@ -1,5 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0
-/* Segments, fragments, checksums or refuses a packet that does not fit. */
+/*
+ * Segments, fragments, linearizes or checksums a packet that its send queue cannot
+ * post as it is. A packet that is too large and may not be split gets an ICMP
+ * error.
+ */
 
 #include <linux/icmpv6.h>
 #include <net/dst_metadata.h>
@@ -13,7 +17,17 @@
 
 #define IPOIB_MAX_TOO_BIG	64
 
-/* ICMP errors wait here: one may leave by the very queue whose lock we hold. */
+/* A TCP or IPv4 option, other than padding, starts with a type byte and a length byte. */
+#define IPOIB_MIN_OPTION_LEN	2
+
+/* Fragment offsets count in units of this many bytes. */
+#define IPOIB_MIN_FRAG_PAYLOAD	8
+
+/*
+ * Packets that are owed an ICMP "too big". A work item sends the errors, because we
+ * find these packets under a send queue's lock and the error may leave by that
+ * queue.
+ */
 struct ipoib_too_big {
 	struct sk_buff_head packets;
 	struct work_struct work;
@@ -62,14 +76,15 @@ void ipoib_too_big_destroy(struct ipoib_dev *priv)
 	kfree(priv->too_big);
 }
 
+/* Consumes @skb, and has its sender told about @mtu if that is possible. */
 static void ipoib_too_big_report(struct ipoib_dev *priv, struct sk_buff *skb,
-			 struct ipoib_headers headers, u32 mtu)
+				 struct ipoib_headers headers, u32 mtu)
 {
+	/* An error needs an IP packet with a route. Frames from packet sockets have no route. */
+	bool can_answer = headers.len && skb_valid_dst(skb);
 	struct ipoib_too_big *too_big = priv->too_big;
 
-	/* Frames from packet sockets have no route to answer on. */
-	if (!headers.len || !skb_valid_dst(skb) ||
-	    skb_queue_len_lockless(&too_big->packets) >= IPOIB_MAX_TOO_BIG) {
+	if (!can_answer || skb_queue_len_lockless(&too_big->packets) >= IPOIB_MAX_TOO_BIG) {
 		ipoib_drop(priv, skb, IPOIB_TX_TOO_BIG);
 		return;
 	}
@@ -81,33 +96,44 @@ static void ipoib_too_big_report(struct ipoib_dev *priv, struct sk_buff *skb,
 
 static bool ipoib_tcp_is_signed(const struct tcphdr *tcp)
 {
-	const u8 *option = (const u8 *)(tcp + 1), *end = (const u8 *)tcp + tcp->doff * 4;
+	const u8 *end = (const u8 *)tcp + tcp->doff * 4;
+	const u8 *option = (const u8 *)(tcp + 1);
 
-	while (end - option >= 2 && option[0] != TCPOPT_EOL) {
+	while (end - option >= IPOIB_MIN_OPTION_LEN && option[0] != TCPOPT_EOL) {
 		if (option[0] == TCPOPT_MD5SIG || option[0] == TCPOPT_AO)
 			return true;
-		option += option[0] == TCPOPT_NOP ? 1 : max_t(u8, option[1], 2);
+		if (option[0] == TCPOPT_NOP)
+			option++;
+		else
+			option += max_t(u8, option[1], IPOIB_MIN_OPTION_LEN);
 	}
 	return false;
 }
 
-/* Whether TCP's peer would not notice segments smaller than the sender chose. */
+/* Returns whether @skb is TCP that may be cut into smaller segments than its sender chose. */
 static bool ipoib_may_resegment(const struct sk_buff *skb, struct ipoib_headers headers)
 {
 	const struct tcphdr *tcp = (const void *)skb->data + headers.l4_start;
 
-	return headers.l4_proto == IPPROTO_TCP && headers.exact &&
-	       skb->ip_summed == CHECKSUM_PARTIAL &&
-	       skb->csum_offset == offsetof(struct tcphdr, check) &&
-	       skb_checksum_start_offset(skb) == headers.l4_start &&
-	       !tcp->syn && !tcp->urg && !ipoib_tcp_is_signed(tcp);
+	if (headers.l4_proto != IPPROTO_TCP || !headers.exact)
+		return false;
+
+	/* GSO needs a partial checksum, and it must be that of this TCP header. */
+	if (skb->ip_summed != CHECKSUM_PARTIAL ||
+	    skb->csum_offset != offsetof(struct tcphdr, check) ||
+	    skb_checksum_start_offset(skb) != headers.l4_start)
+		return false;
+
+	/* A SYN, an urgent pointer or a signature would be wrong if copied to each segment. */
+	return !tcp->syn && !tcp->urg && !ipoib_tcp_is_signed(tcp);
 }
 
+/* Turns @skb into a GSO packet with @size bytes of payload in each segment. */
 static int ipoib_set_segment_size(struct sk_buff *skb, struct ipoib_headers headers, u32 size)
 {
 	struct skb_shared_info *shinfo;
 
-	/* TCP keeps the original, which shares this information. */
+	/* TCP keeps a clone for retransmission, which shares the skb_shared_info. */
 	if (skb_unclone(skb, GFP_ATOMIC))
 		return -ENOMEM;
 
@@ -122,34 +148,51 @@ static int ipoib_set_segment_size(struct sk_buff *skb, struct ipoib_headers head
 	return 0;
 }
 
+/* Returns whether the HCA can segment this GSO packet itself (LSO). */
 static bool ipoib_hca_segments(const struct sk_buff *skb, struct ipoib_headers headers,
 			       const struct ipoib_limits *limits)
 {
 	const struct skb_shared_info *shinfo = skb_shinfo(skb);
 
-	return shinfo->nr_frags < limits->max_lso_frags && headers.l4_proto == IPPROTO_TCP &&
-	       (shinfo->gso_type & ~SKB_GSO_DODGY) == SKB_GSO_TCPV4 &&
-	       skb->len > headers.len && skb_transport_offset(skb) == headers.l4_start &&
-	       skb->ip_summed == CHECKSUM_PARTIAL && ipoib_may_stay_partial(skb, limits);
+	if (shinfo->nr_frags >= limits->max_lso_frags)
+		return false;
+
+	/* The HCA knows only plain TCP over IPv4, without ECN or a tunnel. */
+	if (headers.l4_proto != IPPROTO_TCP || (shinfo->gso_type & ~SKB_GSO_DODGY) != SKB_GSO_TCPV4)
+		return false;
+
+	/* There must be a payload, and the skb must agree with us on where TCP starts. */
+	if (skb->len <= headers.len || skb_transport_offset(skb) != headers.l4_start)
+		return false;
+
+	return skb->ip_summed == CHECKSUM_PARTIAL && ipoib_may_stay_partial(skb, limits);
 }
 
 static struct sk_buff *ipoib_segment(struct sk_buff *skb, const struct ipoib_limits *limits)
 {
 	netdev_features_t features = NETIF_F_SG;
+	struct sk_buff *segments;
 
 	if (skb->ip_summed == CHECKSUM_PARTIAL && ipoib_may_stay_partial(skb, limits))
 		features |= NETIF_F_HW_CSUM;
-	return skb_gso_segment(skb, features) ?: ERR_PTR(-EINVAL);
+
+	segments = skb_gso_segment(skb, features);
+	if (!segments)
+		return ERR_PTR(-EINVAL);
+	return segments;
 }
 
 /* RFC 791: an option without the copy bit belongs to the first fragment only. */
 static void ipoib_blank_ipv4_options(struct iphdr *ip)
 {
-	u8 *option = (u8 *)(ip + 1), *end = (u8 *)ip + ip->ihl * 4;
+	u8 *end = (u8 *)ip + ip->ihl * 4;
+	u8 *option = (u8 *)(ip + 1);
 
-	while (end - option >= 2 && option[0] != IPOPT_END) {
-		u32 len = option[0] == IPOPT_NOOP ? 1 : clamp_t(u32, option[1], 2, end - option);
+	while (end - option >= IPOIB_MIN_OPTION_LEN && option[0] != IPOPT_END) {
+		u32 len = 1;
 
+		if (option[0] != IPOPT_NOOP)
+			len = clamp_t(u32, option[1], IPOIB_MIN_OPTION_LEN, end - option);
 		if (!IPOPT_COPIED(option[0]))
 			memset(option, IPOPT_NOOP, len);
 		option += len;
@@ -188,14 +231,16 @@ static struct sk_buff *ipoib_fragment_ipv6(struct sk_buff *skb, u32 mtu)
 	u8 *next_header;
 
 	header_len = ip6_find_1stfragopt(skb, &next_header);
-	if (header_len < 0 || header_len > skb_headlen(skb) || header_len + 2 * sizeof(old) > mtu)
+	if (header_len < 0 || header_len > skb_headlen(skb))
+		return ERR_PTR(-EMSGSIZE);
+	if (header_len + sizeof(struct frag_hdr) + IPOIB_MIN_FRAG_PAYLOAD > mtu)
 		return ERR_PTR(-EMSGSIZE);
 
 	ip6_frag_init(skb, header_len, mtu - header_len - sizeof(old), 0, 0, next_header,
 		      *next_header, ipv6_select_ident(dev_net(skb->dev), &ip->daddr, &ip->saddr),
 		      &state);
 	if (*next_header == NEXTHDR_FRAGMENT) {
-		/* The stack cut it for the interface's MTU: carry its fragment header over. */
+		/* It is a fragment already, so the new ones continue its ID and offset. */
 		if (skb_copy_bits(skb, header_len, &old, sizeof(old)))
 			return ERR_PTR(-EMSGSIZE);
 		state.nexthdr = old.nexthdr;
@@ -215,6 +260,7 @@ static struct sk_buff *ipoib_fragment_ipv6(struct sk_buff *skb, u32 mtu)
 		tail = &fragment->next;
 	} while (state.left);
 
+	/* If more fragments followed the original, they also follow our last one. */
 	last = (struct frag_hdr *)(fragment->data + header_len);
 	last->frag_off |= old.frag_off & htons(IP6_MF);
 	return list;
@@ -228,7 +274,7 @@ static bool ipoib_may_fragment(const struct sk_buff *skb, struct ipoib_headers h
 		return true;
 	if (skb->protocol == htons(ETH_P_IP))
 		return !(ip_hdr(skb)->frag_off & htons(IP_DF));
-	/* Only its source may cut an IPv6 packet. */
+	/* Only its source may fragment IPv6, so this must be a fragment of our own stack's. */
 	return !skb->skb_iif && ipv6_hdr(skb)->nexthdr == NEXTHDR_FRAGMENT;
 }
 
@@ -245,22 +291,39 @@ static struct sk_buff *ipoib_fragment(struct sk_buff *skb, struct ipoib_headers 
 	return ERR_PTR(-EMSGSIZE);
 }
 
-/* The size that TCP segments must shrink to, or 0 if they are small enough. */
+/*
+ * Returns the payload size that TCP segments must shrink to, or 0 if they need not
+ * or may not shrink.
+ */
 static u32 ipoib_segment_limit(const struct sk_buff *skb, struct ipoib_headers headers,
 			       const struct ipoib_limits *limits)
 {
-	u32 size = skb_shinfo(skb)->gso_size ?: skb->len - headers.len;
 	u32 limit = limits->mtu - headers.len;
+	u32 size = skb_shinfo(skb)->gso_size;
 
-	/* Linearizing needs a high-order page; segments of a few pages need none. */
-	if (skb_shinfo(skb)->nr_frags >= limits->max_frags)
-		limit = min_t(u32, limit, limits->max_frags > 2 ?
-			      (limits->max_frags - 2) * PAGE_SIZE : PAGE_SIZE / 2);
+	if (!size)
+		size = skb->len - headers.len;
+
+	/*
+	 * An skb with too many fragments would have to be linearized, which needs a
+	 * high-order page. Segments that span only a few pages avoid that. Each needs
+	 * one SGE for its headers, and one more if it starts in the middle of a page.
+	 */
+	if (skb_shinfo(skb)->nr_frags >= limits->max_frags) {
+		if (limits->max_frags > 2)
+			limit = min_t(u32, limit, (limits->max_frags - 2) * PAGE_SIZE);
+		else
+			limit = min_t(u32, limit, PAGE_SIZE / 2);
+	}
 
 	return size > limit && ipoib_may_resegment(skb, headers) ? limit : 0;
 }
 
-/* Returns @skb itself if it needs no cutting, else its pieces or an error. */
+/*
+ * Returns a list of the segments or fragments of @skb, or @skb itself if it need
+ * not be split, or an error. -EMSGSIZE means that it is too large and may not be
+ * split.
+ */
 static struct sk_buff *ipoib_cut(struct ipoib_dev *priv, struct sk_buff *skb,
 				 struct ipoib_headers headers, const struct ipoib_limits *limits)
 {
@@ -292,6 +355,7 @@ static struct sk_buff *ipoib_cut(struct ipoib_dev *priv, struct sk_buff *skb,
 	return pieces;
 }
 
+/* Linearizes @skb and completes its checksum, as far as @limits require. */
 static int ipoib_finish(struct sk_buff *skb, const struct ipoib_limits *limits)
 {
 	if (skb_shinfo(skb)->nr_frags >= limits->max_frags && __skb_linearize(skb))
@@ -301,7 +365,15 @@ static int ipoib_finish(struct sk_buff *skb, const struct ipoib_limits *limits)
 	return 0;
 }
 
-/* Consumes @skb. Returns a list of packets that can be posted, or NULL. */
+/**
+ * ipoib_fit() - turn a packet into packets that a send queue can post
+ * @priv: the interface
+ * @skb: the packet, which is consumed
+ * @limits: the limits of the send queue
+ *
+ * Context: The send queue's lock may be held.
+ * Return: packets linked by their next pointers, or NULL if @skb was dropped and counted.
+ */
 struct sk_buff *ipoib_fit(struct ipoib_dev *priv, struct sk_buff *skb,
 			  const struct ipoib_limits *limits)
 {

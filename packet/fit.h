@@ -1,8 +1,9 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /*
- * Fits a packet to the way that it takes. The stack knows one MTU and one set
- * of features for the interface; the true limits differ for each destination.
- * Here and in every queue of the driver, skb->data is at the network header.
+ * Adapts a packet to the limits of its send queue. The stack knows one MTU and one
+ * set of features for the interface, but the real limits differ from one
+ * destination to the next. Here and in every queue of the driver, skb->data points
+ * to the network header.
  */
 #ifndef IPOIB_FIT_H
 #define IPOIB_FIT_H
@@ -12,16 +13,25 @@
 
 #include "ipoib.h"
 
+/**
+ * struct ipoib_limits - what a send queue can post
+ * @mtu: the largest IP packet
+ * @max_frags: the most fragments in an skb, counting its linear part as one
+ * @partial_ipv4: the TCP or UDP checksum of an IPv4 packet may be left unfinished
+ * @partial_ipv6: the same for IPv6
+ * @whole_gso: a TCP GSO packet of up to @mtu bytes may be sent without segmenting it
+ * @max_lso_frags: as @max_frags, for IPv4 TCP that the HCA segments; 0 if it cannot
+ */
 struct ipoib_limits {
 	u32 mtu;
-	u32 max_frags;		/* of an skb, its linear part included */
-	bool partial_ipv4;	/* the TCP or UDP checksum may stay partial */
+	u32 max_frags;
+	bool partial_ipv4;
 	bool partial_ipv6;
-	bool whole_gso;		/* a TCP GSO packet within the MTU goes as it is */
-	u32 max_lso_frags;	/* the HCA segments IPv4 TCP, if not 0 */
+	bool whole_gso;
+	u32 max_lso_frags;
 };
 
-/* Only a TCP or UDP header right behind the IP header can be left unfinished. */
+/* A checksum may stay partial only for TCP or UDP directly behind the IP header. */
 static inline bool ipoib_may_stay_partial(const struct sk_buff *skb,
 					  const struct ipoib_limits *limits)
 {
@@ -42,7 +52,7 @@ static inline bool ipoib_may_stay_partial(const struct sk_buff *skb,
 	return l4_proto == IPPROTO_TCP || l4_proto == IPPROTO_UDP;
 }
 
-/* The common case. If this says no, ipoib_fit() has the last word. */
+/* Returns whether @skb can be posted as it is. If not, it must go through ipoib_fit(). */
 static inline bool ipoib_fits(const struct sk_buff *skb, const struct ipoib_limits *limits)
 {
 	if (skb->len > limits->mtu || skb_shinfo(skb)->nr_frags >= limits->max_frags)

@@ -17,6 +17,12 @@
 
 #include "packet/wire.h"
 
+/* The length of an ND option with an IPoIB address, in units of 8 bytes (RFC 4391). */
+#define IPOIB_ND_OPTION_LEN	3
+
+/* The attribute offset in an SA header counts in units of this many bytes. */
+#define IPOIB_SA_OFFSET_UNIT	8
+
 static const u8 ipoib_ext_magic[8] = { 'I', 'P', 'o', 'I', 'B', 'e', 'x', 't' };
 
 void ipoib_wire_put_offer(struct ipoib_private_data *data, const struct ipoib_offer *offer)
@@ -34,7 +40,7 @@ void ipoib_wire_put_offer(struct ipoib_private_data *data, const struct ipoib_of
 	data->buffer_size = htonl(offer->mtu + sizeof(struct ipoib_ext_header));
 }
 
-/* Reads the private data of a REQ or REP. Returns false if it makes no sense. */
+/* Reads the private data of a REQ or REP. Returns false if it is invalid. */
 bool ipoib_wire_get_offer(const void *data, bool may_extend, struct ipoib_offer *offer)
 {
 	u32 size, overhead = sizeof(struct ipoib_header);
@@ -65,6 +71,10 @@ bool ipoib_wire_get_offer(const void *data, bool may_extend, struct ipoib_offer 
 	return true;
 }
 
+/*
+ * Finds the IP and TCP or UDP headers in a @packet of @len bytes. It does not look
+ * behind IPv6 extension headers, or into an IPv4 fragment.
+ */
 struct ipoib_headers ipoib_wire_headers(__be16 proto, const void *packet, u32 len)
 {
 	struct ipoib_headers found = {};
@@ -111,28 +121,38 @@ struct ipoib_headers ipoib_wire_headers(__be16 proto, const void *packet, u32 le
 	return found;
 }
 
-/* @features are those that we advertised on the connection. */
+/*
+ * Returns whether an extended header agrees with the @headers of its packet, and
+ * uses only the @features that we offered on the connection.
+ */
 bool ipoib_wire_ext_valid(const struct ipoib_ext_header *ext, struct ipoib_headers headers,
 			  u32 features)
 {
 	bool tcp = headers.l4_proto == IPPROTO_TCP;
 	bool ipv4 = ext->header.proto == htons(ETH_P_IP);
+	u16 csum_offset;
+	u8 gso_type;
 
 	if (!ext->flags)
 		return !ext->gso_type;
 
-	if (ext->flags != IPOIB_EXT_PARTIAL || !(features & IPOIB_FEATURE_CSUM) ||
-	    !headers.l4_proto || !headers.exact ||
-	    le16_to_cpu(ext->csum_start) != headers.l4_start ||
-	    le16_to_cpu(ext->csum_offset) != (tcp ? offsetof(struct tcphdr, check) :
-						    offsetof(struct udphdr, check)))
+	if (ext->flags != IPOIB_EXT_PARTIAL || !(features & IPOIB_FEATURE_CSUM))
 		return false;
+
+	/* A partial checksum must be that of the packet's own TCP or UDP header. */
+	if (!headers.l4_proto || !headers.exact || le16_to_cpu(ext->csum_start) != headers.l4_start)
+		return false;
+	csum_offset = tcp ? offsetof(struct tcphdr, check) : offsetof(struct udphdr, check);
+	if (le16_to_cpu(ext->csum_offset) != csum_offset)
+		return false;
+
 	if (!ext->gso_type)
 		return true;
+	if (!tcp || !(features & IPOIB_FEATURE_GSO))
+		return false;
 
-	return tcp && (features & IPOIB_FEATURE_GSO) &&
-	       (ext->gso_type & ~IPOIB_EXT_GSO_ECN) == (ipv4 ? IPOIB_EXT_GSO_TCPV4 :
-							       IPOIB_EXT_GSO_TCPV6) &&
+	gso_type = ipv4 ? IPOIB_EXT_GSO_TCPV4 : IPOIB_EXT_GSO_TCPV6;
+	return (ext->gso_type & ~IPOIB_EXT_GSO_ECN) == gso_type &&
 	       le16_to_cpu(ext->gso_size) >= IPOIB_EXT_MIN_GSO_SIZE;
 }
 
@@ -152,7 +172,18 @@ struct ipoib_arp_packet {
 	struct ipoib_addr sender;
 };
 
-/* The GID that an ARP or ND packet gives for its sender, or NULL. */
+static bool ipoib_nd_has_sender_addr(const struct ipoib_nd_packet *nd)
+{
+	if (nd->ip.nexthdr != IPPROTO_ICMPV6 || nd->option_len != IPOIB_ND_OPTION_LEN)
+		return false;
+	if (nd->icmp.icmp6_type == NDISC_NEIGHBOUR_SOLICITATION)
+		return nd->option_type == ND_OPT_SOURCE_LL_ADDR;
+	if (nd->icmp.icmp6_type == NDISC_NEIGHBOUR_ADVERTISEMENT)
+		return nd->option_type == ND_OPT_TARGET_LL_ADDR;
+	return false;
+}
+
+/* Returns the GID that an ARP or ND packet gives for its sender, or NULL. */
 const u8 *ipoib_wire_sender_gid(__be16 proto, const void *packet, u32 len)
 {
 	const struct ipoib_arp_packet *arp = packet;
@@ -162,27 +193,29 @@ const u8 *ipoib_wire_sender_gid(__be16 proto, const void *packet, u32 len)
 	    arp->arp.ar_hln == sizeof(arp->sender))
 		return arp->sender.gid;
 
-	if (proto == htons(ETH_P_IPV6) && len >= sizeof(*nd) &&
-	    nd->ip.nexthdr == IPPROTO_ICMPV6 && nd->option_len == 3 &&
-	    ((nd->icmp.icmp6_type == NDISC_NEIGHBOUR_SOLICITATION &&
-	      nd->option_type == ND_OPT_SOURCE_LL_ADDR) ||
-	     (nd->icmp.icmp6_type == NDISC_NEIGHBOUR_ADVERTISEMENT &&
-	      nd->option_type == ND_OPT_TARGET_LL_ADDR)))
+	if (proto == htons(ETH_P_IPV6) && len >= sizeof(*nd) && ipoib_nd_has_sender_addr(nd))
 		return nd->addr.gid;
 
 	return NULL;
 }
 
-/* @len counts the data of all MADs; @attr_offset is from the SA header. */
+/*
+ * Starts to read a table with @len bytes of data in all its MADs. @attr_offset
+ * comes from the SA header. Returns false if the records are too short to be path
+ * records.
+ */
 bool ipoib_wire_table_begin(struct ipoib_table_reader *reader, u32 len, u16 attr_offset)
 {
 	reader->left = len;
-	reader->stride = attr_offset * 8;
+	reader->stride = attr_offset * IPOIB_SA_OFFSET_UNIT;
 	reader->at = 0;
 	return reader->stride >= sizeof(reader->record);
 }
 
-/* Consumes one MAD's data. Returns true each time that reader->record is whole. */
+/*
+ * Reads from one MAD's data, and advances @data and @len. Returns true when
+ * reader->record is complete, and false when the MAD or the table is used up.
+ */
 bool ipoib_wire_table_next(struct ipoib_table_reader *reader, const u8 **data, u32 *len)
 {
 	u32 take = min3(*len, reader->left, reader->stride - reader->at);

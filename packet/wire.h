@@ -31,7 +31,7 @@ struct ipoib_header {
 	__be16 reserved;
 };
 
-/* What the stack and packet sockets see. The address stays off the wire. */
+/* The link header that the stack and packet sockets see. Only @header goes on the wire. */
 struct ipoib_link_header {
 	struct ipoib_addr addr;
 	struct ipoib_header header;
@@ -43,6 +43,7 @@ struct ipoib_link_header {
 #define IPOIB_FEATURE_GSO	0x2
 #define IPOIB_FEATURE_LANES	0x4
 
+/* The private data of a CM message. RFC 4755 defines the first two fields; the rest is ours. */
 struct ipoib_private_data {
 	__be32 qpn;
 	__be32 receive_mtu;
@@ -62,6 +63,7 @@ struct ipoib_private_data {
 #define IPOIB_EXT_GSO_ECN	0x80
 #define IPOIB_EXT_MIN_GSO_SIZE	8
 
+/* On an extended connection, each packet starts with this instead of a bare ipoib_header. */
 struct ipoib_ext_header {
 	struct ipoib_header header;
 	u8 flags;
@@ -73,7 +75,7 @@ struct ipoib_ext_header {
 	__le16 reserved1;
 };
 
-/* What one end of a connection says of itself. */
+/* What one end of a connection announces in its REQ or REP, in host byte order. */
 struct ipoib_offer {
 	u32 qpn;
 	u32 mtu;		/* the largest IP packet that it can receive */
@@ -85,10 +87,10 @@ struct ipoib_offer {
 /* The IP and transport headers of a packet. */
 struct ipoib_headers {
 	u16 l4_start;
-	u16 len;		/* up to the payload, as far as we know the protocols */
-	u8 l4_proto;		/* TCP or UDP if such a header is whole, else 0 */
-	bool exact;		/* the IP length field covers just this packet */
-} __aligned(8);			/* so that it travels in one register */
+	u16 len;		/* of all headers that were recognized; 0 if it is not IP */
+	u8 l4_proto;		/* TCP or UDP if such a header is complete, else 0 */
+	bool exact;		/* the IP length field matches the packet's length */
+} __aligned(8);			/* so that it is passed in one register */
 
 /* ipoib_wire_headers() reads no further than this, or the packet's end. */
 #define IPOIB_MAX_HEADERS	120
@@ -137,11 +139,11 @@ const u8 *ipoib_wire_sender_gid(__be16 proto, const void *packet, u32 len);
 
 #define IPOIB_PATH_RECORD_LEN	64
 
-/* Cuts the data of an SA table reply into records, which straddle its MADs. */
+/* Splits the data of an SA table reply into records, which may straddle its MADs. */
 struct ipoib_table_reader {
-	u32 left;
-	u32 stride;
-	u32 at;
+	u32 left;		/* bytes of the table that are still to be read */
+	u32 stride;		/* bytes from one record to the next */
+	u32 at;			/* bytes of the current record that have been read */
 	u8 record[IPOIB_PATH_RECORD_LEN];
 };
 

@@ -1,9 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0
-/* The life of an address handle. */
+/* Reference-counted address handles. */
 
 #include "queue/ah.h"
 
-/* Consumes @attr, and the GID reference that it may hold. */
+/* Creates a handle from @attr. Even on failure, it drops any GID reference in @attr. */
 struct ipoib_ah *ipoib_ah_create(struct ipoib_port *port, struct rdma_ah_attr *attr)
 {
 	struct ipoib_ah *ah;
@@ -37,7 +37,7 @@ static void ipoib_ah_put_rcu(struct rcu_head *rcu)
 	ipoib_ah_put(container_of(rcu, struct ipoib_ah, rcu));
 }
 
-/* Drops the publisher's reference once no sender can still find the handle. */
+/* Drops the reference of the path or group, after a grace period for senders that found it. */
 void ipoib_ah_retire(struct ipoib_ah *ah)
 {
 	if (ah)

@@ -1,7 +1,8 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /*
- * Address handles. A path or group publishes one under RCU, and each send
- * holds a reference until it is known complete, as the HCA may read it late.
+ * A path or group publishes its address handle under RCU. Each send holds a
+ * reference until it is known to be complete, because the HCA may read the handle
+ * until then.
  */
 #ifndef IPOIB_AH_H
 #define IPOIB_AH_H
@@ -24,7 +25,7 @@ struct ipoib_ah *ipoib_ah_create(struct ipoib_port *port, struct rdma_ah_attr *a
 void ipoib_ah_put(struct ipoib_ah *ah);
 void ipoib_ah_retire(struct ipoib_ah *ah);
 
-/* Under RCU, or with a reference. */
+/* The caller must hold a reference already, or have found @ah in this RCU read section. */
 static inline struct ipoib_ah *ipoib_ah_get(struct ipoib_ah *ah)
 {
 	refcount_inc(&ah->refs);

@@ -1,11 +1,11 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* The packets of a send queue that wait for a slot in its ring. Its lock protects them. */
+/* Packets that wait for a slot in a send ring. The send queue's lock protects them. */
 #ifndef IPOIB_BACKLOG_H
 #define IPOIB_BACKLOG_H
 
 #include "queue/ah.h"
 
-/* The most that waits for one destination, in truesize. It is well above wmem_default. */
+/* The limit for one destination, in bytes of truesize. It is well above wmem_default. */
 #define IPOIB_MAX_BACKLOG	SZ_2M
 
 struct ipoib_backlog {

@@ -15,7 +15,11 @@
 #define IPOIB_RETRY_DELAY	(HZ / 50)
 #define IPOIB_WATCHDOG_DELAY	(HZ / 2)	/* rounded up to the next whole second */
 
-/* On a queue that wants attention at the start of the next poll. */
+/*
+ * Set on a queue in ch->recvqs or ch->sendqs when the next poll has work to do for
+ * it that no completion will trigger. A marked receive queue is refilled, and a
+ * marked send queue answers a fence.
+ */
 #define IPOIB_MARKED		XA_MARK_1
 
 static void ipoib_cq_interrupt(struct ib_cq *ibcq, void *context)
@@ -33,6 +37,7 @@ static void ipoib_cq_event(struct ib_event *event, void *context)
 	ipoib_log(cq->ch->priv, "channel %u: %s\n", cq->ch->index, ib_event_msg(event->event));
 }
 
+/* Hands each completion to its queue, and ignores it if that queue is gone. */
 static void ipoib_channel_dispatch(struct ipoib_channel *ch, const struct ib_wc *wc, int count)
 {
 	struct ipoib_recvq *rq = NULL;
@@ -55,15 +60,19 @@ static void ipoib_channel_dispatch(struct ipoib_channel *ch, const struct ib_wc 
 	}
 }
 
-/* The first CQ in @busy after the one that was polled last, wrapping around. */
+/* Returns the first CQ in @busy after the one that was polled last, wrapping around. */
 static unsigned int ipoib_channel_next_cq(const struct ipoib_channel *ch, unsigned long busy)
 {
-	unsigned long later = busy & (~1UL << ch->last_cq);
+	unsigned long after_last = ~1UL << ch->last_cq;
+	unsigned long later = busy & after_last;
 
 	return __ffs(later ? later : busy);
 }
 
-/* Takes turns among the CQs in @busy, so that none starves another. */
+/*
+ * Polls the CQs in @busy round-robin, so that none starves another, until all are
+ * empty or @budget is spent. Returns the number of completions.
+ */
 static int ipoib_channel_poll_cqs(struct ipoib_channel *ch, unsigned long busy, int budget)
 {
 	int done = 0;
@@ -83,12 +92,13 @@ static int ipoib_channel_poll_cqs(struct ipoib_channel *ch, unsigned long busy, 
 	return done;
 }
 
+/* Sets or clears IPOIB_MARKED on @queue. It does not schedule NAPI. */
 void ipoib_channel_mark(struct xarray *table, void *queue, u64 tag, bool marked)
 {
 	unsigned long index = ipoib_wr_index(tag);
 
 	xa_lock_bh(table);
-	/* NAPI can get here just after the index has gone to another queue. */
+	/* NAPI may still use a queue that has left the table, and whose index was reused. */
 	if (xa_load(table, index) == queue) {
 		if (marked)
 			__xa_set_mark(table, index, IPOIB_MARKED);
@@ -114,10 +124,25 @@ static void ipoib_channel_serve_marked(struct ipoib_channel *ch)
 	}
 }
 
+/*
+ * Each CQ is either armed or has its bit set in ch->unarmed, and only the latter
+ * kind is polled. The CQ's interrupt sets the bit and schedules NAPI. The bit stays
+ * set, and the CQ unarmed, until a poll has emptied the CQs and
+ * napi_complete_done() has agreed to stop.
+ *
+ * No completion is missed. If one arrives between the last ib_poll_cq() and the
+ * arming, either it raises an interrupt or IB_CQ_REPORT_MISSED_EVENTS reports it,
+ * and then we do what the interrupt would have done. If a bit is set after we have
+ * read ch->unarmed, the napi_schedule() that follows it causes another poll.
+ *
+ * Arming comes after napi_complete_done(), so the next poll may already be running
+ * on another CPU. That is harmless: at worst, a CQ is polled or armed once more
+ * than it needs to be.
+ */
 static int ipoib_channel_poll(struct napi_struct *napi, int budget)
 {
 	struct ipoib_channel *ch = container_of(napi, struct ipoib_channel, napi);
-	/* Pairs with ipoib_channel_poll_now(): a CQ is set up before its bit shows. */
+	/* Pairs with ipoib_channel_poll_now(), so that a CQ whose bit is set is initialized. */
 	unsigned long unarmed = smp_load_acquire(&ch->unarmed);
 	int done;
 
@@ -134,7 +159,11 @@ static int ipoib_channel_poll(struct napi_struct *napi, int budget)
 		return done;
 	ch->pass++;
 
-	/* The core passes the flushed packets to the stack before it polls us again. */
+	/*
+	 * Let small packets bypass GRO again; see ipoib_rx_deliver(). The flush
+	 * only moves packets to a list, but the core passes that list to the stack
+	 * before it polls us again, so nothing can overtake them.
+	 */
 	if (unlikely(ch->gro_flush_wanted)) {
 		napi_gro_flush(napi, false);
 		ch->gro_flush_wanted = false;
@@ -147,7 +176,7 @@ static int ipoib_channel_poll(struct napi_struct *napi, int budget)
 		struct ipoib_cq *cq = &ch->cqs[__ffs(unarmed)];
 
 		clear_bit(cq->index, &ch->unarmed);
-		/* The interrupt that arming allows must find the bit clear. */
+		/* Clear the bit before arming, or we could undo the interrupt's set_bit(). */
 		smp_mb__after_atomic();
 		if (ib_req_notify_cq(cq->ibcq, IB_CQ_NEXT_COMP | IB_CQ_REPORT_MISSED_EVENTS) > 0)
 			ipoib_cq_interrupt(cq->ibcq, cq);
@@ -155,12 +184,13 @@ static int ipoib_channel_poll(struct napi_struct *napi, int budget)
 	return done;
 }
 
-/* Polls every CQ without waiting for an interrupt. */
+/* Schedules NAPI to poll every CQ, as if each had raised an interrupt. */
 void ipoib_channel_poll_now(struct ipoib_channel *ch)
 {
 	/* Pairs with ipoib_channel_add_cq(). */
 	unsigned int i, nr_cqs = smp_load_acquire(&ch->nr_cqs);
 
+	/* Unlike set_bit(), this is ordered, which ipoib_channel_poll() relies on. */
 	for (i = 0; i < nr_cqs; i++)
 		test_and_set_bit(i, &ch->unarmed);
 	local_bh_disable();
@@ -168,7 +198,10 @@ void ipoib_channel_poll_now(struct ipoib_channel *ch)
 	local_bh_enable();
 }
 
-/* For NAPI, when it ran out of memory: an empty queue raises no interrupt. */
+/*
+ * Schedules a poll after a short delay. NAPI uses this to retry a failed refill,
+ * since a receive queue without buffers will raise no interrupt.
+ */
 void ipoib_channel_poll_soon(struct ipoib_channel *ch)
 {
 	timer_reduce(&ch->watchdog, jiffies + IPOIB_RETRY_DELAY);
@@ -183,7 +216,10 @@ static void ipoib_channel_watchdog(struct timer_list *timer)
 	ipoib_channel_poll_now(ch);
 }
 
-/* Waits for something that NAPI does, even if interrupts have ceased. */
+/*
+ * Waits until NAPI completes @done, and returns false if @deadline passes first. It
+ * keeps scheduling NAPI, so it works even if the HCA raises no more interrupts.
+ */
 bool ipoib_channel_wait(struct ipoib_channel *ch, struct completion *done, unsigned long deadline)
 {
 	do {
@@ -194,7 +230,10 @@ bool ipoib_channel_wait(struct ipoib_channel *ch, struct completion *done, unsig
 	return false;
 }
 
-/* Enters @queue in @table, and gives it the @tag for its work requests. */
+/*
+ * Adds @queue to @table, and sets the @tag that its work request IDs must carry.
+ * The index is reserved first, so that NAPI never finds a queue without its tag.
+ */
 int ipoib_channel_add_queue(struct ipoib_channel *ch, struct xarray *table, void *queue, u64 *tag)
 {
 	u32 index;
@@ -209,7 +248,10 @@ int ipoib_channel_add_queue(struct ipoib_channel *ch, struct xarray *table, void
 	return 0;
 }
 
-/* CQs cannot be resized, so each is larger than the last, and at least @size. */
+/*
+ * Adds a CQ with at least @size entries. Not every HCA can resize a CQ, so a
+ * channel grows by adding more, and their size doubles up to IPOIB_LARGE_CQ_SIZE.
+ */
 struct ipoib_cq *ipoib_channel_add_cq(struct ipoib_channel *ch, unsigned int size)
 {
 	struct ipoib_dev *priv = ch->priv;
@@ -238,7 +280,7 @@ struct ipoib_cq *ipoib_channel_add_cq(struct ipoib_channel *ch, unsigned int siz
 		return ERR_CAST(ibcq);
 	cq->ibcq = ibcq;
 
-	/* A CQ without moderation still works. */
+	/* A failure is ignored, because the CQ works without moderation. */
 	if (priv->moderation_frames || priv->moderation_usecs)
 		rdma_set_cq_moderation(ibcq, priv->moderation_frames, priv->moderation_usecs);
 
@@ -248,7 +290,10 @@ struct ipoib_cq *ipoib_channel_add_cq(struct ipoib_channel *ch, unsigned int siz
 	return cq;
 }
 
-/* With NAPI off. The UD QP keeps its CQ while the interface is down. */
+/*
+ * Destroys CQs from the last one down, and stops at one that a QP still uses: the
+ * UD QP keeps its CQ while the interface is down. NAPI must be disabled.
+ */
 static void ipoib_channel_destroy_unused_cqs(struct ipoib_channel *ch)
 {
 	mutex_lock(&ch->lock);
@@ -275,7 +320,10 @@ static int ipoib_channels_apply_moderation(struct ipoib_dev *priv, u16 frames, u
 			err = rdma_set_cq_moderation(ch->cqs[j].ibcq, frames, usecs);
 		mutex_unlock(&ch->lock);
 	}
-	/* Scripts set this on every HCA, and have never been refused. */
+	/*
+	 * Existing scripts set this on any HCA, and expect it to succeed even if
+	 * unsupported.
+	 */
 	return err == -EOPNOTSUPP ? 0 : err;
 }
 
@@ -337,7 +385,7 @@ static u64 ipoib_pool_bytes(const struct page_pool *pool, u32 page_size)
 	return pool ? (u64)compat_page_pool_inflight(pool) * page_size : 0;
 }
 
-/* All receive memory: posted, free, and in packets that the stack still has. */
+/* Returns all receive memory: posted, free in the pools, or in skbs that the stack holds. */
 u64 ipoib_channels_pool_bytes(struct ipoib_dev *priv)
 {
 	unsigned int i;
@@ -365,7 +413,7 @@ static int ipoib_channel_start(struct ipoib_channel *ch)
 	if (err)
 		return err;
 
-	/* Learn now, not at the first connection, if the vector is not to be had. */
+	/* Create a CQ now, so that an unusable vector fails here and not at a connection. */
 	mutex_lock(&ch->lock);
 	if (!ch->nr_cqs)
 		err = PTR_ERR_OR_ZERO(ipoib_channel_add_cq(ch, 0));
@@ -393,7 +441,10 @@ void ipoib_channels_stop(struct ipoib_dev *priv, unsigned int first, unsigned in
 		napi_disable(&priv->channels[i].napi);
 		ipoib_channel_set_napi(&priv->channels[i], NULL);
 	}
-	/* A poll arms its CQs after it has let go of NAPI. */
+	/*
+	 * A poll arms its CQs after napi_complete_done(), and napi_disable() does
+	 * not wait for that part. A grace period does.
+	 */
 	synchronize_net();
 
 	for (i = first; i < end; i++) {
@@ -421,8 +472,8 @@ int ipoib_channels_start(struct ipoib_dev *priv, unsigned int first, unsigned in
 }
 
 /*
- * A channel has its NAPI instance for as long as it is configured, even while the
- * link is down. So a NAPI thread keeps the affinity that an admin gave it.
+ * A channel keeps its NAPI instance for as long as it is configured, even while the
+ * link is down, so that a NAPI thread keeps the affinity that an admin gave it.
  */
 void ipoib_channels_add_napi(struct ipoib_dev *priv, unsigned int first, unsigned int end)
 {

@@ -1,7 +1,8 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /*
- * A channel is one CPU's worth of data path: a netdev queue pair, a NAPI
- * instance, page pools, and the CQs of the QPs that live on it.
+ * A channel is the part of the data path that one CPU serves: a netdev RX and TX
+ * queue, a NAPI instance, page pools, and the CQs of the QPs that are assigned to
+ * it.
  */
 #ifndef IPOIB_CHANNEL_H
 #define IPOIB_CHANNEL_H
@@ -14,7 +15,16 @@
 
 #define IPOIB_MAX_CQS		32
 #define IPOIB_POLL_BATCH	16
+#define IPOIB_SRQ_HASH_BITS	8
 
+/**
+ * struct ipoib_cq - one of a channel's completion queues
+ * @ibcq: the verbs object
+ * @ch: the channel that polls it
+ * @index: its position in @ch->cqs, and its bit in @ch->unarmed
+ * @size: how many completions it can hold
+ * @reserved: how many of those are reserved by the QPs that use it
+ */
 struct ipoib_cq {
 	struct ib_cq *ibcq;
 	struct ipoib_channel *ch;
@@ -23,31 +33,55 @@ struct ipoib_cq {
 	unsigned int reserved;
 };
 
+/**
+ * struct ipoib_channel - a NAPI instance and everything that it polls
+ * @napi: the NAPI instance
+ * @priv: the interface
+ * @pool: pages for receive buffers and skb heads; only NAPI allocates from it
+ * @large_pool: the same for large pieces; NULL if a single page is large enough
+ * @index: the number of the channel, and of its netdev queues
+ * @last_cq: the CQ that was polled last
+ * @pass: how many polls have ended with budget left, that is, with the CQs empty
+ * @unarmed: a bit for each CQ that NAPI must poll and then arm again
+ * @gro_used: GRO may hold packets, since it was given one after our last flush
+ * @gro_flush_wanted: flush GRO as soon as the CQs are empty
+ * @sendqs: the send queues, by the index in their work request IDs
+ * @recvqs: the receive queues, likewise
+ * @wcs: the completions that NAPI is processing
+ * @lock: serializes changes to @srq, @srq_qps, @cqs and @nr_cqs
+ * @srq: the SRQ that new connections get, or NULL; older SRQs may still be in use
+ * @srq_qps: the QPs that use an SRQ, hashed by the address of their &struct ib_qp
+ * @cqs: the completion queues
+ * @nr_cqs: how many of them exist
+ * @generation: the generation in the tag of the newest queue
+ * @watchdog: schedules NAPI if no interrupt does
+ * @drain_failed: the last attempt to drain a QP failed
+ * @batch: the send queue whose doorbell xmit_more has deferred; under the TX queue's lock
+ */
 struct ipoib_channel {
 	struct napi_struct napi;
 	struct ipoib_dev *priv;
-	struct page_pool *pool;		/* only NAPI allocates from these */
-	struct page_pool *large_pool;	/* NULL if pages are large anyway */
+	struct page_pool *pool;
+	struct page_pool *large_pool;
 	unsigned int index;
 	unsigned int last_cq;
-	unsigned int pass;		/* counts the times that NAPI caught up */
-	unsigned long unarmed;		/* CQs that NAPI must poll */
-	bool gro_used;			/* since GRO was last known to be empty */
+	unsigned int pass;
+	unsigned long unarmed;
+	bool gro_used;
 	bool gro_flush_wanted;
-	struct xarray sendqs;		/* the index tables */
+	struct xarray sendqs;
 	struct xarray recvqs;
 	struct ib_wc wcs[IPOIB_POLL_BATCH];
 
-	struct mutex lock;		/* all below, for writers */
-	struct ipoib_recvq *srq;	/* the one that new connections get */
-	DECLARE_HASHTABLE(srq_qps, 8);
+	struct mutex lock;	/* NAPI reads what this protects without taking it */
+	struct ipoib_recvq *srq;
+	DECLARE_HASHTABLE(srq_qps, IPOIB_SRQ_HASH_BITS);
 	struct ipoib_cq cqs[IPOIB_MAX_CQS];
 	unsigned int nr_cqs;
 	atomic_t generation;
 	struct timer_list watchdog;
-	bool drain_failed;		/* the last QP to be drained timed out */
+	bool drain_failed;
 
-	/* The queue that awaits its doorbell. Under the TX queue's lock. */
 	struct ipoib_sendq *batch ____cacheline_aligned_in_smp;
 };
 

@@ -1,15 +1,29 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * Creates queue pairs within the room of their CQs, and takes them down in the
- * one order that is safe on every HCA: ipoib_qp_quiesce(), then destroy or
- * reset the QP, and only then free what it could reach.
+ * Creates queue pairs, and tears them down in the one order that is safe on every
+ * HCA:
+ *
+ * 1. Close the send queue, and the receive ring if the QP has its own, so that
+ *    nothing more is posted.
+ * 2. Move the QP to the error state, and wait until NAPI has seen the last of its
+ *    completions. See ipoib_qp_drain().
+ * 3. Remove the queues from the channel's tables and wait for a grace period. After
+ *    that, neither NAPI nor a sender holds a pointer to them, and a late completion
+ *    matches no queue and is ignored.
+ * 4. Destroy or reset the QP. This stops its DMA even if the drain failed.
+ * 5. Unmap and free the buffers, which neither the HCA nor NAPI can reach now.
+ *
+ * ipoib_qp_quiesce() does the first three steps, and ipoib_qp_destroy() the rest.
+ * The UD QP must keep its number, so its owner resets it instead and calls
+ * ipoib_qp_free_queues().
  */
 
 #include "common/stats.h"
 #include "queue/qp.h"
 
-#define IPOIB_LAST_WQE_TIMEOUT	(HZ / 2)
-#define IPOIB_DRAIN_TIMEOUT	(3 * HZ)
+#define IPOIB_LAST_WQE_TIMEOUT		(HZ / 2)
+#define IPOIB_DRAIN_TIMEOUT		(3 * HZ)
+#define IPOIB_SHORT_DRAIN_TIMEOUT	(IPOIB_DRAIN_TIMEOUT / 10)
 
 static struct ipoib_recvq *ipoib_qp_srq(const struct ipoib_qp *qp)
 {
@@ -43,14 +57,19 @@ void ipoib_qp_init(struct ipoib_qp *qp, struct ipoib_channel *ch, const struct i
 	ipoib_sendq_init(&qp->sq);
 }
 
-/* The first user of a channel's SRQ creates it, and the last destroys it. */
+/*
+ * Attaches @qp to the channel's SRQ, and creates one if there is none of this
+ * @size. An SRQ that has been replaced lives on until its last user leaves.
+ */
 int ipoib_qp_use_srq(struct ipoib_qp *qp, u32 size)
 {
 	struct ipoib_channel *ch = qp->ch;
 	struct ipoib_recvq *srq;
 
 	mutex_lock(&ch->lock);
-	srq = ch->srq && ch->srq->size == size ? ch->srq : ipoib_recvq_create_srq(ch, size);
+	srq = ch->srq;
+	if (!srq || srq->size != size)
+		srq = ipoib_recvq_create_srq(ch, size);
 	if (!IS_ERR(srq)) {
 		srq->users++;
 		ch->srq = srq;
@@ -78,28 +97,43 @@ static void ipoib_qp_leave_srq(struct ipoib_qp *qp, struct ipoib_recvq *srq)
 	ipoib_recvq_destroy(srq);
 }
 
-/* All of an SRQ's buffers can complete on any CQ that one of its QPs uses. */
+/*
+ * Returns how many entries @qp must reserve in a CQ. All buffers of an SRQ can
+ * complete on any CQ that one of its QPs uses, so the first such QP on each CQ
+ * reserves for them too, and the last one gives that back.
+ */
 static u32 ipoib_qp_room_needed(const struct ipoib_qp *qp, unsigned int cq_index)
 {
 	const struct ipoib_recvq *srq = ipoib_qp_srq(qp);
 
-	return qp->cq_entries + (srq && !srq->cq_users[cq_index] ? srq->size : 0);
+	if (srq && !srq->cq_users[cq_index])
+		return qp->cq_entries + srq->size;
+	return qp->cq_entries;
+}
+
+/* Returns a CQ that has room for @qp, and adds one to the channel if none has. */
+static struct ipoib_cq *ipoib_qp_choose_cq(struct ipoib_qp *qp)
+{
+	struct ipoib_channel *ch = qp->ch;
+	unsigned int i;
+
+	for (i = 0; i < ch->nr_cqs; i++)
+		if (ch->cqs[i].size - ch->cqs[i].reserved >= ipoib_qp_room_needed(qp, i))
+			return &ch->cqs[i];
+
+	if (ch->nr_cqs == IPOIB_MAX_CQS)
+		return ERR_PTR(-ENOSPC);
+	return ipoib_channel_add_cq(ch, ipoib_qp_room_needed(qp, ch->nr_cqs));
 }
 
 /* Overflow is fatal to a CQ, so each QP reserves its worst case. */
 static int ipoib_qp_reserve_cq(struct ipoib_qp *qp)
 {
 	struct ipoib_channel *ch = qp->ch;
-	struct ipoib_cq *cq = NULL;
-	unsigned int i;
+	struct ipoib_cq *cq;
 
 	mutex_lock(&ch->lock);
-	for (i = 0; i < ch->nr_cqs && !cq; i++)
-		if (ch->cqs[i].size - ch->cqs[i].reserved >= ipoib_qp_room_needed(qp, i))
-			cq = &ch->cqs[i];
-	if (!cq)
-		cq = i < IPOIB_MAX_CQS ? ipoib_channel_add_cq(ch, ipoib_qp_room_needed(qp, i)) :
-					 ERR_PTR(-ENOSPC);
+	cq = ipoib_qp_choose_cq(qp);
 	if (!IS_ERR(cq)) {
 		qp->cq = cq;
 		cq->reserved += ipoib_qp_room_needed(qp, cq->index);
@@ -120,9 +154,15 @@ static void ipoib_qp_release_cq(struct ipoib_qp *qp)
 	qp->cq = NULL;
 }
 
-/*
- * The caller gives the type, flags and sizes; the send ring's is a power of
- * two. qp->cap says what was granted. ipoib_qp_destroy() undoes a failure too.
+/**
+ * ipoib_qp_create() - reserve room in a CQ, and create the verbs QP
+ * @qp: the QP, after ipoib_qp_init() and, to use an SRQ, ipoib_qp_use_srq()
+ * @attr: its type, flags and sizes; max_send_wr must be a power of two
+ *
+ * The send ring may come out smaller than requested; @qp->cap has the final sizes.
+ * The caller must call ipoib_qp_destroy() even if this fails.
+ *
+ * Return: 0 or a negative errno.
  */
 int ipoib_qp_create(struct ipoib_qp *qp, struct ib_qp_init_attr *attr)
 {
@@ -131,6 +171,7 @@ int ipoib_qp_create(struct ipoib_qp *qp, struct ib_qp_init_attr *attr)
 	int err;
 
 	qp->cap = attr->cap;
+	/* The extra entry is for the drain marker. */
 	qp->cq_entries = qp->cap.max_send_wr + 1 + qp->cap.max_recv_wr;
 	err = ipoib_qp_reserve_cq(qp);
 	if (err)
@@ -143,7 +184,7 @@ int ipoib_qp_create(struct ipoib_qp *qp, struct ib_qp_init_attr *attr)
 	attr->srq = qp->rq ? qp->rq->srq : NULL;
 	attr->sq_sig_type = IB_SIGNAL_REQ_WR;
 
-	/* An HCA's maxima need not be achievable together. */
+	/* An HCA may refuse sizes that are each within its limits, so retry with less. */
 	for (;; qp->cap.max_send_wr /= 2) {
 		attr->cap = qp->cap;
 		attr->cap.max_send_wr++;	/* for the drain marker */
@@ -163,7 +204,18 @@ int ipoib_qp_create(struct ipoib_qp *qp, struct ib_qp_init_attr *attr)
 	return 0;
 }
 
-/* Returns true if every work request of the QP has come back. */
+/*
+ * Moves the QP to the error state, in which the HCA flushes its work requests, and
+ * returns true once NAPI has seen all of them complete.
+ *
+ * Sends complete in order, so we post one more, the marker, and wait for that. A
+ * ring of the QP's own is empty when its count of posted buffers reaches zero.
+ *
+ * With an SRQ we cannot know how many buffers the QP has taken. Instead, the
+ * last-WQE event says that it will take no more, and that their completions are in
+ * the CQ. The marker is posted after that event and completes on the same CQ, so
+ * when NAPI sees the marker it has seen those completions too.
+ */
 static bool ipoib_qp_drain(struct ipoib_qp *qp)
 {
 	struct ib_qp_attr attr = { .qp_state = IB_QPS_ERR };
@@ -174,22 +226,33 @@ static bool ipoib_qp_drain(struct ipoib_qp *qp)
 	if (ib_modify_qp(qp->ibqp, &attr, IB_QP_STATE))
 		return false;
 
-	/* An HCA that has stopped answering costs one time-out, not one for each QP. */
+	/* If the HCA has stopped answering, do not spend the full time-out on each QP. */
 	if (READ_ONCE(qp->ch->drain_failed))
-		timeout /= 10;
+		timeout = IPOIB_SHORT_DRAIN_TIMEOUT;
 	deadline = jiffies + timeout;
 
-	/* The event can be lost, and then the wait has done its job. */
+	/* The event can be lost. After this long the flush is over anyway, so we go on. */
 	if (shared)
 		wait_for_completion_timeout(&qp->last_wqe, IPOIB_LAST_WQE_TIMEOUT);
 
-	if (ipoib_sendq_post_marker(&qp->sq, shared) ||
-	    !ipoib_channel_wait(qp->ch, &qp->sq.drained, deadline))
+	if (ipoib_sendq_post_marker(&qp->sq, shared))
 		return false;
-	return shared || ipoib_channel_wait(qp->ch, &qp->rq->emptied, deadline);
+	if (!ipoib_channel_wait(qp->ch, &qp->sq.drained, deadline))
+		return false;
+	if (shared)
+		return true;
+	return ipoib_channel_wait(qp->ch, &qp->rq->emptied, deadline);
 }
 
-/* Stops all work on the QP. On return, NAPI and senders no longer touch it. */
+/**
+ * ipoib_qp_quiesce() - stop all work on a QP
+ * @qp: the QP, which may be only partly set up
+ *
+ * On return, NAPI and senders no longer touch the QP. If the drain failed, the HCA
+ * still may, so its buffers must stay until the QP is destroyed or reset.
+ *
+ * Context: Sleeps, for seconds if the HCA does not answer. NAPI must still be enabled.
+ */
 void ipoib_qp_quiesce(struct ipoib_qp *qp)
 {
 	struct ipoib_recvq *srq = ipoib_qp_srq(qp);
@@ -209,7 +272,11 @@ void ipoib_qp_quiesce(struct ipoib_qp *qp)
 
 	mutex_lock(&ch->lock);
 	hash_del_rcu(&qp->node);
-	/* Buffers that the QP had consumed come back only when the SRQ goes. */
+	/*
+	 * After a failed drain, SRQ buffers that the QP had taken may never
+	 * complete. Only destroying the SRQ gets them back, so give it no new
+	 * connections.
+	 */
 	if (!drained && srq && ch->srq == srq)
 		ch->srq = NULL;
 	mutex_unlock(&ch->lock);
@@ -220,7 +287,7 @@ void ipoib_qp_quiesce(struct ipoib_qp *qp)
 	synchronize_net();
 }
 
-/* After ipoib_qp_quiesce(), once the QP is reset or destroyed. */
+/* Frees the queues and their buffers. The QP must be quiesced, and then reset or destroyed. */
 void ipoib_qp_free_queues(struct ipoib_qp *qp)
 {
 	ipoib_sendq_free(&qp->sq);
@@ -231,7 +298,7 @@ void ipoib_qp_free_queues(struct ipoib_qp *qp)
 	qp->rq = NULL;
 }
 
-/* After ipoib_qp_quiesce(), if the QP has queues. */
+/* Destroys the QP and frees its queues. If it has any, ipoib_qp_quiesce() must come first. */
 void ipoib_qp_destroy(struct ipoib_qp *qp)
 {
 	if (qp->ibqp)

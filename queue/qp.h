@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* A queue pair on a channel, with its queues: what UD and RC have in common. */
+/* A queue pair with its send and receive queues. UD and RC both build on it. */
 #ifndef IPOIB_QP_H
 #define IPOIB_QP_H
 
@@ -7,26 +7,54 @@
 #include "queue/sendq.h"
 
 enum ipoib_qp_event {
-	IPOIB_QP_FAILED,
+	IPOIB_QP_FAILED,	/* the QP is in error, or a send could not be posted */
 	IPOIB_QP_STALLED,	/* no send has completed for another second */
-	IPOIB_QP_HUNG,		/* and it is time to give up */
-	IPOIB_QP_CAUGHT_UP,	/* the backlog is gone */
-	IPOIB_QP_FENCE,		/* an empty message came; in NAPI, with no lock held */
+	IPOIB_QP_HUNG,		/* no send has completed for so long that we give up */
+	IPOIB_QP_CAUGHT_UP,	/* the send backlog has become empty */
+	IPOIB_QP_FENCE,		/* an empty message came; reported from NAPI with no lock held */
 };
 
 struct ipoib_qp;
 
+/**
+ * struct ipoib_qp_ops - callbacks from a QP to its transport
+ * @event: reports an event. It may be called in any context, with locks of the HCA's
+ *	driver or the send queue's lock held.
+ * @rx_filter: optional. NAPI calls it for each packet before the stack gets that, with
+ *	the start of the receive buffer in @data. It returns false to drop the packet.
+ */
 struct ipoib_qp_ops {
-	/* In any context, and under the HCA's locks or the send queue's. */
 	void (*event)(struct ipoib_qp *qp, enum ipoib_qp_event event);
-	/* Optional. Sees each packet and the start of its buffer; false drops it. */
 	bool (*rx_filter)(struct ipoib_qp *qp, struct sk_buff *skb, const void *data,
-		       const struct ib_wc *wc);
+			  const struct ib_wc *wc);
 };
 
+/**
+ * struct ipoib_qp - a queue pair on a channel
+ * @ibqp: the verbs object
+ * @node: its entry in @ch->srq_qps, if it uses an SRQ
+ * @ch: the channel that polls it
+ * @ops: the transport's callbacks
+ * @traffic: where its packets and bytes are counted
+ * @rq: its own receive ring, or the SRQ that it shares
+ * @last_used: when it last sent or received, in jiffies
+ * @rx_bytes: the bytes that it has passed to the stack
+ * @header_offset: where the IPoIB header starts in a buffer; UD has a GRH before it
+ * @rx_features: the IPOIB_FEATURE_* bits that we offered to the peer
+ * @extended: its messages start with a &struct ipoib_ext_header
+ * @received: at least one message has arrived
+ * @ready: it has reached RTS, so it must be drained
+ * @status: why a send failed; flush errors are not recorded
+ * @sq: the send queue
+ * @cq: the CQ for both sends and receives, so that one drain marker follows both
+ * @cq_entries: what it reserves in @cq, not counting the buffers of an SRQ
+ * @ring_budget: what the growth of its own ring is charged to; NULL if that never grows
+ * @cap: the sizes that it was created with, not counting the drain marker
+ * @last_wqe: completed by IB_EVENT_QP_LAST_WQE_REACHED
+ */
 struct ipoib_qp {
 	struct ib_qp *ibqp;
-	struct hlist_node node;		/* in ch->srq_qps */
+	struct hlist_node node;
 	struct ipoib_channel *ch;
 	const struct ipoib_qp_ops *ops;
 	struct pcpu_sw_netstats __percpu *traffic;
@@ -34,18 +62,18 @@ struct ipoib_qp {
 	unsigned long last_used;
 	u64 rx_bytes;
 
-	u32 header_offset;		/* UD: room for the GRH */
+	u32 header_offset;
 	u32 rx_features;
 	bool extended;
-	bool received;			/* anything, ever */
-	bool ready;			/* it reached RTS, so it needs a drain */
-	enum ib_wc_status status;	/* why a send failed */
+	bool received;
+	bool ready;
+	enum ib_wc_status status;
 
 	struct ipoib_sendq sq;
 
-	struct ipoib_cq *cq;		/* for sends and receives, so one marker orders both */
+	struct ipoib_cq *cq;
 	u32 cq_entries;
-	struct ipoib_budget *ring_budget;	/* what its own ring may grow by, or NULL */
+	struct ipoib_budget *ring_budget;
 	struct ib_qp_cap cap;
 	struct completion last_wqe;
 };
@@ -57,7 +85,10 @@ void ipoib_qp_quiesce(struct ipoib_qp *qp);
 void ipoib_qp_free_queues(struct ipoib_qp *qp);
 void ipoib_qp_destroy(struct ipoib_qp *qp);
 
-/* Finds the QP of an SRQ completion. @ibqp may dangle, so it is only a key. */
+/*
+ * Finds the QP of a completion on an SRQ, under RCU. On some HCAs a completion can
+ * outlive its QP, so @ibqp is only compared and never dereferenced.
+ */
 static inline struct ipoib_qp *ipoib_qp_find(struct ipoib_channel *ch, const struct ib_qp *ibqp)
 {
 	struct ipoib_qp *qp;

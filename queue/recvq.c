@@ -13,7 +13,7 @@
 #define IPOIB_CHAIN_DEPTH	32
 #define IPOIB_CHAIN_LEN		16
 
-/* Steady traffic that earns that depth, though it never empties the queue. */
+/* A queue also grows to that depth if it gets this many messages within this time. */
 #define IPOIB_BUSY_MESSAGES	256
 #define IPOIB_BUSY_TIME		(HZ / 4)
 
@@ -46,6 +46,10 @@ static void ipoib_recvq_grow(struct ipoib_recvq *rq, u32 target)
 		ipoib_recvq_set_target(rq, target);
 }
 
+/*
+ * Counts a message, and grows the queue if the load calls for it. A burst is all
+ * the messages that arrive before NAPI next finds its CQs empty.
+ */
 static void ipoib_recvq_measure_load(struct ipoib_recvq *rq)
 {
 	if (rq->pass != rq->ch->pass) {
@@ -53,7 +57,7 @@ static void ipoib_recvq_measure_load(struct ipoib_recvq *rq)
 		rq->burst = 0;
 	}
 
-	/* So many, before NAPI caught up, may have left the queue empty. */
+	/* A burst of this length may have used up every buffer that was posted. */
 	if (++rq->burst > rq->target - rq->batch) {
 		ipoib_recvq_grow(rq, rq->target * 2);
 	} else if (rq->target < IPOIB_CHAIN_DEPTH && ++rq->recent == IPOIB_BUSY_MESSAGES) {
@@ -64,6 +68,7 @@ static void ipoib_recvq_measure_load(struct ipoib_recvq *rq)
 	}
 }
 
+/* Creates a buffer without any pieces. ipoib_buffer_make_whole() adds them. */
 static struct ipoib_buffer *ipoib_buffer_create(struct ipoib_recvq *rq)
 {
 	struct ipoib_buffer *buffer;
@@ -99,22 +104,37 @@ static bool ipoib_piece_alloc(struct ipoib_piece *piece, struct page_pool *pool,
 	return piece->page;
 }
 
+static bool ipoib_piece_alloc_large(struct ipoib_piece *piece, struct ipoib_channel *ch)
+{
+	struct page_pool *pool = ch->large_pool ? ch->large_pool : ch->pool;
+
+	/* Small pieces can stand in for this one, so leave the emergency reserves alone. */
+	return ipoib_piece_alloc(piece, pool, IPOIB_LARGE_PIECE, GFP_NOWAIT | __GFP_NOMEMALLOC);
+}
+
 /*
- * Finds the last piece of the first @missing bytes of a buffer, and returns its
- * length or 0. The front is of small pieces, so no packet wastes more than half
- * of what it takes beyond the first. Small pieces will do everywhere.
+ * Allocates the piece that ends at byte @missing of a buffer. Returns its length, or
+ * 0 if there is no memory.
+ *
+ * If the buffer's size is not a multiple of a small piece, its last piece holds the
+ * remainder. Any other piece is large if at least as many bytes come before it, and
+ * small otherwise. So a 64 KiB buffer has four small pieces and then three large
+ * ones, and a packet that goes beyond the first piece fills at least half of the
+ * memory that it takes. If a large piece cannot be allocated, a small one is used.
  */
 static u32 ipoib_piece_choose(struct ipoib_piece *piece, struct ipoib_channel *ch, u32 missing)
 {
-	u32 length = missing % IPOIB_SMALL_PIECE ?: IPOIB_SMALL_PIECE;
+	u32 length = missing % IPOIB_SMALL_PIECE;
 
-	if (missing >= 2 * IPOIB_LARGE_PIECE && length == IPOIB_SMALL_PIECE &&
-	    likely(ipoib_piece_alloc(piece, ch->large_pool ?: ch->pool, IPOIB_LARGE_PIECE,
-				     GFP_NOWAIT | __GFP_NOMEMALLOC)))
-		return IPOIB_LARGE_PIECE;
+	if (!length) {
+		if (missing >= 2 * IPOIB_LARGE_PIECE && likely(ipoib_piece_alloc_large(piece, ch)))
+			return IPOIB_LARGE_PIECE;
+		length = IPOIB_SMALL_PIECE;
+	}
 	return ipoib_piece_alloc(piece, ch->pool, length, GFP_ATOMIC) ? length : 0;
 }
 
+/* Allocates the missing pieces, from back to front. A later call resumes after a failure. */
 static bool ipoib_buffer_make_whole(struct ipoib_buffer *buffer, struct ipoib_channel *ch)
 {
 	struct ib_device *hca = ch->priv->port->hca;
@@ -127,6 +147,7 @@ static bool ipoib_buffer_make_whole(struct ipoib_buffer *buffer, struct ipoib_ch
 		if (unlikely(!sge->length))
 			return false;
 
+		/* The pool maps its pages, except for a software HCA, which has no DMA device. */
 		if (ib_uses_virt_dma(hca))
 			sge->addr = ib_dma_map_page(hca, piece->page, piece->offset, sge->length,
 						    DMA_FROM_DEVICE);
@@ -142,10 +163,13 @@ static bool ipoib_buffer_make_whole(struct ipoib_buffer *buffer, struct ipoib_ch
 static void ipoib_buffer_destroy(struct ipoib_buffer *buffer, struct ipoib_channel *ch)
 {
 	struct ipoib_piece *piece = ipoib_buffer_pieces(buffer);
+	int i;
 
-	for (; buffer->wr.num_sge--; piece++)
-		page_pool_put_full_page(piece->truesize > PAGE_SIZE ? ch->large_pool : ch->pool,
-					piece->page, false);
+	for (i = 0; i < buffer->wr.num_sge; i++, piece++) {
+		struct page_pool *pool = piece->truesize > PAGE_SIZE ? ch->large_pool : ch->pool;
+
+		page_pool_put_full_page(pool, piece->page, false);
+	}
 	kfree(buffer);
 }
 
@@ -155,7 +179,7 @@ static void ipoib_recvq_keep(struct ipoib_recvq *rq, struct ipoib_buffer *buffer
 	rq->spare = &buffer->wr;
 }
 
-/* A spare or new buffer with all its pages, or NULL. */
+/* Returns a spare or new buffer with all its pieces, or NULL if there is no memory. */
 static struct ipoib_buffer *ipoib_recvq_take(struct ipoib_recvq *rq)
 {
 	struct ipoib_buffer *buffer;
@@ -180,6 +204,7 @@ static void ipoib_recvq_mark(struct ipoib_recvq *rq)
 	ipoib_channel_mark(&rq->ch->recvqs, rq, rq->tag, true);
 }
 
+/* Posts buffers up to the target. If it falls short, it has NAPI try again soon. */
 static void ipoib_recvq_refill(struct ipoib_recvq *rq)
 {
 	struct ib_recv_wr *chain = NULL;
@@ -195,9 +220,13 @@ static void ipoib_recvq_refill(struct ipoib_recvq *rq)
 	}
 
 	bad = chain;	/* not every provider sets it */
-	if (likely(chain))
-		err = rq->srq ? ib_post_srq_recv(rq->srq, chain, &bad) :
-				ib_post_recv(rq->qp->ibqp, chain, &bad);
+	if (likely(chain)) {
+		if (rq->srq)
+			err = ib_post_srq_recv(rq->srq, chain, &bad);
+		else
+			err = ib_post_recv(rq->qp->ibqp, chain, &bad);
+	}
+	/* After an error, @bad and the buffers behind it were not posted. */
 	while (unlikely(err) && bad) {
 		buffer = rq->buffers[FIELD_GET(IPOIB_WR_SLOT, bad->wr_id)];
 		bad = bad->next;
@@ -213,7 +242,11 @@ static void ipoib_recvq_refill(struct ipoib_recvq *rq)
 	}
 }
 
-/* In NAPI, for a marked queue. */
+/*
+ * NAPI calls this for a queue that was marked because it is new, has been closed,
+ * or could not be refilled. It posts the buffers that an open queue lacks, and
+ * wakes whoever waits for the queue to be full or, if it is closed, empty.
+ */
 void ipoib_recvq_replenish(struct ipoib_recvq *rq)
 {
 	if (READ_ONCE(rq->closed)) {
@@ -226,10 +259,14 @@ void ipoib_recvq_replenish(struct ipoib_recvq *rq)
 		complete_all(&rq->filled);
 }
 
+/* Handles a receive completion in NAPI: delivers the packet, and recycles its buffer. */
 void ipoib_recvq_complete(struct ipoib_recvq *rq, const struct ib_wc *wc)
 {
 	struct ipoib_buffer *buffer = rq->buffers[FIELD_GET(IPOIB_WR_SLOT, wc->wr_id)];
-	struct ipoib_qp *qp = rq->qp ?: ipoib_qp_find(rq->ch, wc->qp);
+	struct ipoib_qp *qp = rq->qp;
+
+	if (!qp)
+		qp = ipoib_qp_find(rq->ch, wc->qp);
 
 	WRITE_ONCE(rq->posted, rq->posted - 1);
 
@@ -240,7 +277,7 @@ void ipoib_recvq_complete(struct ipoib_recvq *rq, const struct ib_wc *wc)
 		if (rq->target < rq->size)
 			ipoib_recvq_measure_load(rq);
 	} else if (wc->status != IB_WC_WR_FLUSH_ERR) {
-		/* If that ended the QP, an event or a flush says so. */
+		/* If the error was fatal to the QP, an event or a flush will report that. */
 		ipoib_count(rq->ch->priv, IPOIB_RX_FAILED);
 	} else if (qp) {
 		qp->ops->event(qp, IPOIB_QP_FAILED);
@@ -257,7 +294,7 @@ void ipoib_recvq_complete(struct ipoib_recvq *rq, const struct ib_wc *wc)
 	}
 }
 
-/* Has NAPI post the first buffers, and waits for that. */
+/* Asks NAPI to post the first buffers, and waits until it has. */
 int ipoib_recvq_fill(struct ipoib_recvq *rq)
 {
 	if (completion_done(&rq->filled))
@@ -288,13 +325,13 @@ u64 ipoib_recvq_posted_bytes(struct ipoib_dev *priv)
 	return bytes;
 }
 
-/* NAPI lets go of the queue a grace period after this. */
+/* Removes the queue from the channel's table. NAPI may use it for one more grace period. */
 void ipoib_recvq_unlist(struct ipoib_recvq *rq)
 {
 	xa_erase_bh(&rq->ch->recvqs, ipoib_wr_index(rq->tag));
 }
 
-/* Once NAPI has let go of the queue, and no QP can receive into it. */
+/* Frees the queue and its buffers. Neither NAPI nor any QP may still be using it. */
 void ipoib_recvq_destroy(struct ipoib_recvq *rq)
 {
 	u32 i;
@@ -327,15 +364,16 @@ static struct ipoib_recvq *ipoib_recvq_alloc(struct ipoib_channel *ch, u32 buffe
 	return rq;
 }
 
-static struct ipoib_recvq *ipoib_recvq_enlist(struct ipoib_recvq *rq, int err)
+/* Adds @rq to the channel's table and returns it, or destroys it and returns an error. */
+static struct ipoib_recvq *ipoib_recvq_enlist(struct ipoib_recvq *rq)
 {
-	if (!err)
-		err = ipoib_channel_add_queue(rq->ch, &rq->ch->recvqs, rq, &rq->tag);
-	if (!err)
-		return rq;
+	int err = ipoib_channel_add_queue(rq->ch, &rq->ch->recvqs, rq, &rq->tag);
 
-	ipoib_recvq_destroy(rq);
-	return ERR_PTR(err);
+	if (err) {
+		ipoib_recvq_destroy(rq);
+		return ERR_PTR(err);
+	}
+	return rq;
 }
 
 struct ipoib_recvq *ipoib_recvq_create_ring(struct ipoib_qp *qp, u32 buffer_size, u32 size,
@@ -347,7 +385,7 @@ struct ipoib_recvq *ipoib_recvq_create_ring(struct ipoib_qp *qp, u32 buffer_size
 		return ERR_PTR(-ENOMEM);
 
 	rq->qp = qp;
-	return ipoib_recvq_enlist(rq, 0);
+	return ipoib_recvq_enlist(rq);
 }
 
 struct ipoib_recvq *ipoib_recvq_create_srq(struct ipoib_channel *ch, u32 size)
@@ -366,7 +404,10 @@ struct ipoib_recvq *ipoib_recvq_create_srq(struct ipoib_channel *ch, u32 size)
 		return ERR_PTR(-ENOMEM);
 
 	srq = ib_create_srq(ch->priv->port->pd, &attr);
-	if (!IS_ERR(srq))
-		rq->srq = srq;
-	return ipoib_recvq_enlist(rq, PTR_ERR_OR_ZERO(srq));
+	if (IS_ERR(srq)) {
+		ipoib_recvq_destroy(rq);
+		return ERR_CAST(srq);
+	}
+	rq->srq = srq;
+	return ipoib_recvq_enlist(rq);
 }

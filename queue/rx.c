@@ -13,7 +13,7 @@
 /* The link header ends on a cache line, which keeps IP aligned. */
 #define IPOIB_RX_HEADROOM	SKB_DATA_ALIGN(NET_SKB_PAD + sizeof(struct ipoib_link_header))
 
-/* An skb that begins with @copy bytes of @packet, and has linear @room in all. */
+/* Allocates an skb with @room bytes of linear space, and copies @copy bytes of @packet in. */
 static struct sk_buff *ipoib_rx_alloc(struct ipoib_channel *ch, __be16 proto, const void *packet,
 				      u32 copy, u32 room)
 {
@@ -34,13 +34,16 @@ static struct sk_buff *ipoib_rx_alloc(struct ipoib_channel *ch, __be16 proto, co
 	}
 	skb_mark_for_recycle(skb);
 
-	/* GRO compares all of the link header. The wire carries no address for it. */
+	/* GRO compares the whole link header, so zero the address, which the wire lacks. */
 	skb_reserve(skb, IPOIB_RX_HEADROOM);
 	skb_set_mac_header(skb, -(int)sizeof(*link));
 	link = (struct ipoib_link_header *)skb->data - 1;
 	*link = (struct ipoib_link_header){ .header.proto = proto };
 
-	/* Told of the bound, the compiler would inline a slow string instruction. */
+	/*
+	 * If the compiler knew the bound on @copy, it would inline a slow string
+	 * instruction.
+	 */
 	OPTIMIZER_HIDE_VAR(copy);
 	__skb_put_data(skb, packet, copy);
 	skb->dev = ch->napi.dev;
@@ -49,7 +52,11 @@ static struct sk_buff *ipoib_rx_alloc(struct ipoib_channel *ch, __be16 proto, co
 	return skb;
 }
 
-/* Moves the pieces with bytes @start to @end - 1 of @buffer to @skb. */
+/*
+ * Attaches bytes @start to @end - 1 of @buffer to @skb as page fragments, and
+ * removes the pieces that hold them from @buffer. @start lies in the first piece,
+ * which the caller has already synced for the CPU.
+ */
 static void ipoib_rx_take_pieces(struct ib_device *hca, struct sk_buff *skb,
 				 struct ipoib_buffer *buffer, u32 start, u32 end)
 {
@@ -76,7 +83,11 @@ static void ipoib_rx_take_pieces(struct ib_device *hca, struct sk_buff *skb,
 	buffer->missing = taken;
 }
 
-/* The packet is as the sender's stack held it, so forwarding it stays correct. */
+/*
+ * Restores the checksum and GSO state that the packet had in the sender's stack.
+ * The local stack then trusts the checksum, and a device that forwards the packet
+ * can still finish and segment it.
+ */
 static void ipoib_rx_set_partial(struct sk_buff *skb, const struct ipoib_ext_header *ext,
 				 struct ipoib_headers headers)
 {
@@ -99,16 +110,21 @@ static void ipoib_rx_set_partial(struct sk_buff *skb, const struct ipoib_ext_hea
 		shinfo->gso_type |= SKB_GSO_TCP_ECN;
 }
 
-/* @data is the start of @buffer. The parsers need no more than its first piece. */
+/*
+ * Returns an skb for the message in @buffer, or NULL if it is dropped or is a
+ * fence. @data points to the first piece, which is large enough to hold all
+ * headers.
+ */
 static struct sk_buff *ipoib_rx_build(struct ipoib_qp *qp, struct ipoib_buffer *buffer,
 				      const void *data, const struct ib_wc *wc)
 {
 	const struct ipoib_header *header = data + qp->header_offset;
-	u32 len, copy, start = qp->header_offset + sizeof(*header);
-	struct ipoib_dev *priv = qp->ch->priv;
+	u32 start = qp->header_offset + sizeof(*header);
 	const struct ipoib_ext_header *ext = data;
+	struct ipoib_dev *priv = qp->ch->priv;
 	struct ipoib_headers headers = {};
 	struct sk_buff *skb;
+	u32 len, copy;
 
 	if (qp->extended)
 		start = sizeof(*ext);
@@ -149,9 +165,10 @@ static struct sk_buff *ipoib_rx_build(struct ipoib_qp *qp, struct ipoib_buffer *
 }
 
 /*
- * A small packet has nothing to gain from GRO, so it skips that. But while GRO
- * may still hold earlier packets, it has to follow them, or it would overtake.
- * It then asks for GRO to be emptied at the end of the poll.
+ * A small packet, which was copied and so is linear, gains nothing from GRO and
+ * bypasses it. But if GRO may still hold earlier packets, that would reorder them.
+ * In that case the small packet goes through GRO too, and asks ipoib_channel_poll()
+ * for a flush, after which small packets can bypass GRO again.
  */
 static void ipoib_rx_deliver(struct ipoib_channel *ch, struct sk_buff *skb)
 {
@@ -167,6 +184,7 @@ static void ipoib_rx_deliver(struct ipoib_channel *ch, struct sk_buff *skb)
 	}
 }
 
+/* Passes the message in @buffer to the stack. The skb may take pieces out of @buffer. */
 void ipoib_rx(struct ipoib_qp *qp, struct ipoib_buffer *buffer, const struct ib_wc *wc)
 {
 	const struct ipoib_piece *piece = ipoib_buffer_pieces(buffer);
@@ -179,6 +197,7 @@ void ipoib_rx(struct ipoib_qp *qp, struct ipoib_buffer *buffer, const struct ib_
 	if (likely(first))
 		ib_dma_sync_single_for_cpu(hca, sge->addr, first, DMA_FROM_DEVICE);
 	skb = ipoib_rx_build(qp, buffer, data, wc);
+	/* If the skb did not take the first piece, the HCA gets it back. */
 	if (!buffer->missing && first)
 		ib_dma_sync_single_for_device(hca, sge->addr, first, DMA_FROM_DEVICE);
 	if (unlikely(!skb))

@@ -5,7 +5,7 @@
 
 #include "ipoib.h"
 
-/* Large pieces cost less at every step, but waste more on a packet that ends early. */
+/* Large pieces need fewer allocations and SGEs, but waste more when a packet ends early. */
 #define IPOIB_SMALL_PIECE	SZ_4K
 #define IPOIB_LARGE_PIECE	SZ_16K
 
@@ -14,15 +14,25 @@
 
 struct ipoib_qp;
 
-/*
- * A receive buffer is a list of pieces: pages from the channel's pools, or
- * fragments of them. An skb takes only the pieces that its packet filled. So
- * the arrays are filled from the back, and wr.sg_list points at the first piece
- * that is left.
+/**
+ * struct ipoib_buffer - a receive buffer
+ * @wr: the work request; its sg_list and num_sge cover the pieces that are present
+ * @missing: how many bytes at the front of the buffer have no piece
+ * @pieces: the memory: pages from the channel's pools, or fragments of them
+ * @sge: the DMA address and length of the piece at the same index
+ *
+ * The HCA fills a buffer from the front, and an skb takes only the pieces that its
+ * packet reached. The others stay mapped and are posted again, so a short packet in a
+ * 64 KiB buffer costs one new piece and not a whole new buffer.
+ *
+ * The new pieces need not have the sizes of the old, so their number varies. Both
+ * arrays are therefore filled from the back: the pieces that are present are always
+ * the last @wr.num_sge entries, and new ones go in front without moving them. The
+ * arrays are long enough for a buffer of small pieces only.
  */
 struct ipoib_buffer {
 	struct ib_recv_wr wr;
-	u32 missing;		/* bytes gone from the front */
+	u32 missing;
 	struct ipoib_piece {
 		struct page *page;
 		u32 offset;
@@ -31,11 +41,13 @@ struct ipoib_buffer {
 	struct ib_sge sge[IPOIB_MAX_RECV_SGE];
 };
 
+/* Returns the most SGEs that a buffer of @size bytes can need. */
 static inline u32 ipoib_buffer_sges(u32 size)
 {
 	return DIV_ROUND_UP(size, IPOIB_SMALL_PIECE);
 }
 
+/* Returns the first piece that is present. */
 static inline struct ipoib_piece *ipoib_buffer_pieces(struct ipoib_buffer *buffer)
 {
 	return &buffer->pieces[IPOIB_MAX_RECV_SGE - buffer->wr.num_sge];

@@ -59,7 +59,7 @@ static int ipoib_slot_map(struct ib_device *hca, struct ipoib_send_slot *slot,
 	return 0;
 }
 
-/* How many bytes of @skb to copy into a buffer that has @room for them. */
+/* Returns how many bytes of @skb to copy into a buffer with @room bytes free. */
 static u32 ipoib_slot_copy_len(const struct sk_buff *skb, u32 room)
 {
 	if (skb->len <= room)
@@ -71,9 +71,9 @@ static u32 ipoib_slot_copy_len(const struct sk_buff *skb, u32 room)
 }
 
 /*
- * The slot's buffer holds a wire header of @header_len bytes. Copies the first
- * @copy bytes of @skb behind that, and maps the rest. If there is a rest, the
- * slot takes @skb; if not, the caller still has to free it.
+ * Copies the first @copy bytes of @skb into the slot's buffer, behind a wire header
+ * of @header_len bytes, and maps the rest. If anything was mapped, the slot now
+ * owns @skb. Otherwise the caller still has to free it.
  */
 static __always_inline int ipoib_slot_load(struct ib_device *hca, struct ipoib_send_slot *slot,
 					   struct sk_buff *skb, u32 header_len, u32 copy)
@@ -179,7 +179,7 @@ static int ipoib_slots_map_buffers(struct ib_device *hca, struct ipoib_send_slot
 	return 0;
 }
 
-/* Once the HCA can no longer read the slots. Frees the packets that they still hold. */
+/* Frees the slots and the packets that they still hold. The HCA must be done with them. */
 void ipoib_slots_free(struct ib_device *hca, struct ipoib_send_slot *slots, u32 count)
 {
 	u32 i;

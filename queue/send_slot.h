@@ -41,7 +41,7 @@ int ipoib_slot_load_ud(struct ib_device *hca, struct ipoib_send_slot *slot, stru
 		       struct ipoib_dest dest, u32 qkey);
 void ipoib_slot_unmap(struct ib_device *hca, struct ipoib_send_slot *slot);
 
-/* Once the HCA is done with the slot. @budget is as for napi_consume_skb(). */
+/* Empties a slot that the HCA is done with. @budget is as for napi_consume_skb(). */
 static inline void ipoib_slot_release(struct ib_device *hca, struct ipoib_send_slot *slot,
 				      int budget)
 {

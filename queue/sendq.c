@@ -1,11 +1,22 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * Packets are staged in slots, and a doorbell gives the HCA all staged slots
- * in one chain. A completion retires its slot and every earlier one.
+ * Packets are staged in the slots of a ring, and a doorbell posts all staged slots
+ * to the HCA as one chain.
  *
- * A small packet is copied into its slot and freed at once, so it needs a
- * completion only to win the slot back. A slot that holds an skb is always
- * followed by a signalled one before the doorbell.
+ * Completions are costly, so only some sends are signalled, that is, ask for one.
+ * Sends complete in order, so a completion retires its own slot and every earlier
+ * one. A send is signalled in three cases:
+ *
+ * - It is the last before a doorbell, and it or an unsignalled send before it holds
+ *   an skb. No further packet may come, and the skb must not stay charged to its
+ *   socket. A small packet does not count, because it is copied into its slot and
+ *   freed at once.
+ * - A quarter of the window has been staged since the last signalled send. So a
+ *   full ring always has a completion to come, which frees slots and restarts the
+ *   backlog.
+ * - It is the last before a doorbell, and the progress timer is not running. That
+ *   gives the timer a completion to wait for, so a dead peer is noticed even if it
+ *   is sent only small packets.
  */
 
 #include <net/gro.h>
@@ -15,8 +26,13 @@
 
 #define IPOIB_PROGRESS_TICK	IPOIB_ORPHAN_DELAY
 #define IPOIB_STALLED_TICKS	10
-/* Beyond our transport retries, and many of a Linux peer's 655 ms RNR waits. */
+/* This outlasts our transport retries, and many of a Linux peer's 655 ms RNR waits. */
 #define IPOIB_HUNG_TICKS	80
+
+#define IPOIB_SIGNALS_PER_WINDOW	4
+
+/* A fence may join a backlog that is too full for packets, but not without limit. */
+#define IPOIB_MAX_FENCE_BACKLOG	(2 * IPOIB_MAX_BACKLOG)
 
 static struct ipoib_qp *ipoib_sendq_qp(struct ipoib_sendq *sq)
 {
@@ -80,7 +96,7 @@ static void ipoib_sendq_stage(struct ipoib_sendq *sq, struct sk_buff *skb, struc
 
 	/* Some HCAs free their queue entries only when a later completion is polled. */
 	sq->head++;
-	if (sq->head - sq->signalled >= sq->window / 4)
+	if (sq->head - sq->signalled >= sq->window / IPOIB_SIGNALS_PER_WINDOW)
 		ipoib_sendq_signal_last(sq);
 }
 
@@ -94,7 +110,10 @@ static void ipoib_sendq_fail(struct ipoib_sendq *sq, enum ipoib_qp_event event)
 	qp->ops->event(qp, event);
 }
 
-/* Requests before @bad were posted and will complete. Takes back the rest. */
+/*
+ * Undoes a failed ib_post_send(). The requests before @bad were posted, so they
+ * keep their slots. @bad and those after it are dropped.
+ */
 static void ipoib_sendq_post_failed(struct ipoib_sendq *sq, const struct ib_send_wr *bad)
 	__must_hold(&sq->lock)
 {
@@ -106,6 +125,7 @@ static void ipoib_sendq_post_failed(struct ipoib_sendq *sq, const struct ib_send
 		ipoib_count(ipoib_sendq_priv(sq), IPOIB_TX_POST_FAILED);
 	} while (&slot->ud.wr != bad && sq->head != sq->posted);
 
+	/* The signalled send may be among those dropped, so expect no completion. */
 	sq->signalled = sq->tail;
 	ipoib_sendq_fail(sq, IPOIB_QP_FAILED);
 }
@@ -122,7 +142,7 @@ static void ipoib_sendq_doorbell(struct ipoib_sendq *sq)
 	if (sq->posted == sq->head)
 		return;
 
-	/* The first send after a pause is signalled, to learn if the peer is there. */
+	/* The top of this file explains which sends are signalled. */
 	if (sq->must_signal || !sq->watched)
 		ipoib_sendq_signal_last(sq);
 	if (unlikely(!sq->watched)) {
@@ -131,6 +151,7 @@ static void ipoib_sendq_doorbell(struct ipoib_sendq *sq)
 		mod_timer(&sq->progress, jiffies + IPOIB_PROGRESS_TICK);
 	}
 
+	/* The work requests are linked in a circle, which is cut just for this call. */
 	first = &ipoib_sendq_slot(sq, sq->posted)->ud.wr;
 	last = &ipoib_sendq_slot(sq, sq->head - 1)->ud.wr;
 	next = last->next;
@@ -151,10 +172,11 @@ static bool ipoib_sendq_has_room(const struct ipoib_sendq *sq)
 static void ipoib_sendq_add(struct ipoib_sendq *sq, struct sk_buff *skb, struct ipoib_dest dest)
 	__must_hold(&sq->lock)
 {
+	/* See ipoib_sendq_orphan(). */
 	if (unlikely(sq->stalls))
 		skb_orphan(skb);
 
-	/* A queue that has room has no backlog. */
+	/* This cannot overtake the backlog, which is posted as soon as there is room. */
 	if (likely(ipoib_sendq_has_room(sq)))
 		ipoib_sendq_stage(sq, skb, dest);
 	else
@@ -219,6 +241,7 @@ struct ipoib_sendq *ipoib_sendq_xmit(struct ipoib_sendq *sq, struct sk_buff *skb
 	return sq;
 }
 
+/* Posts the sends that ipoib_sendq_xmit() has deferred. Bottom halves must be off. */
 void ipoib_sendq_flush(struct ipoib_sendq *sq)
 {
 	spin_lock(&sq->lock);
@@ -226,7 +249,11 @@ void ipoib_sendq_flush(struct ipoib_sendq *sq)
 	spin_unlock(&sq->lock);
 }
 
-/* Sends an empty message after all that is queued. Whoever waits for it times out. */
+/*
+ * Sends a fence, or the answer to one: an empty message behind all that is queued.
+ * It is unrelated to IB_SEND_FENCE. A failure is not reported, because the side
+ * that waits for the answer has a time-out.
+ */
 void ipoib_sendq_fence(struct ipoib_sendq *sq)
 {
 	struct sk_buff *skb = alloc_skb(0, GFP_ATOMIC);
@@ -235,7 +262,7 @@ void ipoib_sendq_fence(struct ipoib_sendq *sq)
 		return;
 
 	spin_lock_bh(&sq->lock);
-	if (sq->state == IPOIB_SENDQ_CLOSED || sq->backlog.bytes >= 2 * IPOIB_MAX_BACKLOG) {
+	if (sq->state == IPOIB_SENDQ_CLOSED || sq->backlog.bytes >= IPOIB_MAX_FENCE_BACKLOG) {
 		kfree_skb(skb);
 	} else {
 		ipoib_sendq_add(sq, skb, (struct ipoib_dest){});
@@ -245,8 +272,14 @@ void ipoib_sendq_fence(struct ipoib_sendq *sq)
 }
 
 /*
- * In NAPI. What came before a fence must reach the stack before the answer
- * leaves. GRO passes packets on between polls, so the next poll sends it.
+ * Called from NAPI when a fence arrives. The answer lets the peer move flows to
+ * another connection, which another CPU may poll. So every packet that came before
+ * the fence must have reached the stack before the answer leaves.
+ *
+ * GRO may still hold some of them, and napi_gro_flush() only moves those to a list
+ * that the core passes to the stack after this poll returns. So we do not answer
+ * here. We mark the queue and schedule another poll, which sends the answer from
+ * ipoib_channel_serve_marked().
  */
 void ipoib_sendq_answer_fence(struct ipoib_sendq *sq)
 {
@@ -274,6 +307,7 @@ static void ipoib_sendq_send_failed(struct ipoib_sendq *sq, enum ib_wc_status st
 	ipoib_sendq_fail(sq, IPOIB_QP_FAILED);
 }
 
+/* Handles a send completion in NAPI: frees the slots that it retires, and refills them. */
 void ipoib_sendq_complete(struct ipoib_sendq *sq, const struct ib_wc *wc)
 {
 	u32 count;
@@ -301,13 +335,16 @@ unlock:
 	spin_unlock(&sq->lock);
 }
 
-/* Whether a completion is still to come. */
+/* Returns whether a signalled send has yet to complete. The lock need not be held. */
 bool ipoib_sendq_busy(struct ipoib_sendq *sq)
 {
 	return ipoib_ring_after(READ_ONCE(sq->signalled), READ_ONCE(sq->tail));
 }
 
-/* One socket may talk to many peers: give it back the memory that this one holds. */
+/*
+ * Stops charging the queued packets to their sockets. One socket may send to many
+ * peers, and a stalled peer must not use up its send buffer and so block the rest.
+ */
 static void ipoib_sendq_orphan(struct ipoib_sendq *sq)
 	__must_hold(&sq->lock)
 {
@@ -322,7 +359,10 @@ static void ipoib_sendq_orphan(struct ipoib_sendq *sq)
 	ipoib_backlog_orphan(&sq->backlog);
 }
 
-/* For a paused queue, which has no timer of its own, that waits for @other. */
+/*
+ * Treats @sq as stalled if @other is. @sq is paused until a fence on @other is
+ * answered, and a paused queue has no progress timer that would orphan its packets.
+ */
 void ipoib_sendq_share_stall(struct ipoib_sendq *sq, const struct ipoib_sendq *other)
 {
 	spin_lock_bh(&sq->lock);
@@ -338,7 +378,7 @@ static void ipoib_sendq_stalled(struct ipoib_sendq *sq)
 {
 	struct ipoib_qp *qp = ipoib_sendq_qp(sq);
 
-	/* Perhaps only the interrupt is missing. */
+	/* The completion may be in the CQ already, and only its interrupt lost. */
 	ipoib_channel_poll_now(qp->ch);
 
 	if (++sq->stalls == 1) {
@@ -351,6 +391,16 @@ static void ipoib_sendq_stalled(struct ipoib_sendq *sq)
 	}
 }
 
+/*
+ * The progress timer. A doorbell starts it, and it stops itself at a tick that
+ * finds no completion outstanding, so a busy queue does not touch it for each
+ * packet.
+ *
+ * A tick that finds the tail where the previous one left it is a stall. The first
+ * stall orphans the queued packets. Every IPOIB_STALLED_TICKS the owner is told, so
+ * that it can check the path, and at IPOIB_HUNG_TICKS the queue gives up. Any
+ * completion resets the count.
+ */
 static void ipoib_sendq_check_progress(struct timer_list *timer)
 {
 	struct ipoib_sendq *sq = timer_container_of(sq, timer, progress);
@@ -366,7 +416,10 @@ static void ipoib_sendq_check_progress(struct timer_list *timer)
 	spin_unlock(&sq->lock);
 }
 
-/* Starts taking packets, or changes the terms. A closed queue opens paused. */
+/*
+ * Sets the queue's limits, window and Q_Key. A closed queue starts to accept
+ * packets, but posts none until ipoib_sendq_run(). An open queue keeps its state.
+ */
 void ipoib_sendq_open(struct ipoib_sendq *sq, const struct ipoib_limits *limits, u32 window,
 		      u32 qkey)
 {
@@ -389,7 +442,10 @@ void ipoib_sendq_run(struct ipoib_sendq *sq)
 	spin_unlock_bh(&sq->lock);
 }
 
-/* After this nothing more is posted. The backlog goes to @unsent, or is dropped. */
+/*
+ * Posts what is staged, and refuses all further packets. The backlog is moved to
+ * @unsent, or dropped if that is NULL.
+ */
 void ipoib_sendq_close(struct ipoib_sendq *sq, struct sk_buff_head *unsent)
 {
 	struct ipoib_dest dest;
@@ -411,8 +467,10 @@ void ipoib_sendq_close(struct ipoib_sendq *sq, struct sk_buff_head *unsent)
 }
 
 /*
- * On a closed queue whose QP is in error. sq->drained completes when all
- * earlier completions of the QP have been polled.
+ * Posts the drain marker, a signalled send that the HCA flushes after all earlier
+ * ones. The queue must be closed and its QP in the error state. sq->drained
+ * completes when NAPI sees the marker. If no send is outstanding it completes at
+ * once, unless @always asks for a marker anyway.
  */
 int ipoib_sendq_post_marker(struct ipoib_sendq *sq, bool always)
 {
@@ -426,7 +484,7 @@ int ipoib_sendq_post_marker(struct ipoib_sendq *sq, bool always)
 
 	spin_lock_bh(&sq->lock);
 	if (always || sq->head != sq->tail) {
-		/* A datagram needs an address even if it goes nowhere. */
+		/* A UD send needs an address handle even to be flushed, so borrow the last. */
 		ah = ipoib_sendq_slot(sq, sq->head - 1)->ah;
 		if (ah) {
 			sq->marker_ah = ipoib_ah_get(ah);
@@ -440,7 +498,7 @@ int ipoib_sendq_post_marker(struct ipoib_sendq *sq, bool always)
 	return err;
 }
 
-/* Once the HCA and NAPI have let go of the queue. */
+/* Frees the ring and its packets. Neither the HCA nor NAPI may still be using it. */
 void ipoib_sendq_free(struct ipoib_sendq *sq)
 {
 	if (!sq->slots)
@@ -453,14 +511,17 @@ void ipoib_sendq_free(struct ipoib_sendq *sq)
 	sq->slots = NULL;
 }
 
-/* NAPI lets go of the queue a grace period after this. */
+/* Removes the queue from the channel's table. NAPI may use it for one more grace period. */
 void ipoib_sendq_unlist(struct ipoib_sendq *sq)
 {
 	if (sq->slots)
 		xa_erase_bh(&ipoib_sendq_qp(sq)->ch->sendqs, ipoib_wr_index(sq->tag));
 }
 
-/* @size is a power of two. Without @for_packets the queue can send only fences. */
+/*
+ * Allocates a ring of @size slots, a power of two, and adds the queue to the
+ * channel's table. Unless @for_packets is set, the queue can send only fences.
+ */
 int ipoib_sendq_alloc(struct ipoib_sendq *sq, u32 size, bool for_packets)
 {
 	struct ipoib_channel *ch = ipoib_sendq_qp(sq)->ch;

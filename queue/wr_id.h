@@ -7,9 +7,10 @@
 #include <linux/types.h>
 
 /*
- * A failed completion has only its wr_id to go by, and on some HCAs it can
- * outlive its QP. So wr_id names a queue by its index in one of the channel's
- * tables, and a generation tells that queue from earlier ones at the index.
+ * In a failed completion only the wr_id can be trusted, and on some HCAs a
+ * completion can outlive its QP. So a wr_id holds no pointer. It names a queue by
+ * its index in one of the channel's tables, and a generation distinguishes that
+ * queue from earlier ones at the same index. The two together are the queue's tag.
  */
 #define IPOIB_WR_SLOT		GENMASK_ULL(15, 0)
 #define IPOIB_WR_MARKER		BIT_ULL(16)
@@ -28,7 +29,7 @@ static inline unsigned long ipoib_wr_index(u64 wr_id)
 	return FIELD_GET(IPOIB_WR_INDEX, wr_id);
 }
 
-/* Counters run freely. Like jiffies they start just before they wrap, so that bugs show. */
+/* Like jiffies, ring counters start just before they wrap, so that wrapping bugs show early. */
 #define IPOIB_RING_START	((u32)-16)
 
 static inline bool ipoib_ring_after(u32 a, u32 b)
@@ -36,7 +37,10 @@ static inline bool ipoib_ring_after(u32 a, u32 b)
 	return (s32)(a - b) > 0;
 }
 
-/* How many requests a completion for @slot retires: none, if that is not outstanding. */
+/*
+ * Returns how many requests a completion for @slot retires: all from @tail up to
+ * and including that slot, or none if the slot is not outstanding.
+ */
 static inline u32 ipoib_ring_retired(u32 tail, u32 posted, u32 size, u32 slot)
 {
 	u32 count = ((slot - tail) & (size - 1)) + 1;

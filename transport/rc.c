@@ -15,21 +15,30 @@
 #define IPOIB_OPENED_BUFFERS	1
 #define IPOIB_OPENED_RECV_RING	16
 
-/* Half of the SRQ of Linux's driver, which answers an empty one with a 655 ms wait. */
+/*
+ * The most sends in flight to a peer without our extension. This is half of the
+ * in-tree driver's SRQ, which makes the sender wait for 655 ms if it runs empty.
+ */
 #define IPOIB_PLAIN_WINDOW	128
 
 /* 537 ms: with 7 retries this outlasts the second that a switch may hold a packet. */
 #define IPOIB_ACK_TIMEOUT	17
-/* OpenSM's default. An SM that gives more knows of a long link. */
+/* OpenSM's default packet lifetime. A larger one suggests a long link, so we obey it. */
 #define IPOIB_USUAL_LIFE_TIME	18
 
+static bool ipoib_hca_has_srq(const struct ib_device *hca)
+{
+	return hca->ops.create_srq && hca->attrs.max_srq > 0 &&
+	       hca->attrs.max_srq_wr > IPOIB_MIN_RECV_RING && hca->attrs.max_srq_sge > 0;
+}
+
+/* Decides whether to use SRQs, and sizes the buffers and rings to suit the HCA. */
 void ipoib_rc_probe_hca(struct ipoib_dev *priv)
 {
 	struct ib_device *hca = priv->port->hca;
 	u32 sges;
 
-	priv->use_srq = ipoib_params.use_srq && hca->ops.create_srq && hca->attrs.max_srq > 0 &&
-			hca->attrs.max_srq_wr > IPOIB_MIN_RECV_RING && hca->attrs.max_srq_sge > 0;
+	priv->use_srq = ipoib_params.use_srq && ipoib_hca_has_srq(hca);
 	sges = priv->use_srq ? hca->attrs.max_srq_sge : hca->attrs.max_recv_sge;
 	priv->rc_buffer_size = min_t(u64, (u64)sges * IPOIB_SMALL_PIECE, IPOIB_MAX_RC_BUFFER);
 	priv->send_ring = min_t(u32, ipoib_params.send_queue_size, ipoib_rc_max_send_ring(priv));
@@ -53,7 +62,9 @@ u32 ipoib_rc_max_recv_ring(const struct ipoib_dev *priv)
 	const struct ib_device_attr *hca = &priv->port->hca->attrs;
 	u32 max = min_t(u32, hca->max_qp_wr, IPOIB_MAX_RING);
 
-	return rounddown_pow_of_two(priv->use_srq ? min_t(u32, max, hca->max_srq_wr) : max);
+	if (priv->use_srq)
+		max = min_t(u32, max, hca->max_srq_wr);
+	return rounddown_pow_of_two(max);
 }
 
 static u32 ipoib_rc_first_buffers(bool accepted)
@@ -61,7 +72,7 @@ static u32 ipoib_rc_first_buffers(bool accepted)
 	return accepted ? IPOIB_ACCEPTED_BUFFERS : IPOIB_OPENED_BUFFERS;
 }
 
-/* The receive memory that a new connection needs for itself. */
+/* Returns the receive memory that a new connection needs for a ring of its own. */
 long ipoib_rc_first_ring_bytes(const struct ipoib_dev *priv, bool accepted)
 {
 	return priv->use_srq ? 0 : (long)ipoib_rc_first_buffers(accepted) * priv->rc_buffer_size;
@@ -103,7 +114,10 @@ static int ipoib_rc_create_qp(struct ipoib_qp *qp, u32 send_ring, u32 send_sges,
 	return ipoib_qp_create(qp, &attr);
 }
 
-/* ipoib_qp_quiesce() and ipoib_qp_destroy() undo this, failed or not. */
+/*
+ * Creates the QP of a connection and its queues. The caller must call
+ * ipoib_qp_quiesce() and ipoib_qp_destroy() even if this fails.
+ */
 int ipoib_rc_create(struct ipoib_qp *qp, bool accepted)
 {
 	u32 buffers = ipoib_rc_first_buffers(accepted);
@@ -141,20 +155,20 @@ static int ipoib_rc_modify(struct ipoib_qp *qp, struct ib_cm_id *id, enum ib_qp_
 	if (err)
 		return err;
 
-	/* The CM proposes remote write access, an RNR wait of 655 ms and 2 s for an ACK. */
+	/* Override the CM's remote write access, 655 ms RNR wait and 2 s ACK time-out. */
 	attr.qp_access_flags = 0;
 	attr.min_rnr_timer = IB_RNR_TIMER_000_64;
 	if (path->packet_life_time <= IPOIB_USUAL_LIFE_TIME)
 		attr.timeout = IPOIB_ACK_TIMEOUT;
-	/* It learns this only when the REP is sent. */
+	/* On the accepting side, the CM does not know our PSN until we send the REP. */
 	attr.rq_psn = psn;
 	return ib_modify_qp(qp->ibqp, &attr, mask);
 }
 
 /*
- * Takes the QP to RTS, expecting @psn, and posts its buffers. Some firmware
- * flushes nothing from a QP that stopped short of RTS, so they go in last.
- * The send queue is left paused.
+ * Moves the QP to RTS, with @psn as the first PSN to receive, and posts its
+ * buffers. They are posted last, because some firmware does not flush the buffers
+ * of a QP that never reached RTS. The send queue is left paused.
  */
 int ipoib_rc_start(struct ipoib_qp *qp, struct ib_cm_id *id, u32 psn,
 		   const struct sa_path_rec *path, const struct ipoib_offer *remote)
@@ -170,9 +184,13 @@ int ipoib_rc_start(struct ipoib_qp *qp, struct ib_cm_id *id, u32 psn,
 	int err;
 
 	qp->extended = remote->extended;
-	err = ipoib_rc_modify(qp, id, IB_QPS_INIT, psn, path) ?:
-	      ipoib_rc_modify(qp, id, IB_QPS_RTR, psn, path) ?:
-	      ipoib_rc_modify(qp, id, IB_QPS_RTS, psn, path);
+	err = ipoib_rc_modify(qp, id, IB_QPS_INIT, psn, path);
+	if (err)
+		return err;
+	err = ipoib_rc_modify(qp, id, IB_QPS_RTR, psn, path);
+	if (err)
+		return err;
+	err = ipoib_rc_modify(qp, id, IB_QPS_RTS, psn, path);
 	if (err)
 		return err;
 
@@ -185,7 +203,7 @@ static void ipoib_rc_ignore_event(struct ipoib_qp *qp, enum ipoib_qp_event event
 {
 }
 
-/* Whether the HCA will make connections with rings of these sizes. */
+/* Creates and destroys a trial QP. Returns 0 if the HCA accepts rings of these sizes. */
 int ipoib_rc_try_sizes(struct ipoib_dev *priv, u32 send_ring, u32 recv_ring)
 {
 	static const struct ipoib_qp_ops ops = { .event = ipoib_rc_ignore_event };

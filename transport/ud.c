@@ -13,6 +13,9 @@
 
 #define IPOIB_RESET_TRIES	3
 
+/* The first byte of every multicast GID. */
+#define IPOIB_MGID_PREFIX	0xff
+
 static void ipoib_ud_event(struct ipoib_qp *qp, enum ipoib_qp_event event)
 {
 	struct ipoib_ud *ud = container_of(qp, struct ipoib_ud, qp);
@@ -28,14 +31,18 @@ static void ipoib_ud_event(struct ipoib_qp *qp, enum ipoib_qp_event event)
 	}
 }
 
+/*
+ * Drops our own multicast, and sets the packet type and checksum state of the rest.
+ * It also tells the path cache which LID an ARP or ND packet came from.
+ */
 static bool ipoib_ud_rx_filter(struct ipoib_qp *qp, struct sk_buff *skb, const void *data,
-			    const struct ib_wc *wc)
+			       const struct ib_wc *wc)
 {
 	struct ipoib_dev *priv = qp->ch->priv;
 	const struct ib_grh *grh = data;
 	const u8 *sender;
 
-	if (wc->wc_flags & IB_WC_GRH && grh->dgid.raw[0] == 0xff) {
+	if ((wc->wc_flags & IB_WC_GRH) && grh->dgid.raw[0] == IPOIB_MGID_PREFIX) {
 		/* Not every HCA can keep our own multicast from coming back. */
 		if (wc->src_qp == priv->qpn && !memcmp(&grh->sgid, &priv->gid, sizeof(priv->gid))) {
 			ipoib_count(priv, IPOIB_RX_OWN_MULTICAST);
@@ -49,8 +56,8 @@ static bool ipoib_ud_rx_filter(struct ipoib_qp *qp, struct sk_buff *skb, const v
 		}
 	}
 
-	if (wc->wc_flags & IB_WC_IP_CSUM_OK &&
-	    priv->ud->offloads & priv->netdev->features & NETIF_F_RXCSUM)
+	if ((wc->wc_flags & IB_WC_IP_CSUM_OK) &&
+	    (priv->ud->offloads & priv->netdev->features & NETIF_F_RXCSUM))
 		skb->ip_summed = CHECKSUM_UNNECESSARY;
 
 	if (skb->protocol != htons(ETH_P_IP)) {
@@ -62,7 +69,7 @@ static bool ipoib_ud_rx_filter(struct ipoib_qp *qp, struct sk_buff *skb, const v
 }
 
 static const struct ipoib_qp_ops ipoib_ud_ops = {
-	.event	= ipoib_ud_event,
+	.event		= ipoib_ud_event,
 	.rx_filter	= ipoib_ud_rx_filter,
 };
 
@@ -78,7 +85,7 @@ struct ipoib_sendq *ipoib_ud_xmit(struct ipoib_dev *priv, struct sk_buff *skb,
 	return NULL;
 }
 
-/* Applies what the broadcast group says, and opens the QP to senders. */
+/* Applies the Q_Key and MTU of the broadcast group, and opens the QP to senders. */
 int ipoib_ud_configure(struct ipoib_dev *priv, u32 qkey, u32 mtu)
 {
 	struct ipoib_ud *ud = priv->ud;
@@ -131,7 +138,11 @@ static int ipoib_ud_make_ready(struct ipoib_dev *priv, u16 pkey_index)
 	if (err)
 		return err;
 
-	/* rdmavt remembers how full the ring was before the reset, and would use old entries. */
+	/*
+	 * Post the buffers before the QP can receive. rdmavt remembers how full the
+	 * ring was before the reset, and would otherwise receive into stale
+	 * entries.
+	 */
 	err = ipoib_recvq_fill(ud->qp.rq);
 	if (err)
 		return err;
@@ -151,11 +162,14 @@ void ipoib_ud_stop(struct ipoib_dev *priv)
 
 	ASSERT_RTNL();
 
-	/* The flushes to come are no news. */
+	/* Keep the flush errors that follow from being reported as a failure. */
 	WRITE_ONCE(ud->broken, true);
 	ipoib_qp_quiesce(&ud->qp);
 
-	/* An HCA that keeps refusing this has failed for good, and does no DMA. */
+	/*
+	 * The reset stops DMA, so that the buffers can be freed. An HCA that keeps
+	 * refusing it has failed for good, and does no DMA either.
+	 */
 	while (ipoib_ud_reset(ud) && --tries)
 		;
 	ipoib_qp_free_queues(&ud->qp);
@@ -166,7 +180,7 @@ static u32 ipoib_ud_buffer_size(struct ipoib_dev *priv)
 	return IPOIB_GRH_LEN + sizeof(struct ipoib_header) + priv->port_mtu;
 }
 
-/* The QP receives from now on, and sends after ipoib_ud_configure(). */
+/* Starts the QP. It receives at once, but sends only after ipoib_ud_configure(). */
 int ipoib_ud_start(struct ipoib_dev *priv, u16 pkey_index)
 {
 	struct ipoib_qp *qp = &priv->ud->qp;
@@ -175,7 +189,7 @@ int ipoib_ud_start(struct ipoib_dev *priv, u16 pkey_index)
 
 	ASSERT_RTNL();
 
-	/* UD has no flow control, so a burst must find the ring full. */
+	/* UD drops what finds no buffer, so the ring starts at its full size. */
 	rq = ipoib_recvq_create_ring(qp, ipoib_ud_buffer_size(priv), qp->cap.max_recv_wr,
 				     qp->cap.max_recv_wr);
 	if (IS_ERR(rq))
@@ -183,12 +197,18 @@ int ipoib_ud_start(struct ipoib_dev *priv, u16 pkey_index)
 	qp->rq = rq;
 
 	WRITE_ONCE(priv->ud->broken, false);
-	err = ipoib_sendq_alloc(&qp->sq, qp->cap.max_send_wr, true) ?:
-	      ipoib_ud_make_ready(priv, pkey_index);
+	err = ipoib_sendq_alloc(&qp->sq, qp->cap.max_send_wr, true);
 	if (err)
-		ipoib_ud_stop(priv);
-	else
-		qp->ready = true;
+		goto stop;
+	err = ipoib_ud_make_ready(priv, pkey_index);
+	if (err)
+		goto stop;
+
+	qp->ready = true;
+	return 0;
+
+stop:
+	ipoib_ud_stop(priv);
 	return err;
 }
 
@@ -208,15 +228,17 @@ static void ipoib_ud_choose_offloads(struct ipoib_ud *ud, const struct ib_device
 	attr->create_flags |= IB_QP_CREATE_IPOIB_UD_LSO;
 	ud->offloads |= NETIF_F_IP_CSUM;
 
+	/* Besides the headers, LSO needs SGEs for an skb's linear part and one fragment. */
 	if (hca->max_send_sge < IPOIB_LSO_HEADER_SGES + 2)
 		return;
+	/* The headers take the place of the SGE for the slot's buffer. */
 	attr->cap.max_send_sge = min_t(u32, IPOIB_MAX_SEND_SGE + IPOIB_LSO_HEADER_SGES - 1,
 				       hca->max_send_sge);
 	ud->max_lso_frags = attr->cap.max_send_sge - IPOIB_LSO_HEADER_SGES;
 	ud->offloads |= NETIF_F_TSO;
 }
 
-/* @failed is called, in any context, when ud->broken gets set. */
+/* Creates the QP, stopped. @failed is called, in any context, if it breaks once started. */
 int ipoib_ud_create(struct ipoib_dev *priv, void (*failed)(struct ipoib_dev *priv))
 {
 	const struct ib_device_attr *hca = &priv->port->hca->attrs;

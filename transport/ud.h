@@ -5,13 +5,22 @@
 
 #include "queue/qp.h"
 
+/**
+ * struct ipoib_ud - the UD transport of an interface
+ * @qp: the QP, on channel 0
+ * @failed: called, in any context, when the QP breaks
+ * @offloads: the netdev features that the HCA provides for datagrams
+ * @max_lso_frags: see &struct ipoib_limits
+ * @qkey: the Q_Key that the QP is set to
+ * @broken: the QP is stopped, or has failed and must be stopped and started again
+ */
 struct ipoib_ud {
 	struct ipoib_qp qp;
 	void (*failed)(struct ipoib_dev *priv);
 	netdev_features_t offloads;
 	u32 max_lso_frags;
 	u32 qkey;
-	bool broken;		/* and in need of a stop and a start */
+	bool broken;
 };
 
 int ipoib_ud_create(struct ipoib_dev *priv, void (*failed)(struct ipoib_dev *priv));
