@@ -365,6 +365,25 @@ static int ipoib_finish(struct sk_buff *skb, const struct ipoib_limits *limits)
 	return 0;
 }
 
+/*
+ * The pages that sendfile() gives us can change at any time, so they must be copied
+ * before we compute their checksum. The stack would copy them into one piece of up
+ * to 128 KiB, which fails when memory is fragmented. This copies them page by page.
+ */
+static int ipoib_copy_shared_pages(struct sk_buff *skb, const struct ipoib_limits *limits)
+{
+	int err;
+
+	if (!skb_has_shared_frag(skb) || skb->ip_summed != CHECKSUM_PARTIAL ||
+	    ipoib_may_stay_partial(skb, limits))
+		return 0;
+
+	err = skb_copy_ubufs(skb, GFP_ATOMIC);
+	if (!err)
+		skb_shinfo(skb)->flags &= ~SKBFL_SHARED_FRAG;
+	return err;
+}
+
 /**
  * ipoib_fit() - turn a packet into packets that a send queue can post
  * @priv: the interface
@@ -379,6 +398,9 @@ struct sk_buff *ipoib_fit(struct ipoib_dev *priv, struct sk_buff *skb,
 {
 	struct ipoib_headers headers = {};
 	struct sk_buff *list = skb;
+
+	if (ipoib_copy_shared_pages(skb, limits))
+		goto drop;
 
 	if (skb_is_gso(skb) || skb->len > limits->mtu ||
 	    skb_shinfo(skb)->nr_frags >= limits->max_frags) {
