@@ -42,7 +42,8 @@ enum ipoib_cm_list {
 	IPOIB_CM_WAITING,	/* REQs that wait for room, oldest first */
 	IPOIB_CM_ADMITTED,	/* accepted connections, which count against the limit */
 	IPOIB_CM_CLOSING,	/* those that have ended, but still have their QP and buffers */
-	IPOIB_CM_UNCOUNTED,	/* connections that we opened, and REQs that were turned away */
+	IPOIB_CM_REJECTED,	/* REQs that ended without being admitted, until they are freed */
+	IPOIB_CM_OPENED,	/* connections that we opened */
 	IPOIB_CM_NR_LISTS
 };
 
@@ -102,7 +103,7 @@ static void ipoib_cm_conn_closing(void *context)
 	if (entry->list == IPOIB_CM_ADMITTED)
 		ipoib_cm_move(entry, IPOIB_CM_CLOSING);
 	else if (entry->list == IPOIB_CM_WAITING)
-		ipoib_cm_move(entry, IPOIB_CM_UNCOUNTED);
+		ipoib_cm_move(entry, IPOIB_CM_REJECTED);
 	mutex_unlock(&entry->cm->lock);
 }
 
@@ -149,7 +150,7 @@ static struct ipoib_cm_entry *ipoib_cm_add(struct ipoib_cm *cm, const struct ipo
 	}
 
 	entry->cm = cm;
-	entry->list = attr->accepted ? IPOIB_CM_WAITING : IPOIB_CM_UNCOUNTED;
+	entry->list = attr->accepted ? IPOIB_CM_WAITING : IPOIB_CM_OPENED;
 	list_add_tail(&entry->node, &cm->all);
 	list_add_tail(&entry->list_node, &cm->lists[entry->list]);
 	cm->count[entry->list]++;
@@ -330,7 +331,7 @@ static void ipoib_cm_serve_request(struct ipoib_cm_entry *request, struct ipoib_
 
 	if (waited >= ipoib_cm_max_wait(request)) {
 		ipoib_conn_end(request->conn, IPOIB_END_REFUSED);
-		ipoib_cm_move(request, IPOIB_CM_UNCOUNTED);
+		ipoib_cm_move(request, IPOIB_CM_REJECTED);
 	}
 }
 
@@ -353,7 +354,10 @@ static void ipoib_cm_admit_work(struct work_struct *work)
 	mutex_unlock(&cm->lock);
 }
 
-/* Whether another REQ from @gid may enter the table at all. */
+/*
+ * Whether another REQ from @gid may enter the table at all. Rejected REQs count
+ * too, since a flood can bring them faster than their work items free them.
+ */
 static bool ipoib_cm_may_queue_req(struct ipoib_cm *cm, const union ib_gid *gid)
 {
 	struct ipoib_cm_entry *entry;
@@ -365,7 +369,7 @@ static bool ipoib_cm_may_queue_req(struct ipoib_cm *cm, const union ib_gid *gid)
 		if (ipoib_gid_equal(&ipoib_conn_attr(entry->conn)->path.dgid, gid))
 			from_gid++;
 	return cm->running && from_gid < IPOIB_MAX_CONNS_PER_GID &&
-	       cm->count[IPOIB_CM_WAITING] < IPOIB_MAX_WAITING_REQS;
+	       cm->count[IPOIB_CM_WAITING] + cm->count[IPOIB_CM_REJECTED] < IPOIB_MAX_WAITING_REQS;
 }
 
 /* Spreads peers over the channels, and puts one peer's lanes on neighbouring ones. */
