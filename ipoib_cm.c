@@ -320,6 +320,10 @@ static void ipoib_cm_serve_request(struct ipoib_cm_entry *request, struct ipoib_
 {
 	unsigned long waited = jiffies - ipoib_conn_attr(request->conn)->created;
 
+	/* A REQ that has ended stays on the list until its work item runs. Evict nothing for it. */
+	if (ipoib_conn_ended(request->conn))
+		return;
+
 	if (ipoib_cm_admit(request))
 		return;
 
