@@ -379,9 +379,10 @@ static bool ipoib_cm_may_queue_req(struct ipoib_cm *cm, const union ib_gid *gid)
 /* Spreads peers over the channels, and puts one peer's lanes on neighbouring ones. */
 static unsigned int ipoib_cm_choose_channel(struct ipoib_cm *cm, const struct ipoib_conn_attr *attr)
 {
-	u32 first = jhash(&attr->path.dgid, sizeof(attr->path.dgid), attr->peer_qpn);
+	u32 hash = jhash(&attr->path.dgid, sizeof(attr->path.dgid), attr->peer_qpn);
+	unsigned int count = cm->priv->nr_channels;
 
-	return (first % IPOIB_MAX_CHANNELS + attr->remote.lane) % cm->priv->nr_channels;
+	return (hash % count + attr->remote.lane) % count;
 }
 
 static int ipoib_cm_queue_req(struct ipoib_cm *cm, struct ib_cm_id *id,
