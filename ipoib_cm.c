@@ -29,7 +29,7 @@
 #define IPOIB_MAX_CONNS_PER_GID	128
 #define IPOIB_MAX_WAITING_REQS	4096
 
-/* An evicted connection still receives for a while. So many may exceed the limit. */
+/* An evicted connection still receives for a while. This many may exceed the limit. */
 #define IPOIB_MAX_EXTRA_CLOSING	8
 
 #define IPOIB_EVICT_IDLE_TIME	HZ
@@ -179,7 +179,7 @@ static bool ipoib_cm_charge_ring(struct ipoib_cm_entry *entry)
  * @service: the prefix of the service ID
  * @qpn: the peer's UD QPN
  * @lane: the TX queue that the connection is for
- * @owner: a work item to kick whenever the connection has news
+ * @owner: a work item to kick whenever something happens to the connection
  *
  * Whether the handshake succeeds or not, the connection stays allocated until
  * the caller passes it to ipoib_conn_release().

@@ -35,7 +35,7 @@ static struct ipoib_port *ipoib_port_add(struct ib_device *hca, u32 num)
 	struct ipoib_port *port;
 	int err;
 
-	/* One SGE is the header's. */
+	/* Every send uses one SGE for the IPoIB header, and needs another for the packet. */
 	if (hca->attrs.max_send_sge < 2) {
 		ibdev_err(hca, "IPoIB needs at least 2 send SGEs\n");
 		return ERR_PTR(-EOPNOTSUPP);
@@ -77,7 +77,7 @@ static void ipoib_port_remove(struct ipoib_port *port)
 	rtnl_unlock();
 
 	ipoib_paths_destroy(port);
-	/* Retired address handles belong to the PD. */
+	/* Address handles are destroyed after a grace period, and must be gone before their PD. */
 	rcu_barrier();
 	ib_dealloc_pd(port->pd);
 	kfree(port);

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* What admins drive an interface with. These files parse, check and call down. */
+/* The interfaces for admins. These files parse and check a request, and pass it on. */
 #ifndef IPOIB_CONTROL_H
 #define IPOIB_CONTROL_H
 

@@ -1,5 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
-/* ipoib/<interface>_mcg and _path, in the in-tree driver's format. Generic netlink says more. */
+/*
+ * The files ipoib/<interface>_mcg and ipoib/<interface>_path, in the format of the
+ * in-tree driver. Generic netlink gives the same tables in more detail.
+ */
 
 #include <linux/debugfs.h>
 
@@ -33,7 +36,8 @@ static void ipoib_show_group(struct seq_file *file, const void *data)
 	const struct ipoib_group_info *info = data;
 
 	ipoib_show_gid(file, &info->mgid);
-	seq_printf(file, "  created: %10ld\n  queuelen: %9u\n", info->created, info->pending_packets);
+	seq_printf(file, "  created: %10ld\n  queuelen: %9u\n", info->created,
+		   info->pending_packets);
 	seq_printf(file, "  complete: %9s\n  send_only: %8s\n\n", str_yes_no(info->mlid),
 		   str_yes_no(!info->full_member));
 }
@@ -51,7 +55,7 @@ static void ipoib_show_path(struct seq_file *file, const void *data)
 }
 
 static int ipoib_show_table(struct seq_file *file, const struct ipoib_table *table,
-			   void (*show)(struct seq_file *file, const void *info))
+			    void (*show)(struct seq_file *file, const void *info))
 {
 	struct ipoib_snapshot *snap = NULL;
 	unsigned int i;
@@ -81,7 +85,10 @@ static int ipoib_paths_show(struct seq_file *file, void *unused)
 }
 DEFINE_SHOW_ATTRIBUTE(ipoib_paths);
 
-/* One directory serves all namespaces, so a name can be taken. That is no error. */
+/*
+ * All network namespaces share the directory, so another interface may have taken
+ * the name. Then this one goes without the file, and we return NULL.
+ */
 static struct dentry *ipoib_debugfs_file(struct ipoib_dev *priv, const char *suffix,
 					 const struct file_operations *fops)
 {

@@ -18,10 +18,11 @@ static void ipoib_get_drvinfo(struct net_device *netdev, struct ethtool_drvinfo 
 {
 	struct ipoib_dev *priv = netdev_priv(netdev);
 	struct ib_device *hca = priv->port->hca;
+	struct device *dev = hca->dev.parent ? hca->dev.parent : &hca->dev;
 
 	strscpy(info->driver, KBUILD_MODNAME, sizeof(info->driver));
 	strscpy(info->version, ipoib_version, sizeof(info->version));
-	strscpy(info->bus_info, dev_name(hca->dev.parent ?: &hca->dev), sizeof(info->bus_info));
+	strscpy(info->bus_info, dev_name(dev), sizeof(info->bus_info));
 	ib_get_device_fw_str(hca, info->fw_version);
 }
 
@@ -30,7 +31,10 @@ static void ipoib_get_drvinfo(struct net_device *netdev, struct ethtool_drvinfo 
 	.autoneg = ETHTOOL_LINK_EXT_SUBSTATE_AN_##substate,		\
 }
 
-/* ethtool speaks Ethernet. Each cause gets the nearest words that no other has. */
+/*
+ * ethtool's extended link states were made for Ethernet. Each of our causes maps
+ * to the closest one that no other cause uses, so that admins can tell them apart.
+ */
 static const struct ethtool_link_ext_state_info ipoib_ext_states[] = {
 	[IPOIB_LINK_HCA_FAILED]	   = { .link_ext_state = ETHTOOL_LINK_EXT_STATE_MODULE },
 	[IPOIB_LINK_NO_CABLE]	   = { .link_ext_state = ETHTOOL_LINK_EXT_STATE_NO_CABLE },
@@ -168,7 +172,10 @@ static int ipoib_set_channels(struct net_device *netdev, struct ethtool_channels
 	return err;
 }
 
-/* One walk gives the count, the names or the values, so they cannot disagree. */
+/*
+ * ethtool asks separately for the number of statistics, their names and their
+ * values. ipoib_walk_stats() produces all three, so they cannot disagree.
+ */
 struct ipoib_stat_walk {
 	unsigned int count;
 	u8 *names;
@@ -199,7 +206,7 @@ static void ipoib_walk_stats(struct net_device *netdev, struct ipoib_stat_walk *
 	struct ipoib_dev *priv = netdev_priv(netdev);
 	struct ipoib_cm_counts counts = ipoib_cm_count(priv);
 	struct rtnl_link_stats64 link = {};
-	u64 queries, table_queries;
+	u64 queries, bulk_queries;
 	char prefix[16];
 	unsigned int i;
 
@@ -216,9 +223,9 @@ static void ipoib_walk_stats(struct net_device *netdev, struct ipoib_stat_walk *
 		if (i != IPOIB_RX_MULTICAST)
 			ipoib_stat(walk, "", ipoib_counter_names[i], ipoib_stats_counter(priv, i));
 
-	ipoib_paths_stats(priv->port, &queries, &table_queries);
+	ipoib_paths_stats(priv->port, &queries, &bulk_queries);
 	ipoib_stat(walk, "", "path_queries", queries);
-	ipoib_stat(walk, "", "path_table_queries", table_queries);
+	ipoib_stat(walk, "", "path_table_queries", bulk_queries);
 
 	ipoib_stat(walk, "", "peers", ipoib_peers_count(priv));
 	ipoib_stat(walk, "", "rc_opened", counts.opened);
@@ -295,7 +302,7 @@ static void ipoib_get_tx_queue_stats(struct net_device *netdev, int queue,
 	stats->bytes = traffic.tx_bytes;
 }
 
-/* What the channels that are no longer in use once carried. */
+/* The base statistics are the traffic of channels that are no longer in use. */
 static void ipoib_get_base_stats(struct net_device *netdev, struct netdev_queue_stats_rx *rx,
 				 struct netdev_queue_stats_tx *tx)
 {

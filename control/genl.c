@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-/* The generic netlink family "ipoib": tables, connection events, and a peer's reset. */
+/* The generic netlink family "ipoib": it dumps tables, reports connections and resets peers. */
 
 #include <linux/rtnetlink.h>
 #include <net/genetlink.h>
@@ -26,7 +26,7 @@ static int ipoib_put_gid(struct sk_buff *msg, const union ib_gid *gid)
 	return nla_put(msg, IPOIB_A_GID, sizeof(*gid), gid);
 }
 
-/* Zero is no LID, MTU or rate, and is left out. */
+/* A LID, MTU or rate of 0 means that it is unknown, and the attribute is left out. */
 static int ipoib_put_known(struct sk_buff *msg, int type, u32 value)
 {
 	return value ? nla_put_u32(msg, type, value) : 0;
@@ -46,47 +46,51 @@ static int ipoib_put_error(struct sk_buff *msg, const char *error)
 
 static int ipoib_put_interface(struct sk_buff *msg, int ifindex, const char *name)
 {
-	return nla_put_u32(msg, IPOIB_A_IFINDEX, ifindex) ?:
-	       nla_put_string(msg, IPOIB_A_IFNAME, name);
+	if (nla_put_u32(msg, IPOIB_A_IFINDEX, ifindex) || nla_put_string(msg, IPOIB_A_IFNAME, name))
+		return -EMSGSIZE;
+	return 0;
 }
 
 static int ipoib_put_status(struct sk_buff *msg, const void *data)
 {
 	const struct ipoib_status_info *info = data;
+	u32 group_mtu = info->state == IPOIB_LINK_UP ? info->group_mtu : 0;
 
-	return nla_put_string(msg, IPOIB_A_HCA, info->hca) ?:
-	       nla_put_u32(msg, IPOIB_A_PORT, info->port) ?:
-	       ipoib_put_gid(msg, &info->gid) ?:
-	       nla_put_u32(msg, IPOIB_A_QPN, info->qpn) ?:
-	       ipoib_put_known(msg, IPOIB_A_LID, info->lid) ?:
-	       nla_put_u16(msg, IPOIB_A_PKEY, info->pkey) ?:
-	       nla_put_u8(msg, IPOIB_A_LINK_STATE, info->state) ?:
-	       ipoib_put_error(msg, info->cause) ?:
-	       nla_put_u8(msg, IPOIB_A_MODE, info->connected) ?:
-	       nla_put_u32(msg, IPOIB_A_MTU, info->mtu) ?:
-	       ipoib_put_known(msg, IPOIB_A_GROUP_MTU,
-			       info->state == IPOIB_LINK_UP ? info->group_mtu : 0) ?:
-	       nla_put_u32(msg, IPOIB_A_CHANNELS, info->channels) ?:
-	       nla_put_u32(msg, IPOIB_A_PEERS, info->peers) ?:
-	       nla_put_u32(msg, IPOIB_A_OPENED, info->opened) ?:
-	       nla_put_u32(msg, IPOIB_A_ACCEPTED, info->accepted) ?:
-	       nla_put_u8(msg, IPOIB_A_RECEIVE, info->srq) ?:
-	       ipoib_put_u64(msg, IPOIB_A_RX_POSTED_BYTES, info->posted_bytes) ?:
-	       ipoib_put_u64(msg, IPOIB_A_RX_POOL_BYTES, info->pool_bytes);
+	if (nla_put_string(msg, IPOIB_A_HCA, info->hca) ||
+	    nla_put_u32(msg, IPOIB_A_PORT, info->port) ||
+	    ipoib_put_gid(msg, &info->gid) ||
+	    nla_put_u32(msg, IPOIB_A_QPN, info->qpn) ||
+	    ipoib_put_known(msg, IPOIB_A_LID, info->lid) ||
+	    nla_put_u16(msg, IPOIB_A_PKEY, info->pkey) ||
+	    nla_put_u8(msg, IPOIB_A_LINK_STATE, info->state) ||
+	    ipoib_put_error(msg, info->cause) ||
+	    nla_put_u8(msg, IPOIB_A_MODE, info->connected) ||
+	    nla_put_u32(msg, IPOIB_A_MTU, info->mtu) ||
+	    ipoib_put_known(msg, IPOIB_A_GROUP_MTU, group_mtu) ||
+	    nla_put_u32(msg, IPOIB_A_CHANNELS, info->channels) ||
+	    nla_put_u32(msg, IPOIB_A_PEERS, info->peers) ||
+	    nla_put_u32(msg, IPOIB_A_OPENED, info->opened) ||
+	    nla_put_u32(msg, IPOIB_A_ACCEPTED, info->accepted) ||
+	    nla_put_u8(msg, IPOIB_A_RECEIVE, info->srq) ||
+	    ipoib_put_u64(msg, IPOIB_A_RX_POSTED_BYTES, info->posted_bytes) ||
+	    ipoib_put_u64(msg, IPOIB_A_RX_POOL_BYTES, info->pool_bytes))
+		return -EMSGSIZE;
+	return 0;
 }
 
 static int ipoib_put_peer(struct sk_buff *msg, const void *data)
 {
 	const struct ipoib_peer_info *info = data;
+	bool uses_ud = info->transport == IPOIB_TRANSPORT_UD;
+	bool has_conns = info->opened || info->accepted;
 
 	if (ipoib_put_gid(msg, &info->gid) ||
 	    nla_put_u32(msg, IPOIB_A_QPN, info->qpn) ||
 	    ipoib_put_known(msg, IPOIB_A_LID, info->lid) ||
 	    nla_put_u8(msg, IPOIB_A_PEER_STATE, info->state) ||
 	    nla_put_u8(msg, IPOIB_A_TRANSPORT, info->transport) ||
-	    (info->transport == IPOIB_TRANSPORT_UD &&
-	     nla_put_u8(msg, IPOIB_A_WHY_UD, info->why_ud)) ||
-	    (info->opened + info->accepted && nla_put_u8(msg, IPOIB_A_FORMAT, info->extended)) ||
+	    (uses_ud && nla_put_u8(msg, IPOIB_A_WHY_UD, info->why_ud)) ||
+	    (has_conns && nla_put_u8(msg, IPOIB_A_FORMAT, info->extended)) ||
 	    ipoib_put_known(msg, IPOIB_A_MTU, info->mtu) ||
 	    nla_put_u32(msg, IPOIB_A_OPENED, info->opened) ||
 	    nla_put_u32(msg, IPOIB_A_ACCEPTED, info->accepted) ||
@@ -104,32 +108,36 @@ static int ipoib_put_group(struct sk_buff *msg, const void *data)
 {
 	const struct ipoib_group_info *info = data;
 
-	return ipoib_put_gid(msg, &info->mgid) ?:
-	       ipoib_put_known(msg, IPOIB_A_LID, info->mlid) ?:
-	       nla_put_u8(msg, IPOIB_A_GROUP_STATE, info->state) ?:
-	       nla_put_u8(msg, IPOIB_A_MEMBERSHIP, info->full_member) ?:
-	       ipoib_put_age(msg, IPOIB_A_AGE_MS, info->created) ?:
-	       nla_put_u32(msg, IPOIB_A_BACKLOG_BYTES, info->pending_bytes) ?:
-	       ipoib_put_error(msg, info->error);
+	if (ipoib_put_gid(msg, &info->mgid) ||
+	    ipoib_put_known(msg, IPOIB_A_LID, info->mlid) ||
+	    nla_put_u8(msg, IPOIB_A_GROUP_STATE, info->state) ||
+	    nla_put_u8(msg, IPOIB_A_MEMBERSHIP, info->full_member) ||
+	    ipoib_put_age(msg, IPOIB_A_AGE_MS, info->created) ||
+	    nla_put_u32(msg, IPOIB_A_BACKLOG_BYTES, info->pending_bytes) ||
+	    ipoib_put_error(msg, info->error))
+		return -EMSGSIZE;
+	return 0;
 }
 
 static int ipoib_put_path(struct sk_buff *msg, const void *data)
 {
 	const struct ipoib_path_info *info = data;
-	int err;
 
-	err = ipoib_put_gid(msg, &info->dgid) ?:
-	      nla_put_u8(msg, IPOIB_A_PATH_STATE, info->state) ?:
-	      nla_put_u32(msg, IPOIB_A_PEERS, info->users) ?:
-	      ipoib_put_error(msg, info->error);
-	if (err || !info->dlid)
-		return err;
+	if (ipoib_put_gid(msg, &info->dgid) ||
+	    nla_put_u8(msg, IPOIB_A_PATH_STATE, info->state) ||
+	    nla_put_u32(msg, IPOIB_A_PEERS, info->users) ||
+	    ipoib_put_error(msg, info->error))
+		return -EMSGSIZE;
+	if (!info->dlid)
+		return 0;
 
-	return nla_put_u32(msg, IPOIB_A_LID, info->dlid) ?:
-	       nla_put_u8(msg, IPOIB_A_SL, info->sl) ?:
-	       ipoib_put_known(msg, IPOIB_A_MTU, info->mtu) ?:
-	       ipoib_put_known(msg, IPOIB_A_RATE_MBPS, info->rate_mbps) ?:
-	       ipoib_put_age(msg, IPOIB_A_AGE_MS, info->resolved_at);
+	if (nla_put_u32(msg, IPOIB_A_LID, info->dlid) ||
+	    nla_put_u8(msg, IPOIB_A_SL, info->sl) ||
+	    ipoib_put_known(msg, IPOIB_A_MTU, info->mtu) ||
+	    ipoib_put_known(msg, IPOIB_A_RATE_MBPS, info->rate_mbps) ||
+	    ipoib_put_age(msg, IPOIB_A_AGE_MS, info->resolved_at))
+		return -EMSGSIZE;
+	return 0;
 }
 
 static const struct ipoib_dump_ops {
@@ -142,7 +150,10 @@ static const struct ipoib_dump_ops {
 	[IPOIB_CMD_PATH_GET]	= { &ipoib_paths_table, ipoib_put_path },
 };
 
-/* In cb->ctx. A dump goes through the interfaces in order, with a snapshot of each. */
+/*
+ * The state of a dump, kept in cb->ctx. A dump goes through the interfaces in the
+ * order of their ifindex, and takes a snapshot of each when it gets there.
+ */
 struct ipoib_dump {
 	struct ipoib_snapshot *snap;
 	unsigned int next_entry;
@@ -167,7 +178,7 @@ static struct net_device *ipoib_find_netdev(struct net *net, const struct nlattr
 	return ERR_PTR(-ENODEV);
 }
 
-/* NULL at the end. */
+/* Returns the next interface to dump, NULL after the last, or an ERR_PTR(). */
 static struct net_device *ipoib_dump_next_netdev(struct netlink_callback *cb)
 {
 	const struct nlattr *only = compat_genl_dump_attrs(cb)[IPOIB_A_IFINDEX];
@@ -186,8 +197,9 @@ static struct net_device *ipoib_dump_next_netdev(struct netlink_callback *cb)
 }
 
 /*
- * Returns 1 with the next interface's snap, 0 at the end, or an error. The
- * caller's memory limit can make allocating slow, so RTNL is not held for that.
+ * Takes a snapshot of the next interface. Returns 1 if it did, 0 after the last
+ * interface, or an error. RTNL is not held while we allocate, because a reader at
+ * its cgroup's memory limit could make that slow.
  */
 static int ipoib_dump_next_snapshot(struct netlink_callback *cb, const struct ipoib_table *table)
 {
@@ -259,10 +271,10 @@ static int ipoib_genl_dump_done(struct netlink_callback *cb)
 
 static int ipoib_genl_reset(struct sk_buff *request, struct genl_info *info)
 {
-	const struct nlattr *qpn = info->attrs[IPOIB_A_QPN];
+	u32 qpn = info->attrs[IPOIB_A_QPN] ? nla_get_u32(info->attrs[IPOIB_A_QPN]) : 0;
 	struct net_device *netdev;
 	union ib_gid gid;
-	int err;
+	int err = 0;
 
 	if (GENL_REQ_ATTR_CHECK(info, IPOIB_A_IFINDEX) || GENL_REQ_ATTR_CHECK(info, IPOIB_A_GID))
 		return -EINVAL;
@@ -270,9 +282,9 @@ static int ipoib_genl_reset(struct sk_buff *request, struct genl_info *info)
 
 	rtnl_lock();
 	netdev = ipoib_find_netdev(genl_info_net(info), info->attrs[IPOIB_A_IFINDEX], info->extack);
-	err = PTR_ERR_OR_ZERO(netdev);
-	if (!err &&
-	    !ipoib_netdev_reset_peer(netdev_priv(netdev), &gid, qpn ? nla_get_u32(qpn) : 0)) {
+	if (IS_ERR(netdev)) {
+		err = PTR_ERR(netdev);
+	} else if (!ipoib_netdev_reset_peer(netdev_priv(netdev), &gid, qpn)) {
 		NL_SET_ERR_MSG_ATTR(info->extack, info->attrs[IPOIB_A_GID], "No such peer");
 		err = -ENOENT;
 	}

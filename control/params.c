@@ -108,7 +108,10 @@ static const struct kernel_param_ops ipoib_ignored_ops = {
 	.get = ipoib_param_get_off,
 };
 
-/* Of the in-tree driver and of OFED. Existing configurations and scripts set them. */
+/*
+ * The in-tree driver or OFED has these parameters. We accept and ignore them,
+ * because existing configurations and scripts set them.
+ */
 module_param_cb(debug_level, &ipoib_ignored_ops, NULL, 0644);
 MODULE_PARM_DESC(debug_level, "Ignored; use the ipoib trace events");
 module_param_cb(mcast_debug_level, &ipoib_ignored_ops, NULL, 0644);
@@ -120,7 +123,7 @@ MODULE_PARM_DESC(cm_data_debug_level, "Ignored; use the ipoib trace events");
 module_param_cb(ipoib_enhanced, &ipoib_ignored_ops, NULL, 0444);
 MODULE_PARM_DESC(ipoib_enhanced, "Ignored; plain verbs are always used");
 
-/* Existing configurations rely on these three being adjusted, never refused. */
+/* Values out of range are clamped and not refused, as existing configurations expect. */
 void __init ipoib_params_adjust(void)
 {
 	struct ipoib_params *params = &ipoib_params;

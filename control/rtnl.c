@@ -15,7 +15,7 @@ static u16 ipoib_rtnl_attr(struct nlattr *data[], int type, u16 otherwise)
 	return data && data[type] ? nla_get_u16(data[type]) : otherwise;
 }
 
-/* A policy would say ERANGE, where tools know EINVAL. */
+/* Checks the mode. A range in the policy would return ERANGE, but tools expect EINVAL. */
 static int ipoib_validate(struct nlattr *tb[], struct nlattr *data[],
 			  struct netlink_ext_ack *extack)
 {
@@ -81,7 +81,7 @@ static int ipoib_changelink(struct net_device *netdev, struct nlattr *tb[], stru
 	return 0;
 }
 
-/* A parent goes only with its port. */
+/* A parent cannot be deleted. It is unregistered only when its port goes. */
 static void ipoib_dellink(struct net_device *netdev, struct list_head *head)
 {
 	if (!ipoib_netdev_is_parent(netdev))

@@ -12,7 +12,11 @@ static struct ipoib_dev *ipoib_from_device(struct device *dev)
 	return netdev_priv(to_net_dev(dev));
 }
 
-/* Unregistering holds RTNL while it waits for our files, so we must not wait for RTNL. */
+/*
+ * Calls @apply under RTNL. Unregistering holds RTNL while it waits for the users
+ * of our files, so blocking on RTNL here could deadlock. We restart the system
+ * call instead.
+ */
 static ssize_t ipoib_store(struct device *dev, int (*apply)(struct ipoib_dev *priv, int value),
 			   int value, size_t count)
 {
@@ -24,7 +28,9 @@ static ssize_t ipoib_store(struct device *dev, int (*apply)(struct ipoib_dev *pr
 	if (priv->netdev->reg_state == NETREG_REGISTERED)
 		err = apply(priv, value);
 	rtnl_unlock();
-	return err ?: count;
+	if (err)
+		return err;
+	return count;
 }
 
 static ssize_t ipoib_bad_input(struct device *dev, const char *expected)
@@ -84,10 +90,11 @@ static bool ipoib_parse_number(const char *buf, int *number)
 static ssize_t umcast_store(struct device *dev, struct device_attribute *attr, const char *buf,
 			    size_t count)
 {
+	bool umcast;
 	int number;
 
-	return ipoib_store(dev, ipoib_apply_umcast, ipoib_parse_number(buf, &number) && number > 0,
-			   count);
+	umcast = ipoib_parse_number(buf, &number) && number > 0;
+	return ipoib_store(dev, ipoib_apply_umcast, umcast, count);
 }
 static DEVICE_ATTR_RW(umcast);
 
@@ -104,7 +111,11 @@ static ssize_t parent_show(struct device *dev, struct device_attribute *attr, ch
 }
 static DEVICE_ATTR_RO(parent);
 
-/* Scripts name a child by the key that they wrote, or by the full one that it shows. */
+/*
+ * Finds a child that was created through sysfs. Scripts name it either by the
+ * P_Key that they wrote to create_child, or by that P_Key with the full-membership
+ * bit set.
+ */
 static struct ipoib_dev *ipoib_find_child(struct ipoib_dev *parent, u16 key)
 {
 	struct ipoib_dev *child;
@@ -124,12 +135,12 @@ static int ipoib_create_child(struct ipoib_dev *parent, int pkey)
 	};
 	char name[IFNAMSIZ];
 
-	if (parent->pkey == pkey || (pkey & IPOIB_PKEY_FULL && ipoib_find_child(parent, pkey))) {
+	if (parent->pkey == pkey || ((pkey & IPOIB_PKEY_FULL) && ipoib_find_child(parent, pkey))) {
 		ipoib_log(parent, "there is an interface for P_Key %#06x already\n", pkey);
 		return -ENOTUNIQ;
 	}
 
-	/* Tools look for the key as they wrote it. */
+	/* Tools expect the name to have the P_Key as they wrote it, full-membership bit or not. */
 	snprintf(name, sizeof(name), "%.10s.%04x", parent->netdev->name, (u16)pkey);
 	return ipoib_netdev_create(parent->port, parent->netdev->rtnl_link_ops, name, &config);
 }
@@ -147,12 +158,17 @@ static int ipoib_delete_child(struct ipoib_dev *parent, int pkey)
 static ssize_t ipoib_store_pkey(struct device *dev, int (*apply)(struct ipoib_dev *priv, int value),
 				const char *buf, size_t count)
 {
+	bool valid;
 	int pkey;
 
 	if (!capable(CAP_NET_ADMIN))
 		return -EPERM;
-	if (!ipoib_parse_number(buf, &pkey) || pkey < 0 || pkey > U16_MAX ||
-	    (apply == ipoib_create_child && !(pkey & ~IPOIB_PKEY_FULL)))
+
+	valid = ipoib_parse_number(buf, &pkey) && pkey >= 0 && pkey <= U16_MAX;
+	/* 0x0000 and 0x8000 are no P_Keys. Deleting one just finds no child. */
+	if (valid && apply == ipoib_create_child)
+		valid = pkey & ~IPOIB_PKEY_FULL;
+	if (!valid)
 		return ipoib_bad_input(dev, "a P_Key from 0x0001 to 0xffff, other than 0x8000");
 	return ipoib_store(dev, apply, pkey, count);
 }
@@ -197,7 +213,7 @@ static const struct attribute_group ipoib_attr_group = {
 	.is_visible = ipoib_attr_mode,
 };
 
-/* This way the files exist before udev hears of the interface. */
+/* The core creates these files during registration, before udev hears of the interface. */
 void ipoib_sysfs_setup(struct net_device *netdev)
 {
 	netdev->sysfs_groups[0] = &ipoib_attr_group;

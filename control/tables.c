@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-/* Collects what each part of an interface says of itself. */
+/* Takes snapshots of an interface's status, peers, groups and paths. */
 
 #include <linux/rtnetlink.h>
 #include <linux/sort.h>
@@ -14,15 +14,22 @@
 
 #define IPOIB_SPARE_ENTRIES	16
 
-/* Frees @old, if any. Returns NULL, or snap to kvfree() with room for all that it counted. */
+/*
+ * Returns an empty snapshot for the caller to kvfree(), or NULL. If there is an
+ * @old one, it is freed, and the new one has room for all that it counted and some
+ * more.
+ */
 struct ipoib_snapshot *ipoib_table_alloc_snapshot(const struct ipoib_table *table,
-					  struct ipoib_snapshot *old)
+						  struct ipoib_snapshot *old)
 {
-	unsigned int room = IPOIB_SPARE_ENTRIES + (old ? old->count + old->count / 4 : 0);
+	unsigned int room = IPOIB_SPARE_ENTRIES;
 	struct ipoib_snapshot *snap;
 
+	if (old)
+		room += old->count + old->count / 4;
 	kvfree(old);
-	/* Any user may ask, so the memory is charged to whoever does. */
+
+	/* Unprivileged users can read the tables, so charge the memory to the reader's cgroup. */
 	snap = kvzalloc(struct_size(snap, data, room * table->entry_size), GFP_KERNEL_ACCOUNT);
 	if (snap) {
 		snap->entry_size = table->entry_size;
@@ -31,7 +38,7 @@ struct ipoib_snapshot *ipoib_table_alloc_snapshot(const struct ipoib_table *tabl
 	return snap;
 }
 
-/* Returns whether the table did fit. */
+/* Sorts the snapshot. Returns false if it was too small, and must be taken again. */
 bool ipoib_table_finish_snapshot(const struct ipoib_table *table, struct ipoib_snapshot *snap)
 {
 	if (snap->count > snap->room)
@@ -83,28 +90,41 @@ static void ipoib_list_peers(struct ipoib_dev *priv, struct ipoib_snapshot *snap
 
 static int ipoib_compare_addresses(const struct ipoib_peer_info *a, const struct ipoib_peer_info *b)
 {
-	return memcmp(&a->gid, &b->gid, sizeof(a->gid)) ?: (int)a->qpn - (int)b->qpn;
+	int order = memcmp(&a->gid, &b->gid, sizeof(a->gid));
+
+	if (order)
+		return order;
+	return (int)a->qpn - (int)b->qpn;
 }
 
 /* A peer comes before the connections that we accepted from it. */
 static int ipoib_compare_peers(const void *first, const void *second)
 {
 	const struct ipoib_peer_info *a = first, *b = second;
+	bool a_passive = a->state == IPOIB_PEER_PASSIVE;
+	bool b_passive = b->state == IPOIB_PEER_PASSIVE;
+	int order = ipoib_compare_addresses(a, b);
 
-	return ipoib_compare_addresses(a, b) ?:
-	       (a->state == IPOIB_PEER_PASSIVE) - (b->state == IPOIB_PEER_PASSIVE);
+	if (order || a_passive == b_passive)
+		return order;
+	return a_passive ? 1 : -1;
 }
 
 static void ipoib_add_accepted(struct ipoib_peer_info *peer, const struct ipoib_peer_info *conn)
 {
-	peer->lid = peer->lid ?: conn->lid;
+	if (!peer->lid)
+		peer->lid = conn->lid;
 	peer->extended |= conn->extended;
 	peer->accepted += conn->accepted;
 	peer->rx_bytes += conn->rx_bytes;
 	peer->last_used = ipoib_later(peer->last_used, conn->last_used);
 }
 
-/* Peers and accepted connections know nothing of each other, so they meet only here. */
+/*
+ * The driver does not link a peer to the connections that we accepted from it, but
+ * admins want one entry for both. So sort by address, and fold each accepted
+ * connection into the entry before it if that has the same address.
+ */
 static void ipoib_merge_peers(struct ipoib_snapshot *snap)
 {
 	struct ipoib_peer_info *info = ipoib_snapshot_entry(snap, 0);
@@ -127,7 +147,7 @@ const struct ipoib_table ipoib_peers_table = {
 	.sort		= ipoib_merge_peers,
 };
 
-/* For snap that begin with a GID. */
+/* Compares two entries whose first member is a GID. */
 static int ipoib_compare_gids(const void *a, const void *b)
 {
 	return memcmp(a, b, sizeof(union ib_gid));

@@ -1,8 +1,12 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /*
- * An interface's tables, as admins see them. To read one, repeat
- * ipoib_table_alloc_snapshot() and ->list() until ipoib_table_finish_snapshot() agrees.
- * Only ->list() needs the interface to stay, and for the status, RTNL.
+ * An interface's tables, as admins see them.
+ *
+ * A table is copied into a snapshot under its lock, where we cannot allocate. So a
+ * reader calls ipoib_table_alloc_snapshot(), ->list() and
+ * ipoib_table_finish_snapshot() in a loop, until the snapshot was large enough.
+ * The interface need only exist during ->list(). The status table also needs RTNL
+ * then.
  */
 #ifndef IPOIB_TABLES_H
 #define IPOIB_TABLES_H
@@ -21,7 +25,7 @@ extern const struct ipoib_table ipoib_groups_table;
 extern const struct ipoib_table ipoib_paths_table;
 
 struct ipoib_snapshot *ipoib_table_alloc_snapshot(const struct ipoib_table *table,
-					  struct ipoib_snapshot *old);
+						  struct ipoib_snapshot *old);
 bool ipoib_table_finish_snapshot(const struct ipoib_table *table, struct ipoib_snapshot *snap);
 
 #endif

@@ -1,8 +1,14 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * Brings a group to what is wanted of it: full membership if it is listed,
- * send-only membership while packets come, and otherwise its end. What a join
- * gave keeps serving while the group is joined again.
+ * The life of a multicast group.
+ *
+ * A group that is in the interface's multicast list is called listed, and we join
+ * it as a full member. Any other group is created by the first packet to it,
+ * joined as a send-only member, and freed when no more packets come.
+ *
+ * The SA's callback only records its answer, and the multicast work item does the
+ * rest. A group keeps its address handle while it is joined again, so traffic goes
+ * on when the SM restarts.
  */
 
 #include <linux/jhash.h>
@@ -16,18 +22,25 @@
 
 #define IPOIB_MAX_SEND_ONLY	1024
 
+/* How often the delay between failed joins may double. */
 #define IPOIB_BROADCAST_DOUBLINGS 2
 #define IPOIB_JOIN_DOUBLINGS	3
 #define IPOIB_TIMEOUT_DOUBLINGS	5
 #define IPOIB_LONGEST_RETRY	(IPOIB_JOIN_RETRY << IPOIB_JOIN_DOUBLINGS)
 
+/* All hosts see a change of the fabric at once, so each waits a random part of this. */
+#define IPOIB_REJOIN_SPREAD	(IPOIB_JOIN_RETRY / 4)
+
 #define IPOIB_FULL_MEMBER	BIT(FULLMEMBER_JOIN)
 #define IPOIB_SEND_ONLY		BIT(SENDONLY_FULLMEMBER_JOIN)
-/* For an SA that lacks the above. It neither creates a group nor keeps it alive. */
+/*
+ * The fallback for an SA without send-only full membership. Such a join neither
+ * creates the group nor keeps it alive.
+ */
 #define IPOIB_SEND_ONLY_NON_MEMBER	BIT(SENDONLY_NONMEBER_JOIN)
 
 enum group_state {
-	GROUP_WAITING,		/* for its time to join */
+	GROUP_WAITING,		/* not a member; it may join from @join_after on */
 	GROUP_JOINING,
 	GROUP_JOINED,
 };
@@ -38,6 +51,31 @@ static const enum ipoib_group_state ipoib_group_reported_state[] = {
 	[GROUP_JOINED]	= IPOIB_GROUP_JOINED,
 };
 
+/**
+ * struct ipoib_group - one multicast group of an interface
+ * @hash: in mcast->hash
+ * @mgid: the group's address
+ * @ah: the address handle for senders, or NULL while we cannot send
+ * @created: when it was created, in jiffies
+ * @last_used: when a packet was last sent to it, in jiffies
+ * @mcast: the table that it is in
+ * @pending: packets that wait for the join
+ * @answered: @status and @answer are new, and the work item has yet to act on them
+ * @status: the result that ib_sa reported
+ * @error: why the last join failed, if that left the group without @ah
+ * @answer: the record that ib_sa reported
+ * @node: in mcast->fresh or mcast->groups
+ * @state: how far the join has got
+ * @membership: ib_sa's handle, except in GROUP_WAITING
+ * @listed: we want to receive the group's packets
+ * @as_non_member: the next send-only join uses IPOIB_SEND_ONLY_NON_MEMBER
+ * @join_state: the kind of membership that we last asked for, or 0
+ * @failures: how often the retry delay has doubled
+ * @mlid: the group's LID
+ * @attached_lid: the LID with which the UD QP is attached to the group, or 0
+ * @join_after: the earliest time for the next join, in jiffies
+ * @rcu: for freeing it
+ */
 struct ipoib_group {
 	struct hlist_node hash;
 	union ib_gid mgid;
@@ -50,14 +88,14 @@ struct ipoib_group {
 	struct ipoib_pending pending;
 	bool answered;
 	int status;
-	int error;			/* of the last join, if it left no AH */
+	int error;
 	struct ib_sa_mcmember_rec answer;
 
-	/* The work item's own, though reports peek. */
+	/* Only the work item changes these. Snapshots read some of them. */
 	struct list_head node;
 	enum group_state state;
 	struct ib_sa_multicast *membership;
-	bool listed;			/* we want to receive it */
+	bool listed;
 	bool as_non_member;
 	u8 join_state;
 	u8 failures;
@@ -96,6 +134,7 @@ struct ipoib_group *ipoib_group_create(struct ipoib_mcast *mcast, const union ib
 	group->mcast = mcast;
 	group->created = jiffies;
 	group->join_after = jiffies;
+	/* A group that we never send to is freed as soon as it is no longer listed. */
 	group->last_used = jiffies - IPOIB_SEND_ONLY_TIME;
 	ipoib_pending_init(&group->pending);
 	hash_add_rcu(mcast->hash, &group->hash, ipoib_group_hash(mgid));
@@ -104,7 +143,7 @@ struct ipoib_group *ipoib_group_create(struct ipoib_mcast *mcast, const union ib
 	return group;
 }
 
-/* Called for the join's result, and again with -ENETRESET if the SA forgets us. */
+/* ib_sa calls this with the join's result, and later with -ENETRESET if the membership is lost. */
 static int ipoib_group_answer(int status, struct ib_sa_multicast *membership)
 {
 	struct ipoib_group *group = membership->context;
@@ -124,18 +163,22 @@ static bool ipoib_group_is_broadcast(const struct ipoib_group *group)
 	return list_is_first(&group->node, &group->mcast->groups);
 }
 
+/* Entering GROUP_WAITING leaves the group, or cancels the join. */
 static void ipoib_group_set_state(struct ipoib_group *group, enum group_state state)
 {
 	if (state != group->state)
 		ipoib_trace(group, group->mcast->priv->netdev->name, &group->mgid, group->mlid,
 			    ipoib_group_reported_state[group->state],
 			    ipoib_group_reported_state[state], NULL);
-	group->mcast->joining += (state == GROUP_JOINING) -
-				 (group->state == GROUP_JOINING);
+	if (group->state == GROUP_JOINING)
+		group->mcast->joining--;
+	if (state == GROUP_JOINING)
+		group->mcast->joining++;
 	WRITE_ONCE(group->state, state);
 	if (state != GROUP_WAITING || !group->membership)
 		return;
 
+	/* This waits for the callback, so no answer can come after we discard the last one. */
 	ib_sa_free_multicast(group->membership);
 	group->membership = NULL;
 	spin_lock_bh(&group->mcast->lock);
@@ -143,7 +186,7 @@ static void ipoib_group_set_state(struct ipoib_group *group, enum group_state st
 	spin_unlock_bh(&group->mcast->lock);
 }
 
-/* A @lid of 0 detaches. */
+/* Attaches the UD QP to the group at @lid, or detaches it if @lid is 0. */
 static int ipoib_group_attach(struct ipoib_group *group, u16 lid)
 {
 	struct ib_qp *qp = group->mcast->priv->ud->qp.ibqp;
@@ -153,22 +196,29 @@ static int ipoib_group_attach(struct ipoib_group *group, u16 lid)
 		return 0;
 
 	if (group->attached_lid) {
-		/* A QP that stays attached can never be destroyed, so insist. */
-		err = ib_detach_mcast(qp, &group->mgid, group->attached_lid) ?
-		      ib_detach_mcast(qp, &group->mgid, group->attached_lid) : 0;
+		/* A QP that stays attached can never be destroyed, so try twice. */
+		err = ib_detach_mcast(qp, &group->mgid, group->attached_lid);
+		if (err)
+			err = ib_detach_mcast(qp, &group->mgid, group->attached_lid);
 		if (err)
 			return err;
 		group->attached_lid = 0;
 	}
 
-	/* rdmavt says -EINVAL while the QP restarts, which would pass for the SA's refusal. */
+	/*
+	 * rdmavt returns -EINVAL while the QP restarts. We must not pass that on,
+	 * since our callers take -EINVAL to mean that the SA refused the join.
+	 */
 	if (lid && ib_attach_mcast(qp, &group->mgid, lid))
 		return -EIO;
 	group->attached_lid = lid;
 	return 0;
 }
 
-/* Publishes @ah after the held packets, or drops them if there is none. */
+/*
+ * Sends the pending packets with @ah, and only then shows it to lockless senders,
+ * so that no new packet overtakes them. If @ah is NULL, they are dropped.
+ */
 static void ipoib_group_publish(struct ipoib_group *group, struct ipoib_ah *ah, int error)
 {
 	struct ipoib_mcast *mcast = group->mcast;
@@ -194,6 +244,7 @@ static int ipoib_group_joined(struct ipoib_group *group, struct ib_sa_mcmember_r
 {
 	struct ipoib_mcast *mcast = group->mcast;
 	struct ipoib_port *port = mcast->priv->port;
+	bool receive = group->join_state == IPOIB_FULL_MEMBER;
 	struct rdma_ah_attr attr;
 	struct ipoib_ah *ah;
 	int err;
@@ -202,9 +253,10 @@ static int ipoib_group_joined(struct ipoib_group *group, struct ib_sa_mcmember_r
 	    rdma_mtu_enum_to_int(port->hca, port->num, rec->mtu) <= 0)
 		return -EPROTO;
 
-	err = ipoib_group_attach(group, group->join_state == IPOIB_FULL_MEMBER ?
-				 ntohs(rec->mlid) : 0) ?:
-	      ib_init_ah_from_mcmember(port->hca, port->num, rec, NULL, IB_GID_TYPE_IB, &attr);
+	err = ipoib_group_attach(group, receive ? ntohs(rec->mlid) : 0);
+	if (err)
+		return err;
+	err = ib_init_ah_from_mcmember(port->hca, port->num, rec, NULL, IB_GID_TYPE_IB, &attr);
 	if (err)
 		return err;
 	ah = ipoib_ah_create(port, &attr);
@@ -224,7 +276,11 @@ static int ipoib_group_joined(struct ipoib_group *group, struct ib_sa_mcmember_r
 	return 0;
 }
 
-/* ib_sa repeats each join ten times, which can keep a slow SA from ever catching up. */
+/*
+ * The broadcast group backs off least while the carrier waits for it. Joins that
+ * time out back off most, because ib_sa repeats each one ten times, and that load
+ * can keep a slow SA from ever catching up.
+ */
 static u8 ipoib_group_max_doublings(struct ipoib_group *group, int err)
 {
 	if (ipoib_group_is_broadcast(group) && !rcu_access_pointer(group->ah))
@@ -232,25 +288,30 @@ static u8 ipoib_group_max_doublings(struct ipoib_group *group, int err)
 	return err == -ETIMEDOUT ? IPOIB_TIMEOUT_DOUBLINGS : IPOIB_JOIN_DOUBLINGS;
 }
 
+/* Schedules the next join. An @err of -EINVAL means that the SA refused this one. */
 static void ipoib_group_failed(struct ipoib_group *group, int err)
 {
 	ipoib_group_set_state(group, GROUP_WAITING);
 	if (err == -ENETRESET || err == -EAGAIN) {
-		/* The port or the SM has changed, for every host at once. */
-		group->join_after = jiffies + ipoib_jitter(IPOIB_JOIN_RETRY / 4);
+		/* The port or the SM has changed. That is no reason to back off. */
+		group->join_after = jiffies + ipoib_jitter(IPOIB_REJOIN_SPREAD);
 		return;
 	}
 	if (err == -EINVAL && group->join_state != IPOIB_FULL_MEMBER) {
-		/* Only when both kinds of send-only join are refused is there no group. */
+		/* Try the other kind of send-only join at once. Back off when both are refused. */
 		group->as_non_member = !group->as_non_member;
 		group->join_after = jiffies;
 		if (group->as_non_member)
 			return;
 	}
 	group->failures = min(group->failures, ipoib_group_max_doublings(group, err));
-	group->join_after = jiffies + ipoib_jitter(IPOIB_JOIN_RETRY << group->failures++);
+	group->join_after = jiffies + ipoib_jitter(IPOIB_JOIN_RETRY << group->failures);
+	group->failures++;
 
-	/* The switches go on forwarding when the SM is silent. */
+	/*
+	 * The switches go on forwarding while the SM is silent, so a group that
+	 * works keeps its address handle unless the SA has refused us.
+	 */
 	if (err == -EINVAL || !rcu_access_pointer(group->ah)) {
 		ipoib_group_attach(group, 0);
 		ipoib_group_publish(group, NULL, err);
@@ -265,7 +326,7 @@ static int ipoib_group_join(struct ipoib_group *group, u8 join_state)
 	struct ib_sa_multicast *membership;
 	struct ib_sa_mcmember_rec rec = {};
 
-	/* Enough to create the group, in the image of the broadcast group. */
+	/* The join may have to create the group, so it gives the broadcast group's parameters. */
 	if (!ipoib_group_is_broadcast(group) && join_state != IPOIB_SEND_ONLY_NON_MEMBER) {
 		rec = group->mcast->broadcast_rec;
 		rec.mtu_selector = IB_SA_EQ;
@@ -293,7 +354,7 @@ static int ipoib_group_join(struct ipoib_group *group, u8 join_state)
 	return 0;
 }
 
-/* Out of the hash already, so that no sender can hold another packet for it. */
+/* The caller has unhashed the group, so no sender can add another pending packet. */
 static void ipoib_group_free(struct ipoib_group *group)
 {
 	ipoib_group_set_state(group, GROUP_WAITING);
@@ -328,7 +389,8 @@ static void ipoib_group_take_answer(struct ipoib_group *group)
 		return;
 
 	mcast->sa_slow = err == -ETIMEDOUT;
-	err = err ?: ipoib_group_joined(group, &rec);
+	if (!err)
+		err = ipoib_group_joined(group, &rec);
 	if (err)
 		ipoib_group_failed(group, err);
 	if (ipoib_group_is_broadcast(group))
@@ -346,15 +408,32 @@ static bool ipoib_group_must_rejoin(const struct ipoib_group *group)
 {
 	bool full = group->join_state == IPOIB_FULL_MEMBER;
 
+	/* The group has entered or left the multicast list since we joined it. */
 	if (group->join_state && group->listed != full)
 		return true;
 
-	/* A guest is not told when its group goes, so it asks again now and then. */
+	/*
+	 * A non-member does not keep the group alive and is not told when it is
+	 * deleted, so it repeats its join from time to time.
+	 */
 	return group->state == GROUP_JOINED && group->join_state == IPOIB_SEND_ONLY_NON_MEMBER &&
 	       time_after_eq(jiffies, group->join_after);
 }
 
-/* Returns how long the group can do without the work item. It may be freed by then. */
+static bool ipoib_group_join_is_due(const struct ipoib_group *group, unsigned long unused_for)
+{
+	const struct ipoib_mcast *mcast = group->mcast;
+
+	if (group->state != GROUP_WAITING || time_before(jiffies, group->join_after))
+		return false;
+	if (mcast->sa_slow && mcast->joining)
+		return false;
+
+	/* A failed send-only join is worth repeating only while packets come. */
+	return group->listed || !group->error || unused_for < IPOIB_LONGEST_RETRY;
+}
+
+/* Joins, leaves or frees @group as needed. Returns how soon the work item must run again. */
 static unsigned long ipoib_group_update(struct ipoib_group *group, bool may_join)
 {
 	struct ipoib_mcast *mcast = group->mcast;
@@ -385,10 +464,7 @@ static unsigned long ipoib_group_update(struct ipoib_group *group, bool may_join
 			ipoib_group_attach(group, 0);
 	}
 
-	/* A failed send-only join is worth repeating only while packets come. */
-	if (group->state == GROUP_WAITING && may_join &&
-	    !(mcast->sa_slow && mcast->joining) && time_after_eq(jiffies, group->join_after) &&
-	    (group->listed || !group->error || unused_for < IPOIB_LONGEST_RETRY)) {
+	if (may_join && ipoib_group_join_is_due(group, unused_for)) {
 		err = ipoib_group_join(group, ipoib_group_next_join_state(group));
 		if (err)
 			ipoib_group_failed(group, err);
@@ -402,7 +478,7 @@ static unsigned long ipoib_group_update(struct ipoib_group *group, bool may_join
 	return wait > 0 ? wait : IPOIB_JOIN_RETRY;
 }
 
-/* From the work item. Returns how soon that must run again. */
+/* Updates every group. Returns how soon the work item must run again. */
 unsigned long ipoib_groups_update(struct ipoib_mcast *mcast, struct ipoib_group *broadcast)
 {
 	unsigned long delay = IPOIB_SEND_ONLY_TIME;
@@ -432,7 +508,7 @@ void ipoib_groups_free(struct ipoib_mcast *mcast)
 		ipoib_group_free(group);
 }
 
-/* Before the interface's multicast list is read again. The broadcast group always stays. */
+/* Unmarks all but the broadcast group, before the multicast list is read again. */
 void ipoib_groups_clear_listed(struct ipoib_mcast *mcast)
 	__must_hold(&mcast->lock)
 {
@@ -456,7 +532,7 @@ void ipoib_groups_forget_failures(struct ipoib_mcast *mcast)
 
 	list_for_each_entry(group, &mcast->groups, node) {
 		if (group->state == GROUP_WAITING && group->failures)
-			group->join_after = jiffies + ipoib_jitter(IPOIB_JOIN_RETRY / 4);
+			group->join_after = jiffies + ipoib_jitter(IPOIB_REJOIN_SPREAD);
 		group->failures = 0;
 	}
 }
@@ -493,6 +569,7 @@ void ipoib_groups_list(struct ipoib_mcast *mcast, struct ipoib_snapshot *snap)
 	}
 }
 
+/* Handles a packet that found no address handle, and creates its group if there is none. */
 static noinline struct ipoib_sendq *ipoib_group_xmit_slow(struct ipoib_mcast *mcast,
 							  struct sk_buff *skb,
 							  const union ib_gid *mgid)

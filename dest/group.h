@@ -8,26 +8,45 @@
 
 #include "common/snapshot.h"
 
+/* We leave a send-only group when we have sent nothing to it for this long. */
 #define IPOIB_SEND_ONLY_TIME	(60 * HZ)
+/* The delay after the first failed join. It doubles with further failures. */
 #define IPOIB_JOIN_RETRY	(HZ / 2)
 
 struct ipoib_group;
 
-/* An interface's groups. */
+/**
+ * struct ipoib_mcast - the table of an interface's multicast groups
+ * @priv: the interface
+ * @broadcast_changed: called when the SA has answered for the broadcast group
+ * @work: joins, leaves and frees the groups
+ * @groups: the groups that @work has seen, with the broadcast group first
+ * @joining: how many joins are in flight
+ * @sa_slow: the last join timed out, so only one may be in flight
+ * @lock: protects the members after it
+ * @hash: all groups by MGID; senders read it under RCU
+ * @fresh: new groups, which @work has yet to move to @groups
+ * @broadcast: the broadcast group, or NULL while multicast is stopped
+ * @broadcast_rec: the SA's record of the broadcast group
+ * @count: the number of groups in @hash
+ * @nr_listed: how many of them are in the interface's multicast list
+ * @list_changed: @work must read that list again
+ * @fabric_changed: a port event came, so @work must retry failed joins soon
+ */
 struct ipoib_mcast {
 	struct ipoib_dev *priv;
 	void (*broadcast_changed)(struct ipoib_dev *priv);
 	struct delayed_work work;
 
-	/* The work item's own. */
-	struct list_head groups;	/* broadcast comes first */
+	/* Only the work item uses these. */
+	struct list_head groups;
 	unsigned int joining;
-	bool sa_slow;			/* the last join timed out, so one at a time */
+	bool sa_slow;
 
-	spinlock_t lock;		/* all below */
+	spinlock_t lock;		/* protects all below */
 	DECLARE_HASHTABLE(hash, 8);
-	struct list_head fresh;		/* not yet in @groups */
-	struct ipoib_group *broadcast;	/* NULL while stopped */
+	struct list_head fresh;
+	struct ipoib_group *broadcast;
 	struct ib_sa_mcmember_rec broadcast_rec;
 	unsigned int count;
 	unsigned int nr_listed;

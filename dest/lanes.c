@@ -77,7 +77,10 @@ static void ipoib_lanes_lift_fence(struct ipoib_lanes *lanes)
 	lanes->fenced = 0;
 }
 
-/* Forgets a lane whose connection has ended. The caller publishes, and then releases that. */
+/*
+ * Forgets a lane whose connection has ended. The caller must call
+ * ipoib_lanes_publish() before it releases the connection.
+ */
 void ipoib_lanes_remove(struct ipoib_lanes *lanes, unsigned int lane)
 {
 	enum ipoib_end end = ipoib_conn_ended(lanes->conns[lane]);
@@ -112,7 +115,10 @@ bool ipoib_lanes_add_load(struct ipoib_lanes *lanes, unsigned int queue, unsigne
 	return load->bytes >= IPOIB_LANE_BYTES && !test_and_set_bit(queue, &lanes->wanted);
 }
 
-/* The lanes to open now. Soon after a failure, wishes are dropped; busy queues ask again. */
+/*
+ * Returns the lanes to open now. Requests that come soon after a lane has failed
+ * are discarded, and a queue that stays busy asks again.
+ */
 unsigned long ipoib_lanes_take_wanted(struct ipoib_lanes *lanes)
 {
 	unsigned long wanted = xchg(&lanes->wanted, 0);

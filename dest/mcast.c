@@ -2,7 +2,7 @@
 /*
  * We are a full member of the broadcast group and of those in the interface's
  * multicast list, and a send-only member of any other that we send to. One work
- * item owns all groups, as they are paced together.
+ * item handles all groups, so that it can limit the load that they put on the SA.
  */
 
 #include <linux/rtnetlink.h>
@@ -10,7 +10,10 @@
 #include "dest/group.h"
 #include "dest/mcast.h"
 
-/* The stack builds group addresses from a P_Key that may have changed since. */
+/*
+ * Returns @gid with our present P_Key in it. The stack builds a group's address
+ * only once, and the P_Key may have changed since.
+ */
 static union ib_gid ipoib_mgid(struct ipoib_dev *priv, const u8 *gid)
 {
 	union ib_gid mgid;
@@ -21,7 +24,7 @@ static union ib_gid ipoib_mgid(struct ipoib_dev *priv, const u8 *gid)
 	return mgid;
 }
 
-/* With umcast, a group that an application on this port has joined is left to it. */
+/* With umcast set, we do not join a group that an application on this port has joined. */
 static bool ipoib_mcast_left_to_user(struct ipoib_dev *priv, union ib_gid *mgid)
 {
 	struct ib_sa_mcmember_rec rec;
@@ -30,6 +33,10 @@ static bool ipoib_mcast_left_to_user(struct ipoib_dev *priv, union ib_gid *mgid)
 	       !ib_sa_get_mcmember_rec(priv->port->hca, priv->port->num, mgid, &rec);
 }
 
+/*
+ * Marks the groups in the interface's multicast list, and creates those that are
+ * missing. If memory is short, it leaves list_changed set and is called again.
+ */
 static void ipoib_mcast_read_list(struct ipoib_mcast *mcast)
 	__must_hold(&mcast->lock)
 {
@@ -44,14 +51,18 @@ static void ipoib_mcast_read_list(struct ipoib_mcast *mcast)
 		union ib_gid mgid = ipoib_mgid(mcast->priv,
 					       entry->addr + offsetof(struct ipoib_addr, gid));
 
-		/* The multicast prefix, and the scope of the link. */
+		/*
+		 * Skip addresses whose multicast prefix or scope differs from the
+		 * broadcast GID's.
+		 */
 		if (memcmp(&mgid, ipoib_broadcast_gid(mcast->priv), IPOIB_MGID_SCOPE + 1))
 			continue;
 
 		group = ipoib_group_find(mcast, &mgid);
 		if (!group && ipoib_mcast_left_to_user(mcast->priv, &mgid))
 			continue;
-		group = group ?: ipoib_group_create(mcast, &mgid);
+		if (!group)
+			group = ipoib_group_create(mcast, &mgid);
 		if (group) {
 			ipoib_group_set_listed(group);
 			mcast->nr_listed++;
@@ -89,7 +100,7 @@ static void ipoib_mcast_work(struct work_struct *work)
 	memalloc_noio_restore(noio);
 }
 
-/* Consumes @skb. Returns the queue that may now owe a doorbell, or NULL. */
+/* Consumes @skb. Returns the send queue that may now need a doorbell, or NULL. */
 struct ipoib_sendq *ipoib_mcast_xmit(struct ipoib_dev *priv, struct sk_buff *skb,
 				     const struct ipoib_addr *addr, bool more)
 {
@@ -137,7 +148,7 @@ void ipoib_mcast_list(struct ipoib_dev *priv, struct ipoib_snapshot *snap)
 	spin_unlock_bh(&priv->mcast->lock);
 }
 
-/* Does nothing if already started. */
+/* Starts to join the broadcast group, and then the others. Does nothing if already started. */
 int ipoib_mcast_start(struct ipoib_dev *priv)
 {
 	union ib_gid mgid = ipoib_mgid(priv, ipoib_broadcast_gid(priv));
@@ -157,7 +168,11 @@ int ipoib_mcast_start(struct ipoib_dev *priv)
 	return mcast->broadcast ? 0 : -ENOMEM;
 }
 
-/* Leaves every group. An answer that is still on its way finds nobody. */
+/*
+ * Leaves and frees every group, and cancels the joins in flight. Once
+ * mcast->broadcast is NULL, senders create no groups and nothing kicks the work
+ * item, so it stays cancelled.
+ */
 void ipoib_mcast_stop(struct ipoib_dev *priv)
 {
 	struct ipoib_mcast *mcast = priv->mcast;

@@ -194,7 +194,7 @@ static struct ipoib_sendq *ipoib_peer_send_ud(struct ipoib_peer *peer, struct sk
 	return ipoib_ud_xmit(peer->priv, skb, ah, ipoib_peer_qpn(peer), more);
 }
 
-/* A packet from TX queue @queue found no connection. Has one opened, if it is time to. */
+/* A packet from TX queue @queue found no connection. Starts one, if it is time to. */
 static void ipoib_peer_want_rc(struct ipoib_peer *peer, unsigned int queue)
 	__must_hold(&peer->lock)
 {

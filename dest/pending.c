@@ -1,12 +1,12 @@
 // SPDX-License-Identifier: GPL-2.0
-/* Bounds held packets, for each destination and for the interface. */
+/* Limits the memory of pending packets, for each destination and for the whole interface. */
 
 #include "dest/pending.h"
 #include "queue/sendq.h"
 
 #define IPOIB_MAX_PENDING	SZ_64M
 
-/* What all destinations of an interface have pending */
+/* The sum over all peers and groups of an interface. */
 struct ipoib_pending_total {
 	atomic_t bytes;
 };
@@ -27,14 +27,19 @@ void ipoib_pending_init(struct ipoib_pending *pending)
 	__skb_queue_head_init(&pending->packets);
 }
 
-/* Consumes @skb. Returns whether it is the first to wait. */
+/* Queues @skb, or drops it at a limit. Returns true if the queue was empty before. */
 bool ipoib_pending_add(struct ipoib_dev *priv, struct ipoib_pending *pending, struct sk_buff *skb)
 {
+	bool full = pending->bytes >= IPOIB_MAX_BACKLOG ||
+		    atomic_read(&priv->pending->bytes) >= IPOIB_MAX_PENDING;
 	bool first = ipoib_pending_empty(pending);
 
-	/* Others cannot keep a destination from ever being asked for. */
-	if (!first && (pending->bytes >= IPOIB_MAX_BACKLOG ||
-		       atomic_read(&priv->pending->bytes) >= IPOIB_MAX_PENDING)) {
+	/*
+	 * The first packet is always queued, because it starts the path query or
+	 * the join. Otherwise a few dead destinations could use up the interface's
+	 * limit and keep all others from being resolved.
+	 */
+	if (full && !first) {
 		ipoib_drop(priv, skb, IPOIB_TX_BACKLOG_FULL);
 		return false;
 	}
@@ -51,7 +56,7 @@ bool ipoib_pending_add(struct ipoib_dev *priv, struct ipoib_pending *pending, st
 	return first;
 }
 
-/* Appends all packets to @list. */
+/* Moves all pending packets to the end of @list. */
 void ipoib_pending_take(struct ipoib_dev *priv, struct ipoib_pending *pending,
 			struct sk_buff_head *list)
 {
@@ -73,8 +78,9 @@ void ipoib_pending_drop(struct ipoib_dev *priv, struct ipoib_pending *pending,
 }
 
 /*
- * Gives sockets their memory back once packets have waited long, as one socket
- * may talk to many. Returns true if that is still to come.
+ * Orphans the packets once they have waited for IPOIB_ORPHAN_DELAY, so that one
+ * dead destination cannot block a socket that also sends to others. Returns true
+ * if it is too early for that, and the caller must call again later.
  */
 bool ipoib_pending_age(struct ipoib_pending *pending)
 {

@@ -5,7 +5,15 @@
 
 #include "common/stats.h"
 
-/* Its owner's lock protects it. */
+/**
+ * struct ipoib_pending - the packets that wait for one peer or group
+ * @packets: the queue, oldest first
+ * @bytes: the sum of their truesize
+ * @since: when the oldest was queued, in jiffies
+ * @orphaned: they have waited so long that their sockets are no longer charged
+ *
+ * The lock of the peer, or of the multicast table, protects it.
+ */
 struct ipoib_pending {
 	struct sk_buff_head packets;
 	unsigned int bytes;

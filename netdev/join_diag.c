@@ -1,5 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
-/* A refusal gives no reason, so we ask for the group's record and compare it with the port. */
+/*
+ * The SA does not say why it refuses a join. To tell the admin, we query the
+ * broadcast group's record and compare its MTU and rate with the port's.
+ */
 
 #include <linux/rtnetlink.h>
 
@@ -13,36 +16,54 @@
 #define IPOIB_MCMEMBER_RATE	42
 #define IPOIB_MCMEMBER_VALUE	0x3f
 
+/*
+ * ib_rate_to_mbps() gives the signalling rate, which is up to a sixteenth above
+ * the nominal rate that @port_speed is: 103125 against 100000 for EDR.
+ */
+static bool ipoib_rate_exceeds(enum ib_rate rate, int port_speed)
+{
+	int mbps = ib_rate_to_mbps(rate);
+
+	return port_speed > 0 && mbps - mbps / 16 > port_speed;
+}
+
 static void ipoib_join_diag_reply(struct ipoib_sa *sa, struct ib_mad_recv_wc *wc)
 {
 	struct ipoib_join_diag *diag = container_of(sa, struct ipoib_join_diag, sa);
 	const struct ib_sa_mad *mad = (const void *)wc->recv_buf.mad;
-	int rate = ib_rate_to_mbps(mad->data[IPOIB_MCMEMBER_RATE] & IPOIB_MCMEMBER_VALUE);
+	u8 rate = mad->data[IPOIB_MCMEMBER_RATE] & IPOIB_MCMEMBER_VALUE;
+	u8 mtu = mad->data[IPOIB_MCMEMBER_MTU] & IPOIB_MCMEMBER_VALUE;
 
-	if (mad->mad_hdr.status)
-		diag->finding = mad->mad_hdr.status == htons(IPOIB_SA_NO_RECORDS) ?
-				   IPOIB_LINK_NO_GROUP : IPOIB_LINK_SA_SILENT;
-	else if ((mad->data[IPOIB_MCMEMBER_MTU] & IPOIB_MCMEMBER_VALUE) > diag->port_mtu)
+	if (mad->mad_hdr.status == htons(IPOIB_SA_NO_RECORDS))
+		diag->finding = IPOIB_LINK_NO_GROUP;
+	else if (mad->mad_hdr.status)
+		diag->finding = IPOIB_LINK_SA_SILENT;
+	else if (mtu > diag->port_mtu)
 		diag->finding = IPOIB_LINK_MTU_MISMATCH;
-	/* That is the signalling rate, up to a sixteenth above the nominal one. */
-	else if (diag->port_speed > 0 && rate - rate / 16 > diag->port_speed)
+	else if (ipoib_rate_exceeds(rate, diag->port_speed))
 		diag->finding = IPOIB_LINK_RATE_MISMATCH;
 	else
 		diag->finding = IPOIB_LINK_JOIN_REFUSED;
 }
 
-/* What the latest finding makes of the cause. */
+/* Returns the cause to report, given the result of the latest query. */
 static enum ipoib_link_state ipoib_join_diag_conclude(const struct ipoib_join_diag *diag)
 {
 	switch (diag->finding) {
 	case IPOIB_LINK_SA_SILENT:
-		/* We learned nothing, but the refusal stands. */
-		return diag->cause == IPOIB_LINK_JOINING ? IPOIB_LINK_JOIN_REFUSED :
-							      diag->cause;
+		/* The query failed. Keep an earlier diagnosis, or report a plain refusal. */
+		if (diag->cause == IPOIB_LINK_JOINING)
+			return IPOIB_LINK_JOIN_REFUSED;
+		return diag->cause;
 	case IPOIB_LINK_JOIN_REFUSED:
-		/* The group fits, but may be newer than the refusal: that takes two answers. */
-		return diag->last_finding == diag->finding ? diag->finding :
-								   diag->cause;
+		/*
+		 * The group exists and suits the port. It may have been created
+		 * or corrected since our join was refused, and then the next join
+		 * will work. So report this only when two queries in a row find it.
+		 */
+		if (diag->last_finding == IPOIB_LINK_JOIN_REFUSED)
+			return IPOIB_LINK_JOIN_REFUSED;
+		return diag->cause;
 	default:
 		return diag->finding;
 	}
@@ -81,9 +102,13 @@ static void ipoib_join_diag_ask(struct ipoib_join_diag *diag)
 		ipoib_join_diag_done(&diag->sa);
 }
 
-/* While joins are refused. IPOIB_LINK_JOINING until the cause is known. */
+/*
+ * Returns why the SA refuses the join, or IPOIB_LINK_JOINING until that is known.
+ * The link calls this for as long as joins are refused, and it starts a new query
+ * whenever the last one is old enough.
+ */
 enum ipoib_link_state ipoib_join_diag_cause(struct ipoib_join_diag *diag, enum ib_mtu port_mtu,
-					  int port_speed)
+					    int port_speed)
 {
 	ASSERT_RTNL();
 
@@ -97,7 +122,7 @@ enum ipoib_link_state ipoib_join_diag_cause(struct ipoib_join_diag *diag, enum i
 	return READ_ONCE(diag->cause);
 }
 
-/* On return there is no question out, and no callback to come. */
+/* Cancels the query, waits for its callbacks, and discards the diagnosis. */
 void ipoib_join_diag_forget(struct ipoib_join_diag *diag)
 {
 	ipoib_sa_close(&diag->sa);
@@ -108,7 +133,7 @@ void ipoib_join_diag_forget(struct ipoib_join_diag *diag)
 }
 
 void ipoib_join_diag_init(struct ipoib_join_diag *diag, struct ipoib_dev *priv,
-			void (*changed)(struct ipoib_dev *priv))
+			  void (*changed)(struct ipoib_dev *priv))
 {
 	diag->sa.ops = &ipoib_join_diag_ops;
 	diag->priv = priv;

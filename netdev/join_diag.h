@@ -5,7 +5,22 @@
 
 #include "sa/mad.h"
 
-/* The MAD worker's while @asking, and otherwise under RTNL. */
+/**
+ * struct ipoib_join_diag - the diagnosis of a refused join
+ * @sa: the query for the broadcast group's record
+ * @priv: the interface
+ * @changed: called when a query has finished
+ * @asking: a query is in flight
+ * @asked_at: when the last query was sent, in jiffies
+ * @port_mtu: the port's active MTU at that time
+ * @port_speed: its speed in Mb/s, or negative if that is unknown
+ * @finding: what the latest query found
+ * @last_finding: what the query before it found
+ * @cause: the diagnosis, or IPOIB_LINK_JOINING while there is none
+ *
+ * While @asking is set, only the MAD callbacks write to it. At other times RTNL
+ * protects it.
+ */
 struct ipoib_join_diag {
 	struct ipoib_sa sa;
 	struct ipoib_dev *priv;
@@ -20,9 +35,9 @@ struct ipoib_join_diag {
 };
 
 void ipoib_join_diag_init(struct ipoib_join_diag *diag, struct ipoib_dev *priv,
-			void (*changed)(struct ipoib_dev *priv));
+			  void (*changed)(struct ipoib_dev *priv));
 enum ipoib_link_state ipoib_join_diag_cause(struct ipoib_join_diag *diag, enum ib_mtu port_mtu,
-					  int port_speed);
+					    int port_speed);
 void ipoib_join_diag_forget(struct ipoib_join_diag *diag);
 
 #endif

@@ -1,8 +1,11 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * The link is level-triggered: any event means "look at the port again". The
- * work item holds RTNL throughout, so link-down excludes it without waiting
- * for it, and a late run finds the interface down.
+ * The link is level-triggered. An event only queues the work item, which reads the
+ * port's state afresh, starts or stops what depends on it, and sets the carrier.
+ *
+ * The work item holds RTNL throughout, so it never runs at the same time as
+ * ndo_stop(). Therefore ndo_stop() need not cancel it, which would deadlock: if it
+ * runs afterwards, it finds the interface down and starts nothing.
  */
 
 #include <linux/rtnetlink.h>
@@ -20,8 +23,12 @@
 #include "netdev/mtu.h"
 #include "transport/ud.h"
 
-/* Events can be lost, and none tells us of alias GUIDs. So without carrier, or on one, we poll. */
+/*
+ * Events can be lost, and none reports a change of an alias GUID. So we poll the
+ * port while there is no carrier, and while the interface uses an alias GUID.
+ */
 #define IPOIB_LINK_POLL		HZ
+
 #define IPOIB_UD_RESTART_GAP	(HZ / 10)
 
 static const char *const ipoib_link_causes[] = {
@@ -43,7 +50,7 @@ static const u32 ipoib_lane_speeds[] = {
 	2500, 5000, 10000, 10000, 14000, 25000, 50000, 100000, 200000
 };
 
-/* What the port says of us. */
+/* The interface's addresses on the fabric, as read from the port. */
 struct ipoib_identity {
 	union ib_gid gid;
 	u16 pkey;
@@ -51,7 +58,19 @@ struct ipoib_identity {
 	u32 lid;
 };
 
-/* Under RTNL. */
+/**
+ * struct ipoib_link - the state behind an interface's carrier, protected by RTNL
+ * @priv: the interface
+ * @work: reads the port, and brings the interface into line with it
+ * @events: the handler for the port's events
+ * @join_diag: finds out why the join of the broadcast group is refused
+ * @state: up, down, joining, or the reason why there is no carrier
+ * @watching: @events is registered, and @work may act
+ * @bound: we listen for connections, with the present priv->gid and priv->pkey
+ * @pkey_index: where priv->pkey is in the port's table
+ * @lid: the port's LID when it was last active, or 0
+ * @ud_started_at: when the UD QP was last started, in jiffies
+ */
 struct ipoib_link {
 	struct ipoib_dev *priv;
 	struct delayed_work work;
@@ -59,7 +78,7 @@ struct ipoib_link {
 	struct ipoib_join_diag join_diag;
 	enum ipoib_link_state state;
 	bool watching;
-	bool bound;		/* we listen for connections, as priv->gid and priv->pkey */
+	bool bound;
 	u16 pkey_index;
 	u32 lid;
 	unsigned long ud_started_at;
@@ -97,14 +116,14 @@ const char *ipoib_link_cause(const struct ipoib_dev *priv)
 	return ipoib_link_causes[ipoib_link_state(priv)];
 }
 
-/* As of the last time that the port was active, or 0. */
+/* The port's LID when it was last active, or 0. */
 u32 ipoib_link_lid(const struct ipoib_dev *priv)
 {
 	ASSERT_RTNL();
 	return priv->link->lid;
 }
 
-/* In Mb/s, or -EINVAL. */
+/* Returns the port's speed in Mb/s, or -EINVAL. */
 int ipoib_link_speed(const struct ib_port_attr *attr)
 {
 	int lanes = ib_width_enum_to_int(attr->active_width);
@@ -118,6 +137,7 @@ int ipoib_link_speed(const struct ib_port_attr *attr)
 /* Writes priv->gid and priv->pkey into the link and broadcast addresses. */
 void ipoib_link_set_address(struct ipoib_dev *priv)
 {
+	/* RFC 4391 defines the broadcast GID as ff12:401b:<P_Key>::ffff:ffff. */
 	struct ipoib_addr broadcast = {
 		.flags_qpn = htonl(IB_MULTICAST_QPN),
 		.gid = { 0xff, 0x12, 0x40, 0x1b, priv->pkey >> 8, priv->pkey & 0xff,
@@ -130,7 +150,7 @@ void ipoib_link_set_address(struct ipoib_dev *priv)
 	memcpy(priv->netdev->broadcast, &broadcast, sizeof(broadcast));
 }
 
-/* A parent follows the first P_Key of the table, and a child its own value. */
+/* A parent takes whichever P_Key is first in the port's table. A child looks up its own. */
 static int ipoib_link_find_pkey(struct ipoib_dev *priv, struct ipoib_identity *id)
 {
 	struct ipoib_port *port = priv->port;
@@ -145,7 +165,11 @@ static int ipoib_link_find_pkey(struct ipoib_dev *priv, struct ipoib_identity *i
 	return 0;
 }
 
-/* The port's first GID, or an alias GUID under its prefix. */
+/*
+ * Finds our GID. That is the port's first one, unless the admin chose another
+ * GUID. Such an alias takes the port's subnet prefix, and must be in the port's
+ * table.
+ */
 static int ipoib_link_find_gid(struct ipoib_dev *priv, struct ipoib_identity *id)
 {
 	struct ipoib_port *port = priv->port;
@@ -178,29 +202,40 @@ static struct ipoib_identity ipoib_link_identity(const struct ipoib_link *link)
 	return (struct ipoib_identity){ priv->gid, priv->pkey, link->pkey_index, link->lid };
 }
 
-/* Returns what stands in the way of carrier, or IPOIB_LINK_JOINING. */
+/*
+ * Reads the port into @attr and @id. Returns the first reason why there can be no
+ * carrier, or IPOIB_LINK_JOINING if the port is ready.
+ */
 static enum ipoib_link_state ipoib_link_probe(struct ipoib_dev *priv, struct ipoib_identity *id,
 					      struct ib_port_attr *attr)
 {
 	struct ipoib_port *port = priv->port;
-	int no_gid, no_pkey;
+	int gid_err, pkey_err;
 
 	if (ib_query_port(port->hca, port->num, attr))
 		return IPOIB_LINK_HCA_FAILED;
-	no_pkey = ipoib_link_find_pkey(priv, id);
-	no_gid = ipoib_link_find_gid(priv, id);
+
+	/* The link address follows the port's tables even while the port is not active. */
+	pkey_err = ipoib_link_find_pkey(priv, id);
+	gid_err = ipoib_link_find_gid(priv, id);
 
 	if (attr->state == IB_PORT_DOWN)
 		return IPOIB_LINK_NO_CABLE;
 	if (attr->state != IB_PORT_ACTIVE)
 		return IPOIB_LINK_NO_SM;
 	id->lid = attr->lid;
-	if (no_pkey)
+	if (pkey_err)
 		return IPOIB_LINK_NO_PKEY;
-	return no_gid ? IPOIB_LINK_NO_GID : IPOIB_LINK_JOINING;
+	if (gid_err)
+		return IPOIB_LINK_NO_GID;
+	return IPOIB_LINK_JOINING;
 }
 
-/* Ends all that was done under the present GID and P_Key. */
+/*
+ * Stops everything that depends on the present GID and P_Key. The peers go before
+ * ipoib_cm_stop(), which waits for the connections that they own. The UD QP goes
+ * last, since peers and groups send on it.
+ */
 static void ipoib_link_unbind(struct ipoib_link *link)
 {
 	struct ipoib_dev *priv = link->priv;
@@ -218,6 +253,7 @@ static void ipoib_link_unbind(struct ipoib_link *link)
 		ipoib_ud_stop(priv);
 }
 
+/* Makes @id the interface's identity, after stopping whatever used the old one. */
 static void ipoib_link_adopt(struct ipoib_link *link, const struct ipoib_identity *id)
 {
 	bool moved = !ipoib_gid_equal(&id->gid, &link->priv->gid);
@@ -241,6 +277,7 @@ static void ipoib_link_adopt(struct ipoib_link *link, const struct ipoib_identit
 	link->lid = id->lid;
 }
 
+/* Starts whatever is not yet running, and restarts the UD QP if it has failed. */
 static int ipoib_link_bind(struct ipoib_link *link)
 {
 	struct ipoib_dev *priv = link->priv;
@@ -267,6 +304,11 @@ static int ipoib_link_bind(struct ipoib_link *link)
 	return ipoib_mcast_start(priv);
 }
 
+/*
+ * Joins the broadcast group, and applies its parameters once the SA has answered.
+ * This does not wait: the answer queues the work item again. Returns the new
+ * state.
+ */
 static enum ipoib_link_state ipoib_link_join(struct ipoib_link *link,
 					     const struct ib_port_attr *attr)
 {
@@ -279,6 +321,7 @@ static enum ipoib_link_state ipoib_link_join(struct ipoib_link *link,
 		return IPOIB_LINK_HCA_FAILED;
 
 	err = ipoib_mcast_broadcast(priv, &rec);
+	/* -EINVAL means that the SA refused the join. */
 	if (err == -EINVAL)
 		return ipoib_join_diag_cause(&link->join_diag, attr->active_mtu,
 					   ipoib_link_speed(attr));
@@ -297,7 +340,7 @@ static enum ipoib_link_state ipoib_link_join(struct ipoib_link *link,
 		return IPOIB_LINK_HCA_FAILED;
 	}
 
-	/* Omni-Path knows an MTU of 10240, but its HCA sends no datagram above 8192. */
+	/* An Omni-Path group can have an MTU of 10240, but the HCA sends at most 8192 by UD. */
 	mtu = rounddown_pow_of_two(rdma_mtu_enum_to_int(priv->port->hca, priv->port->num, rec.mtu));
 	mtu = min_t(unsigned int, mtu - sizeof(struct ipoib_header), priv->port_mtu);
 	if (ipoib_ud_configure(priv, ntohl(rec.qkey), mtu))
@@ -325,7 +368,11 @@ static void ipoib_link_reconcile(struct ipoib_link *link)
 		state = ipoib_link_join(link, &attr);
 	ipoib_link_set_state(link, state);
 
-	/* Peers and connections outlast a port that is down for a moment. */
+	/*
+	 * Without our P_Key or GID nothing can work. A port that is merely
+	 * inactive may soon be back, so then we keep the peers and connections,
+	 * and leave only the groups.
+	 */
 	if (state == IPOIB_LINK_NO_PKEY || state == IPOIB_LINK_NO_GID)
 		ipoib_link_unbind(link);
 	else if (state == IPOIB_LINK_NO_CABLE || state == IPOIB_LINK_NO_SM)
@@ -348,18 +395,20 @@ static void ipoib_link_work(struct work_struct *work)
 	rtnl_unlock();
 }
 
-/* From any context. */
+/* Has the work item read the port again. It may be called from any context. */
 void ipoib_link_changed(struct ipoib_dev *priv)
 {
 	struct ipoib_link *link = priv->link;
-	bool too_soon = jiffies - READ_ONCE(link->ud_started_at) < IPOIB_UD_RESTART_GAP;
+	bool just_started = jiffies - READ_ONCE(link->ud_started_at) < IPOIB_UD_RESTART_GAP;
+	unsigned long delay = 0;
 
 	/* A UD QP that fails at every start must not keep RTNL busy. */
-	mod_delayed_work(ipoib_link_wq, &link->work,
-			 too_soon && READ_ONCE(priv->ud->broken) ? IPOIB_UD_RESTART_GAP : 0);
+	if (just_started && READ_ONCE(priv->ud->broken))
+		delay = IPOIB_UD_RESTART_GAP;
+	mod_delayed_work(ipoib_link_wq, &link->work, delay);
 }
 
-/* There is no carrier until the port has @guid. */
+/* Changes the GUID in our link address. There is no carrier until the port has that GUID. */
 void ipoib_link_set_guid(struct ipoib_dev *priv, __be64 guid)
 {
 	struct ipoib_identity id = ipoib_link_identity(priv->link);
@@ -390,7 +439,7 @@ static void ipoib_link_event(struct ib_event_handler *handler, struct ib_event *
 	ipoib_mcast_retry_joins(link->priv);
 }
 
-/* Once the interface is registered. */
+/* Starts to follow the port. The interface must be registered. */
 void ipoib_link_watch(struct ipoib_dev *priv)
 {
 	ASSERT_RTNL();
@@ -424,7 +473,11 @@ int ipoib_link_create(struct ipoib_dev *priv)
 	return 0;
 }
 
-/* Without RTNL, unless the link was never watched and so its work never queued. */
+/*
+ * The work item takes RTNL, so we must not hold RTNL while we wait for it. The
+ * netdev's destructor runs without it, except when registration fails. In that
+ * case the work item was never queued, and there is nothing to wait for.
+ */
 void ipoib_link_destroy(struct ipoib_dev *priv)
 {
 	if (priv->netdev->reg_state != NETREG_UNINITIALIZED)

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* An active port, our P_Key and GID, and the broadcast group make carrier. */
+/* The carrier, which needs an active port with our P_Key and GID, and the broadcast group. */
 #ifndef IPOIB_LINK_H
 #define IPOIB_LINK_H
 

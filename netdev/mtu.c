@@ -44,7 +44,10 @@ int ipoib_change_mtu(struct net_device *netdev, int mtu)
 		return -EINVAL;
 	}
 
-	/* Our own calls of dev_set_mtu() come here too, and ask for what the inputs give. */
+	/*
+	 * Our own calls of dev_set_mtu() come here too. They pass ipoib_mtu(), and
+	 * must not be remembered as an admin's request.
+	 */
 	if (mtu != ipoib_mtu(priv))
 		priv->admin_mtu = mtu;
 	WRITE_ONCE(netdev->mtu, ipoib_mtu(priv));

@@ -25,7 +25,10 @@
 
 #define IPOIB_DEFAULT_CHANNELS	8U
 
-/* In connected mode the driver does in software what a packet's way cannot. */
+/*
+ * Connected mode always offers these, and does them in software for a packet whose
+ * connection or UD QP cannot. Datagram mode offers only those that the HCA has.
+ */
 #define IPOIB_TX_OFFLOADS	(NETIF_F_IP_CSUM | NETIF_F_IPV6_CSUM | \
 				 NETIF_F_TSO | NETIF_F_TSO6 | NETIF_F_TSO_ECN)
 
@@ -47,7 +50,7 @@ static void ipoib_set_children_up(struct ipoib_dev *priv, bool up)
 	list_for_each_entry(child, &priv->port->children, sibling) {
 		unsigned int flags = netif_get_flags(child->netdev);
 
-		/* One that is being closed together with its parent no longer counts as running. */
+		/* A child that is being closed together with its parent is no longer running. */
 		if (netif_running(child->netdev) != up)
 			dev_change_flags(child->netdev, flags ^ IFF_UP, NULL);
 	}
@@ -62,7 +65,10 @@ static int ipoib_open(struct net_device *netdev)
 	if (err)
 		return err;
 
-	/* RC never stops a queue, so a default qdisc would cost time and hold nothing. */
+	/*
+	 * RC never stops a TX queue, so a default qdisc would cost time and never
+	 * queue a packet.
+	 */
 	if (priv->connected)
 		netdev->priv_flags |= IFF_NO_QUEUE;
 	else
@@ -85,7 +91,7 @@ static int ipoib_stop(struct net_device *netdev)
 	return 0;
 }
 
-/* Only the GUID can change, and a parent's children follow. */
+/* Only the GUID in the address can change. A parent passes it on to its children. */
 static int ipoib_set_mac_address(struct net_device *netdev, void *sockaddr)
 {
 	const u8 *addr = sockaddr + offsetof(struct sockaddr, sa_data);
@@ -121,14 +127,19 @@ static int ipoib_set_features(struct net_device *netdev, netdev_features_t featu
 {
 	bool renegotiate = (netdev->features ^ features) & NETIF_F_RXCSUM;
 
-	/* A connection made from here on must see the change. */
+	/*
+	 * The handshake tells an extended peer whether we take packets without
+	 * checksums, so connections must be made again. Store the features first,
+	 * although the core does so later, or a new connection could still offer
+	 * the old ones.
+	 */
 	WRITE_ONCE(netdev->features, features);
 	if (renegotiate && ipoib_params.use_extension)
 		ipoib_cm_end_all(netdev_priv(netdev), IPOIB_END_OUTDATED);
 	return 0;
 }
 
-/* The work item reads the list itself, since it must also retry. */
+/* The multicast work item reads the list itself, since it needs it for retries too. */
 static int ipoib_set_rx_mode(struct net_device *netdev, struct netdev_hw_addr_list *uc,
 			     struct netdev_hw_addr_list *mc)
 {
@@ -141,8 +152,11 @@ COMPAT_RX_MODE(ipoib_set_rx_mode)
 static int ipoib_get_iflink(const struct net_device *netdev)
 {
 	const struct ipoib_dev *priv = netdev_priv(netdev);
+	const struct net_device *parent = READ_ONCE(priv->parent);
 
-	return READ_ONCE((READ_ONCE(priv->parent) ?: netdev)->ifindex);
+	if (parent)
+		return READ_ONCE(parent->ifindex);
+	return READ_ONCE(netdev->ifindex);
 }
 
 void ipoib_netdev_set_mode(struct ipoib_dev *priv, bool connected)
@@ -217,7 +231,10 @@ int ipoib_netdev_set_channels(struct ipoib_dev *priv, unsigned int count)
 	return ipoib_remove_channels(priv, count);
 }
 
-/* Connections are made anew. The UD QP cannot be, and keeps its sizes. */
+/*
+ * Ends all connections, so that they come back with the new sizes. The UD QP keeps
+ * its sizes, because a new one would have another QPN and so another link address.
+ */
 int ipoib_netdev_set_rings(struct ipoib_dev *priv, unsigned int send, unsigned int recv)
 {
 	int err;
@@ -235,12 +252,16 @@ int ipoib_netdev_set_rings(struct ipoib_dev *priv, unsigned int send, unsigned i
 	return 0;
 }
 
-/* A @qpn of 0 is any. Returns whether there was such a peer, or a connection from it. */
+/*
+ * Ends a peer's connections and its back-off. A @qpn of 0 matches all. Returns
+ * whether there was such a peer, or a connection from it.
+ */
 bool ipoib_netdev_reset_peer(struct ipoib_dev *priv, const union ib_gid *gid, u32 qpn)
 {
-	bool connected = ipoib_cm_reset_peer(priv, gid, qpn);
+	bool found_conn = ipoib_cm_reset_peer(priv, gid, qpn);
+	bool found_peer = ipoib_peers_reset(priv, gid, qpn);
 
-	return ipoib_peers_reset(priv, gid, qpn) || connected;
+	return found_conn || found_peer;
 }
 
 static int ipoib_create_ud(struct ipoib_dev *priv)
@@ -253,7 +274,7 @@ static int ipoib_create_mcast(struct ipoib_dev *priv)
 	return ipoib_mcast_create(priv, ipoib_link_changed);
 }
 
-/* Each may use those above it. */
+/* The parts are created in this order and destroyed in reverse, so each may use earlier ones. */
 static const struct {
 	int (*create)(struct ipoib_dev *priv);
 	void (*destroy)(struct ipoib_dev *priv);
@@ -274,7 +295,7 @@ static void ipoib_destroy_parts(struct ipoib_dev *priv, unsigned int count)
 		ipoib_parts[count].destroy(priv);
 }
 
-/* The link's work item and readers of statistics can come after ipoib_uninit(). */
+/* Frees what the link's work item and readers of statistics may use after ipoib_uninit(). */
 static void ipoib_destructor(struct net_device *netdev)
 {
 	struct ipoib_dev *priv = netdev_priv(netdev);
@@ -339,7 +360,7 @@ static const struct net_device_ops ipoib_netdev_ops = {
 	.ndo_set_vf_guid	= ipoib_set_vf_guid,
 };
 
-/* A bond of our interfaces has their type too. */
+/* netdev->type would not tell, because a bond of our interfaces is ARPHRD_INFINIBAND too. */
 bool ipoib_netdev_is_ours(const struct net_device *netdev)
 {
 	return netdev->netdev_ops == &ipoib_netdev_ops;
@@ -380,7 +401,7 @@ void ipoib_netdev_setup(struct net_device *netdev)
 
 	netdev->hw_features = NETIF_F_SG | NETIF_F_RXCSUM | IPOIB_TX_OFFLOADS;
 	netdev->features = netdev->hw_features | NETIF_F_HIGHDMA | NETIF_F_VLAN_CHALLENGED;
-	/* An ICMP error needs the route. */
+	/* We need a packet's route to answer it with an ICMP "too big". */
 	netif_keep_dst(netdev);
 }
 
@@ -390,14 +411,17 @@ static int ipoib_read_port(struct ipoib_dev *priv)
 	struct ib_port_attr attr;
 	int err, mtu;
 
-	err = ib_query_port(port->hca, port->num, &attr) ?:
-	      rdma_query_gid(port->hca, port->num, 0, &priv->gid);
+	err = ib_query_port(port->hca, port->num, &attr);
+	if (err)
+		return err;
+	err = rdma_query_gid(port->hca, port->num, 0, &priv->gid);
 	if (err)
 		return err;
 
 	mtu = rdma_mtu_from_attr(port->hca, port->num, &attr);
 	if (mtu <= 0)
 		return -EINVAL;
+	/* A UD receive buffer must not need more SGEs than the HCA has. */
 	while (mtu > IPOIB_GRH_LEN &&
 	       ipoib_buffer_sges(IPOIB_GRH_LEN + mtu) > port->hca->attrs.max_recv_sge)
 		mtu /= 2;
@@ -408,8 +432,10 @@ static int ipoib_read_port(struct ipoib_dev *priv)
 /* A child has the GUID of the address that it was given, or else its parent's. */
 static void ipoib_choose_guid(struct ipoib_dev *priv, const struct ipoib_dev *parent)
 {
-	__be64 guid = ipoib_addr_guid(priv->netdev->dev_addr) ?: parent->gid.global.interface_id;
+	__be64 guid = ipoib_addr_guid(priv->netdev->dev_addr);
 
+	if (!guid)
+		guid = parent->gid.global.interface_id;
 	priv->alias_guid = guid != priv->gid.global.interface_id;
 	priv->gid.global.interface_id = guid;
 }

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* The life and the settings of an interface. All under RTNL. */
+/* Creates, configures and removes interfaces. Whatever changes one needs RTNL. */
 #ifndef IPOIB_NETDEV_H
 #define IPOIB_NETDEV_H
 

@@ -14,10 +14,10 @@ struct ipoib_search {
 	const union ib_gid *gid;	/* NULL for any */
 	const struct sockaddr *addr;
 
-	unsigned int candidates;
-	struct net_device *candidate;
-	struct net_device *holder;	/* of @addr: a candidate, or a device above one */
-	bool ambiguous;
+	unsigned int candidates;	/* how many interfaces match @pkey and @gid */
+	struct net_device *candidate;	/* the last of them */
+	struct net_device *holder;	/* the first candidate or upper device that has @addr */
+	bool ambiguous;			/* another device has @addr too */
 };
 
 static bool ipoib_holds_address(struct net_device *netdev, const struct sockaddr *addr)
@@ -40,8 +40,10 @@ static int ipoib_search_holder(struct net_device *netdev, struct netdev_nested_p
 	if (!ipoib_holds_address(netdev, search->addr))
 		return 0;
 
-	search->holder = search->holder ?: netdev;
-	search->ambiguous |= search->holder != netdev;
+	if (!search->holder)
+		search->holder = netdev;
+	else if (search->holder != netdev)
+		search->ambiguous = true;
 	return 1;
 }
 
@@ -49,7 +51,7 @@ static void ipoib_search_interface(struct ipoib_search *search, struct ipoib_dev
 {
 	struct netdev_nested_priv nested = { .data = search };
 
-	/* An identity that is changing just now may match or not. */
+	/* Without RTNL the P_Key or GID may be changing, and then either result will do. */
 	if (data_race(priv->pkey != search->pkey ||
 		      (search->gid && !ipoib_gid_equal(&priv->gid, search->gid))))
 		return;
@@ -60,7 +62,7 @@ static void ipoib_search_interface(struct ipoib_search *search, struct ipoib_dev
 		netdev_walk_all_upper_dev_rcu(priv->netdev, ipoib_search_holder, &nested);
 }
 
-/* A bond stands in for its slaves, but a VRF only routes for them. */
+/* The IP address of a bond's slave is on the bond, but a VRF's slave keeps its own. */
 static struct net_device *ipoib_bond_or_self(struct net_device *netdev)
 {
 	struct net_device *master = netdev_master_upper_dev_get_rcu(netdev);
@@ -68,7 +70,10 @@ static struct net_device *ipoib_bond_or_self(struct net_device *netdev)
 	return master && !netif_is_l3_master(master) ? master : netdev;
 }
 
-/* Returns a reference, or NULL. The address decides only among several candidates. */
+/*
+ * Returns the device with a reference held, or NULL. The IP address matters only
+ * if several interfaces have this P_Key and GID.
+ */
 struct net_device *ipoib_rdma_cm_find(struct ipoib_port *port, u16 pkey, const union ib_gid *gid,
 				      const struct sockaddr *addr)
 {

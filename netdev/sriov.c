@@ -4,8 +4,9 @@
 #include "netdev/sriov.h"
 
 /*
- * A child may be a container's, which must not reach the host's VFs. Neither
- * the core nor mlx5 checks the number.
+ * Returns the port if @netdev may manage VF number @vf, or else an ERR_PTR(). A
+ * child may not, since it can belong to a container. We check the range of @vf
+ * because neither the RDMA core nor mlx5 does.
  */
 static struct ipoib_port *ipoib_port_with_vf(struct net_device *netdev, int vf)
 {
@@ -15,14 +16,18 @@ static struct ipoib_port *ipoib_port_with_vf(struct net_device *netdev, int vf)
 	if (!ipoib_is_parent(priv) || !hca->ops.get_vf_config ||
 	    hca->attrs.kernel_cap_flags & IBK_VIRTUAL_FUNCTION)
 		return ERR_PTR(-EOPNOTSUPP);
-	return vf >= 0 && vf < dev_num_vf(hca->dev.parent) ? priv->port : ERR_PTR(-EINVAL);
+	if (vf < 0 || vf >= dev_num_vf(hca->dev.parent))
+		return ERR_PTR(-EINVAL);
+	return priv->port;
 }
 
 int ipoib_set_vf_link_state(struct net_device *netdev, int vf, int state)
 {
 	struct ipoib_port *port = ipoib_port_with_vf(netdev, vf);
 
-	return PTR_ERR_OR_ZERO(port) ?: ib_set_vf_link_state(port->hca, vf, port->num, state);
+	if (IS_ERR(port))
+		return PTR_ERR(port);
+	return ib_set_vf_link_state(port->hca, vf, port->num, state);
 }
 
 int ipoib_get_vf_config(struct net_device *netdev, int vf, struct ifla_vf_info *info)
@@ -30,11 +35,13 @@ int ipoib_get_vf_config(struct net_device *netdev, int vf, struct ifla_vf_info *
 	struct ipoib_port *port = ipoib_port_with_vf(netdev, vf);
 	int err;
 
-	err = PTR_ERR_OR_ZERO(port) ?: ib_get_vf_config(port->hca, vf, port->num, info);
+	if (IS_ERR(port))
+		return PTR_ERR(port);
+	err = ib_get_vf_config(port->hca, vf, port->num, info);
 	if (err)
 		return err;
 
-	/* A VF's link address is not known here, and tools expect one. */
+	/* Tools expect a link address. We do not know the VF's, so we report our own. */
 	info->vf = vf;
 	memcpy(info->mac, netdev->dev_addr, netdev->addr_len);
 	return 0;
@@ -44,7 +51,9 @@ int ipoib_get_vf_stats(struct net_device *netdev, int vf, struct ifla_vf_stats *
 {
 	struct ipoib_port *port = ipoib_port_with_vf(netdev, vf);
 
-	return PTR_ERR_OR_ZERO(port) ?: ib_get_vf_stats(port->hca, vf, port->num, stats);
+	if (IS_ERR(port))
+		return PTR_ERR(port);
+	return ib_get_vf_stats(port->hca, vf, port->num, stats);
 }
 
 int ipoib_get_vf_guid(struct net_device *netdev, int vf, struct ifla_vf_guid *node_guid,
@@ -52,8 +61,9 @@ int ipoib_get_vf_guid(struct net_device *netdev, int vf, struct ifla_vf_guid *no
 {
 	struct ipoib_port *port = ipoib_port_with_vf(netdev, vf);
 
-	return PTR_ERR_OR_ZERO(port) ?:
-	       ib_get_vf_guid(port->hca, vf, port->num, node_guid, port_guid);
+	if (IS_ERR(port))
+		return PTR_ERR(port);
+	return ib_get_vf_guid(port->hca, vf, port->num, node_guid, port_guid);
 }
 
 int ipoib_set_vf_guid(struct net_device *netdev, int vf, u64 guid, int type)
@@ -62,5 +72,7 @@ int ipoib_set_vf_guid(struct net_device *netdev, int vf, u64 guid, int type)
 
 	if (type != IFLA_VF_IB_NODE_GUID && type != IFLA_VF_IB_PORT_GUID)
 		return -EINVAL;
-	return PTR_ERR_OR_ZERO(port) ?: ib_set_vf_guid(port->hca, vf, port->num, guid, type);
+	if (IS_ERR(port))
+		return PTR_ERR(port);
+	return ib_set_vf_guid(port->hca, vf, port->num, guid, type);
 }

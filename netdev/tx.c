@@ -11,7 +11,15 @@
 #include "netdev/tx.h"
 #include "transport/ud.h"
 
-/* @netdev may be a bond, and another of its slaves may send the frame. */
+/* QPs 0 and 1 belong to the management of the fabric. */
+#define IPOIB_LAST_MANAGEMENT_QPN	1
+#define IPOIB_MGID_FIRST_BYTE		0xff
+
+/*
+ * Puts the destination's link address in front of the IPoIB header, for
+ * ipoib_start_xmit() to take off again. This must not use netdev_priv(): @netdev
+ * may be a bond, which borrows these operations and can send on any of its slaves.
+ */
 static int ipoib_create_header(struct sk_buff *skb, struct net_device *netdev, unsigned short type,
 			       const void *daddr, const void *saddr, unsigned int len)
 {
@@ -31,8 +39,9 @@ const struct header_ops ipoib_header_ops = {
 };
 
 /*
- * A hash spreads a few dozen flows unevenly, so TCP connections take turns and
- * then stay put. Other traffic is hashed, and XPS overrides both.
+ * A hash spreads a few dozen flows unevenly, so TCP connections are assigned to
+ * the queues round-robin, and each keeps its queue. Other traffic is hashed. If
+ * XPS is configured, it decides for both.
  */
 u16 ipoib_select_queue(struct net_device *netdev, struct sk_buff *skb, struct net_device *sb_dev)
 {
@@ -64,6 +73,7 @@ static bool ipoib_carries(__be16 proto)
 	       proto == htons(ETH_P_TIPC);
 }
 
+/* Consumes @skb. Returns the send queue that may now need a doorbell, or NULL. */
 static struct ipoib_sendq *ipoib_xmit_frame(struct ipoib_dev *priv, struct sk_buff *skb, bool more)
 {
 	struct ipoib_link_header link;
@@ -84,12 +94,11 @@ static struct ipoib_sendq *ipoib_xmit_frame(struct ipoib_dev *priv, struct sk_bu
 	if (unlikely(skb->ip_summed == CHECKSUM_PARTIAL && skb_checksum_start_offset(skb) < 0))
 		goto malformed;
 
-	if (unlikely(link.addr.gid[0] == 0xff))
+	if (unlikely(link.addr.gid[0] == IPOIB_MGID_FIRST_BYTE))
 		return ipoib_mcast_xmit(priv, skb, &link.addr, more);
 
-	/* QPs 0 and 1 are the fabric's management. */
 	qpn = ntohl(link.addr.flags_qpn) & IB_QPN_MASK;
-	if (likely(qpn > 1 && qpn != IB_MULTICAST_QPN))
+	if (likely(qpn > IPOIB_LAST_MANAGEMENT_QPN && qpn != IB_MULTICAST_QPN))
 		return ipoib_peer_xmit(priv, skb, &link.addr, more);
 
 malformed:
@@ -97,7 +106,15 @@ malformed:
 	return NULL;
 }
 
-/* Without a qdisc to hold them, packets wait in the backlog as they do for RC. */
+/*
+ * Stops the TX queue because the UD send queue is congested. A queue without a
+ * qdisc is not stopped, as the stack would drop its packets; they wait in the send
+ * queue's backlog, as they do for RC.
+ *
+ * netif_txq_try_stop() wants a count of free descriptors, and restarts the queue
+ * if that has reached a threshold meanwhile. Ours is 1 when the congestion is
+ * over.
+ */
 static void ipoib_stop_for_ud(struct ipoib_channel *ch, struct ipoib_sendq *sq)
 {
 	struct netdev_queue *txq = netdev_get_tx_queue(ch->priv->netdev, ch->index);
@@ -111,8 +128,11 @@ static void ipoib_stop_for_ud(struct ipoib_channel *ch, struct ipoib_sendq *sq)
 /*
  * A connection never stops a TX queue: a slow peer fills only its own backlog.
  *
- * ch->batch lives from one call to the next, in one RCU-bh section. The stack
- * keeps the promise of xmit_more unless the queue stops, and only we stop it.
+ * While the stack announces more packets, the doorbell is put off, and ch->batch
+ * remembers the send queue that needs it. That pointer outlives this call without
+ * a reference, which is safe because the stack sends a whole batch in one RCU-bh
+ * section. It cuts a batch short only if the TX queue stops. Only we stop it, and
+ * ipoib_stop_for_ud() rings the doorbell first.
  */
 netdev_tx_t ipoib_start_xmit(struct sk_buff *skb, struct net_device *netdev)
 {

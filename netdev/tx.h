@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* The stack's way in: link headers, queue choice and transmission. */
+/* The stack's entry points for sending: link headers, queue selection and transmission. */
 #ifndef IPOIB_TX_H
 #define IPOIB_TX_H
 

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-/* A MAD agent for the SA, which also reassembles replies of many MADs. */
+/* A MAD agent for the SA. It registers for RMPP, so the MAD layer reassembles long replies. */
 
 #include <rdma/ib_cache.h>
 #include <rdma/ib_mad.h>
@@ -7,6 +7,7 @@
 #include "sa/mad.h"
 
 #define IPOIB_SA_TIMEOUT_MS	3000
+#define IPOIB_SA_QPN		1
 
 static void ipoib_sa_received(struct ib_mad_agent *agent, struct ib_mad_send_buf *request,
 			      struct ib_mad_recv_wc *wc)
@@ -18,6 +19,7 @@ static void ipoib_sa_received(struct ib_mad_agent *agent, struct ib_mad_send_buf
 	ib_free_recv_mad(wc);
 }
 
+/* The MAD layer completes a request only after its reply, its time-out or its cancellation. */
 static void ipoib_sa_sent(struct ib_mad_agent *agent, struct ib_mad_send_wc *wc)
 {
 	struct ipoib_sa *sa = agent->context;
@@ -33,7 +35,7 @@ static struct ib_ah *ipoib_sa_create_ah(struct ipoib_sa *sa, struct ipoib_port *
 	struct ib_port_attr port_attr;
 	int err;
 
-	/* Omni-Path has an SA of its own kind, and these ports need a GRH to reach the SA. */
+	/* We support neither Omni-Path's SA, nor ports that need a GRH to reach the SA. */
 	if (rdma_cap_opa_mad(port->hca, port->num) || rdma_is_grh_required(port->hca, port->num))
 		return ERR_PTR(-EOPNOTSUPP);
 
@@ -62,7 +64,7 @@ static void ipoib_sa_fill(struct ipoib_sa *sa, struct ib_sa_mad *mad,
 	memcpy(mad->data, question->record, sizeof(question->record));
 }
 
-/* Unless this fails, ->done() follows. */
+/* Sends a query. If this returns 0, ->done() will be called exactly once. */
 int ipoib_sa_ask(struct ipoib_sa *sa, struct ipoib_port *port,
 		 const struct ipoib_sa_question *question)
 {
@@ -84,7 +86,7 @@ int ipoib_sa_ask(struct ipoib_sa *sa, struct ipoib_port *port,
 	if (err)
 		return err;
 
-	request = ib_create_send_mad(sa->agent, 1, pkey_index, 0, IB_MGMT_SA_HDR,
+	request = ib_create_send_mad(sa->agent, IPOIB_SA_QPN, pkey_index, 0, IB_MGMT_SA_HDR,
 				     IB_MGMT_SA_DATA, GFP_KERNEL, IB_MGMT_BASE_VERSION);
 	if (IS_ERR(request))
 		return PTR_ERR(request);
@@ -109,7 +111,7 @@ free_request:
 	return err;
 }
 
-/* Cancels the question, and waits for its callbacks. */
+/* Cancels the query in flight, if any, and waits for its callbacks. @sa can be used again. */
 void ipoib_sa_close(struct ipoib_sa *sa)
 {
 	if (sa->agent)
@@ -117,7 +119,7 @@ void ipoib_sa_close(struct ipoib_sa *sa)
 	sa->agent = NULL;
 }
 
-/* What went wrong with a query or a join through ib_sa, or NULL. */
+/* Describes the error of an ib_sa query or join to an admin. Returns NULL for 0. */
 const char *ipoib_sa_strerror(int err)
 {
 	switch (err) {

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* Puts those questions to the SA that ib_sa has no call for. */
+/* Sends the queries to the subnet administrator (SA) that ib_sa has no function for. */
 #ifndef IPOIB_MAD_H
 #define IPOIB_MAD_H
 
@@ -9,14 +9,17 @@
 
 struct ipoib_sa;
 
-/* Both run on the port's MAD worker. */
+/**
+ * struct ipoib_sa_ops - the callbacks of a query, which run on the MAD workqueue
+ * @reply: the SA has answered; the reply is freed when this returns
+ * @done: the query is over, after a reply, a time-out or a cancellation
+ */
 struct ipoib_sa_ops {
 	void (*reply)(struct ipoib_sa *sa, struct ib_mad_recv_wc *wc);
-	/* Comes last: after the reply, a time-out or a cancellation. */
 	void (*done)(struct ipoib_sa *sa);
 };
 
-/* One question at a time. */
+/* A client of the SA, which may have one query in flight. The user sets @ops. */
 struct ipoib_sa {
 	const struct ipoib_sa_ops *ops;
 	struct ib_mad_agent *agent;

@@ -1,8 +1,15 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * Path records. Queries are merged and paced, and a burst of them becomes one
- * table query. A record serves until the SA gives a better one, so established
- * traffic never depends on the SM. Only the work item frees paths.
+ * The cache of path records.
+ *
+ * All peers with the same GID and P_Key share one path, and so one query. Only a
+ * few queries are in flight at a time, and when many paths are wanted at once, a
+ * single bulk query fetches those of the whole subnet. A record stays in use until
+ * the SA gives a newer one, so established traffic never depends on the SM.
+ *
+ * The SA's callbacks only store the answer. The work item sends the queries,
+ * creates the address handles and kicks the users. Nothing else frees a path, so
+ * the work item can keep a pointer to one while it drops the lock.
  */
 
 #include <linux/hashtable.h>
@@ -17,18 +24,22 @@
 /* Beyond this many, paths are kept only while in use. */
 #define IPOIB_MAX_CACHED_PATHS	16384
 
-#define IPOIB_MAX_QUERIES	8
+#define IPOIB_MAX_QUERIES	8	/* in flight at a time */
 #define IPOIB_QUERY_TIMEOUT_MS	5000	/* ib_sa spreads its retries over this */
-#define IPOIB_QUERY_INTERVAL	HZ	/* for one path; doubles after failures */
-#define IPOIB_MAX_QUERY_BACKOFF	2
+#define IPOIB_QUERY_INTERVAL	HZ	/* between two queries for the same path */
+#define IPOIB_MAX_QUERY_BACKOFF	2	/* how often failures may double that */
 #define IPOIB_QUERY_PAUSE	(HZ / 10)
 #define IPOIB_EVENT_SPREAD	(HZ / 2)
 
 #define IPOIB_BULK_MIN_MISSES	8
 #define IPOIB_BULK_LID_SHARE	16
-#define IPOIB_BURST_GAP		(10 * HZ)
-#define IPOIB_BULK_INTERVAL	(5 * HZ)
-#define IPOIB_BULK_RETRY	(60 * HZ)
+#define IPOIB_BURST_GAP		(10 * HZ)	/* so long without a miss resets their count */
+#define IPOIB_BULK_INTERVAL	(5 * HZ)	/* until the next bulk query */
+#define IPOIB_BULK_RETRY	(60 * HZ)	/* the same, after one has failed */
+
+#define IPOIB_SCANS_PER_LIFETIME 32
+/* path->jitter counts in this fraction of the lifetime, so a u8 spans a quarter of it. */
+#define IPOIB_JITTER_STEPS	1024
 
 static const enum ipoib_path_state ipoib_path_reported_state[] = {
 	[PATH_SETTLED]	= IPOIB_PATH_SETTLED,
@@ -37,12 +48,38 @@ static const enum ipoib_path_state ipoib_path_reported_state[] = {
 	[PATH_ANSWERED]	= IPOIB_PATH_ANSWERED,
 };
 
+/**
+ * struct ipoib_paths - the path cache of one port
+ * @port: the port
+ * @events: the handler for the port's events
+ * @work: sends queries, publishes their results, and ages the paths
+ * @lock: protects the members after it, and every path
+ * @hash: all paths
+ * @seed: the random seed of the hash function
+ * @count: the number of paths
+ * @wanted: the paths in PATH_WANTED, oldest first
+ * @answered: the paths in PATH_ANSWERED
+ * @asking: the number of paths in PATH_ASKING
+ * @closing: the cache is being destroyed, so @work must not be queued
+ * @resume_at: no query is sent before this time
+ * @scanned_at: when the paths were last checked for their age
+ * @bulk: the bulk query
+ * @bulk_key: the source GID and P_Key that it asks for
+ * @bulk_busy: it is in flight, and single queries wait for it
+ * @bulk_expired: a port event came after it was sent, so its records may be out of date
+ * @misses: how many paths were wanted in the present burst, not counting retries
+ * @highest_lid: the highest LID in any record, as an estimate of the subnet's size
+ * @missed_at: when a path was last wanted
+ * @bulk_after: no bulk query is sent before this time
+ * @queries: the count of single queries, for ethtool
+ * @bulk_queries: the count of bulk queries, for ethtool
+ */
 struct ipoib_paths {
 	struct ipoib_port *port;
 	struct ib_event_handler events;
 	struct delayed_work work;
 
-	spinlock_t lock;		/* everything below, and every path */
+	spinlock_t lock;		/* protects all below, and every path */
 	DECLARE_HASHTABLE(hash, 10);
 	u32 seed;
 	unsigned int count;
@@ -56,7 +93,7 @@ struct ipoib_paths {
 	struct ipoib_path_bulk bulk;
 	struct ipoib_path_key bulk_key;
 	bool bulk_busy;
-	bool bulk_expired;		/* an event came while it was busy */
+	bool bulk_expired;
 	unsigned int misses;
 	u32 highest_lid;
 	unsigned long missed_at;
@@ -66,7 +103,11 @@ struct ipoib_paths {
 	u64 bulk_queries;
 };
 
-/* Unlike time_before(), this is not fooled by a time that passed weeks ago. */
+/*
+ * Whether @when is still to come. time_before() would take a time that passed
+ * weeks ago for a future one, once jiffies has wrapped. No delay in this file is
+ * longer than IPOIB_BULK_RETRY, so a time further ahead than that must be past.
+ */
 static bool ipoib_still_before(unsigned long when)
 {
 	return time_in_range_open(jiffies, when - IPOIB_BULK_RETRY, when);
@@ -117,10 +158,19 @@ static void ipoib_path_set_state(struct ipoib_path *path, enum path_state state)
 
 	ipoib_trace(path, paths->port->hca->name, &path->key.dgid, path->key.pkey,
 		    ipoib_path_reported_state[path->state], ipoib_path_reported_state[state], NULL);
-	paths->asking += (state == PATH_ASKING) - (path->state == PATH_ASKING);
+	if (path->state == PATH_ASKING)
+		paths->asking--;
+	if (state == PATH_ASKING) {
+		paths->asking++;
+		/*
+		 * Clear this now and not when the answer comes. If a port event
+		 * sets it in between, the answer may predate the event, and the
+		 * path must be queried again.
+		 */
+		path->expired = false;
+	}
 	path->state = state;
-	/* Not at the answer, which may tell of the time before an event. */
-	path->expired &= state != PATH_ASKING;
+
 	list_del_init(&path->queue);
 	if (state == PATH_WANTED)
 		list_add_tail(&path->queue, &paths->wanted);
@@ -133,6 +183,7 @@ static void ipoib_path_set_state(struct ipoib_path *path, enum path_state state)
 		ipoib_kick(&paths->work);
 }
 
+/* Queues @path for a query, unless one is already queued, in flight or being published. */
 static void ipoib_path_want(struct ipoib_path *path)
 {
 	struct ipoib_paths *paths = path->paths;
@@ -143,11 +194,12 @@ static void ipoib_path_want(struct ipoib_path *path)
 	if (time_after(jiffies, paths->missed_at + IPOIB_BURST_GAP))
 		paths->misses = 0;
 	paths->missed_at = jiffies;
-	paths->misses += !path->failures;
+	if (!path->failures)
+		paths->misses++;
 	ipoib_path_set_state(path, PATH_WANTED);
 }
 
-/* Whether QPs and AHs made from @a are still good under @b. */
+/* Whether QPs and address handles that were set up from @a are still right for @b. */
 bool ipoib_path_same_route(struct sa_path_rec *a, struct sa_path_rec *b)
 {
 	return sa_path_get_dlid(a) == sa_path_get_dlid(b) &&
@@ -174,7 +226,8 @@ static void ipoib_path_learn(struct ipoib_path *path, const struct sa_path_rec *
 	lockdep_assert_held(&paths->lock);
 
 	path->rec = *answer;
-	path->ah_stale |= !ipoib_path_same_route(&old, &path->rec);
+	if (!ipoib_path_same_route(&old, &path->rec))
+		path->ah_stale = true;
 	path->valid = true;
 	path->error = 0;
 	path->resolved_at = jiffies;
@@ -200,12 +253,17 @@ static void ipoib_path_answer(int status, struct sa_path_rec *rec, compat_sa_pat
 	} else {
 		ipoib_path_learn(path, rec);
 	}
-	/* wake_up_var() wants the change visible before it looks for waiters. */
+	/*
+	 * Wake ipoib_paths_destroy(). wake_up_var() needs a barrier between the
+	 * change and its check for waiters. The waiter takes the lock before it
+	 * frees the cache, so it cannot do that while we are still here.
+	 */
 	smp_mb();
 	wake_up_var(&paths->asking);
 	spin_unlock_bh(&paths->lock);
 }
 
+/* Caches one record of a bulk reply, even if nobody has asked for that path yet. */
 static void ipoib_paths_bulk_record(struct ipoib_path_bulk *bulk, const struct sa_path_rec *rec)
 {
 	struct ipoib_paths *paths = container_of(bulk, struct ipoib_paths, bulk);
@@ -229,7 +287,7 @@ static void ipoib_paths_bulk_record(struct ipoib_path_bulk *bulk, const struct s
 	spin_unlock_bh(&paths->lock);
 }
 
-/* Whatever the table left wanted is now asked for singly. */
+/* Paths that are still wanted after the bulk query now get single queries. */
 static void ipoib_paths_bulk_done(struct ipoib_path_bulk *bulk, bool answered)
 {
 	struct ipoib_paths *paths = container_of(bulk, struct ipoib_paths, bulk);
@@ -281,7 +339,7 @@ static void ipoib_path_ask(struct ipoib_path *path)
 
 	spin_lock_bh(&paths->lock);
 	if (id == -EAGAIN) {
-		/* ib_sa is finding the SM again. */
+		/* ib_sa has no address for the SM at the moment, so pause all queries. */
 		paths->resume_at = jiffies + IPOIB_QUERY_PAUSE;
 		ipoib_path_set_state(path, PATH_WANTED);
 	} else {
@@ -291,7 +349,10 @@ static void ipoib_path_ask(struct ipoib_path *path)
 	spin_unlock_bh(&paths->lock);
 }
 
-/* A table covers the whole subnet, so it must stand in for a fair share of it. */
+/*
+ * A bulk query makes the SA compute a path to every port. That is worth it only if
+ * the recent misses amount to a fair share of the subnet.
+ */
 static bool ipoib_paths_bulk_pays(struct ipoib_paths *paths)
 {
 	return !ipoib_still_before(paths->bulk_after) &&
@@ -299,6 +360,7 @@ static bool ipoib_paths_bulk_pays(struct ipoib_paths *paths)
 				      paths->highest_lid / IPOIB_BULK_LID_SHARE);
 }
 
+/* Returns the path to query next, or NULL if none may be queried now. */
 static struct ipoib_path *ipoib_paths_next_wanted(struct ipoib_paths *paths)
 	__must_hold(&paths->lock)
 {
@@ -317,6 +379,7 @@ static struct ipoib_path *ipoib_paths_next_wanted(struct ipoib_paths *paths)
 	return NULL;
 }
 
+/* Sends one query, single or bulk. Returns false if there was none to send. */
 static bool ipoib_paths_ask_next(struct ipoib_paths *paths)
 {
 	struct sa_path_rec question;
@@ -325,23 +388,27 @@ static bool ipoib_paths_ask_next(struct ipoib_paths *paths)
 
 	spin_lock_bh(&paths->lock);
 	path = ipoib_paths_next_wanted(paths);
-	bulk = path && ipoib_paths_bulk_pays(paths);
+	if (!path) {
+		spin_unlock_bh(&paths->lock);
+		return false;
+	}
+	bulk = ipoib_paths_bulk_pays(paths);
 	if (bulk) {
 		question = ipoib_path_question(path);
 		paths->bulk_key = path->key;
 		paths->bulk_busy = true;
 		paths->bulk_expired = false;
 		paths->bulk_queries++;
-	} else if (path) {
+	} else {
 		ipoib_path_set_state(path, PATH_ASKING);
 	}
 	spin_unlock_bh(&paths->lock);
 
-	if (bulk && ipoib_path_bulk_query(&paths->bulk, paths->port, &question))
-		ipoib_paths_bulk_done(&paths->bulk, false);
-	else if (path && !bulk)
+	if (!bulk)
 		ipoib_path_ask(path);
-	return path;
+	else if (ipoib_path_bulk_query(&paths->bulk, paths->port, &question))
+		ipoib_paths_bulk_done(&paths->bulk, false);
+	return true;
 }
 
 static struct ipoib_ah *ipoib_path_create_ah(struct ipoib_port *port, struct sa_path_rec *rec)
@@ -364,6 +431,7 @@ static bool ipoib_path_needs_ah(const struct ipoib_path *path)
 	       (path->ah_stale || !rcu_access_pointer(path->ah));
 }
 
+/* Finishes a query: sets the earliest time for the next, and kicks the path's users. */
 static void ipoib_path_settle(struct ipoib_path *path)
 {
 	struct ipoib_path_user *user;
@@ -374,11 +442,19 @@ static void ipoib_path_settle(struct ipoib_path *path)
 	list_for_each_entry(user, &path->users, node)
 		ipoib_kick(user->work);
 
-	/* Without a record it is the users' next packet that asks again. */
+	/*
+	 * A record that could not be renewed, or has expired meanwhile, is queued
+	 * for another query. A path without a record waits until a user has
+	 * another packet for it.
+	 */
 	if (path->valid && (path->error || path->expired))
 		ipoib_path_want(path);
 }
 
+/*
+ * Takes one step with the first answered path: creates its address handle if it
+ * needs one, and settles it otherwise. Returns false if there is no such path.
+ */
 static bool ipoib_paths_publish_next(struct ipoib_paths *paths)
 {
 	struct ipoib_path *path;
@@ -387,11 +463,14 @@ static bool ipoib_paths_publish_next(struct ipoib_paths *paths)
 
 	spin_lock_bh(&paths->lock);
 	path = list_first_entry_or_null(&paths->answered, struct ipoib_path, queue);
-	if (!path || !ipoib_path_needs_ah(path)) {
-		if (path)
-			ipoib_path_settle(path);
+	if (!path) {
 		spin_unlock_bh(&paths->lock);
-		return path;
+		return false;
+	}
+	if (!ipoib_path_needs_ah(path)) {
+		ipoib_path_settle(path);
+		spin_unlock_bh(&paths->lock);
+		return true;
 	}
 	rec = path->rec;
 	path->ah_stale = false;
@@ -399,7 +478,11 @@ static bool ipoib_paths_publish_next(struct ipoib_paths *paths)
 
 	ah = ipoib_path_create_ah(paths->port, &rec);
 
-	/* With the AH in place, the next round settles the path. */
+	/*
+	 * Creating the handle can sleep, and meanwhile the last user may have left
+	 * or a newer record arrived. So on success the path stays on the list, and
+	 * the next call looks at it again.
+	 */
 	spin_lock_bh(&paths->lock);
 	if (IS_ERR(ah)) {
 		path->ah_stale = true;
@@ -419,13 +502,13 @@ static unsigned long ipoib_path_lifetime(void)
 	return (unsigned long)READ_ONCE(ipoib_params.path_refresh_time) * HZ;
 }
 
-/* Records age out in the last quarter of their lifetime, each at its own time. */
+/* Records expire at random times in the last quarter of their lifetime, to spread the queries. */
 static bool ipoib_path_outdated(const struct ipoib_path *path)
 {
 	unsigned long lifetime = ipoib_path_lifetime();
 
-	return path->expired ||
-	       jiffies - path->resolved_at > lifetime - lifetime / 1024 * path->jitter;
+	lifetime -= lifetime / IPOIB_JITTER_STEPS * path->jitter;
+	return path->expired || jiffies - path->resolved_at > lifetime;
 }
 
 static void ipoib_path_free(struct ipoib_path *path)
@@ -435,15 +518,18 @@ static void ipoib_path_free(struct ipoib_path *path)
 	kfree_rcu(path, rcu);
 }
 
+/* Renews the outdated paths that have users, and frees the unused ones not worth keeping. */
 static void ipoib_paths_scan(struct ipoib_paths *paths)
 	__must_hold(&paths->lock)
 {
+	unsigned long interval = ipoib_path_lifetime() / IPOIB_SCANS_PER_LIFETIME;
 	struct hlist_node *next;
 	struct ipoib_path *path;
 	unsigned int bucket;
 
-	if (jiffies - paths->scanned_at < (paths->count > IPOIB_MAX_CACHED_PATHS ?
-					   HZ : ipoib_path_lifetime() / 32))
+	if (paths->count > IPOIB_MAX_CACHED_PATHS)
+		interval = HZ;
+	if (jiffies - paths->scanned_at < interval)
 		return;
 	paths->scanned_at = jiffies;
 
@@ -477,6 +563,7 @@ static void ipoib_paths_work(struct work_struct *work)
 	memalloc_noio_restore(noio);
 }
 
+/* After these events any route may have changed, so all records expire. */
 static void ipoib_paths_event(struct ib_event_handler *handler, struct ib_event *event)
 {
 	struct ipoib_paths *paths = container_of(handler, struct ipoib_paths, events);
@@ -489,14 +576,14 @@ static void ipoib_paths_event(struct ib_event_handler *handler, struct ib_event 
 	case IB_EVENT_PKEY_CHANGE:
 	case IB_EVENT_SM_CHANGE:
 	case IB_EVENT_CLIENT_REREGISTER:
-		if (event->element.port_num == paths->port->num)
-			break;
-		fallthrough;
+		break;
 	default:
 		return;
 	}
+	if (event->element.port_num != paths->port->num)
+		return;
 
-	/* Every host of the subnet may have got this event just now. */
+	/* Every host may have got the same event, so wait a random time before querying. */
 	spin_lock_bh(&paths->lock);
 	if (paths->count)
 		paths->resume_at = jiffies + ipoib_jitter(IPOIB_EVENT_SPREAD);
@@ -520,6 +607,16 @@ static struct ipoib_path_key ipoib_path_key(struct ipoib_dev *priv, const u8 *dg
 	return key;
 }
 
+/**
+ * ipoib_path_get() - start to use the path to a GID
+ * @user: the reference, with its interface and work item filled in
+ * @dgid: the destination
+ *
+ * This does not wait for the SA. While ipoib_path_read() returns -EINPROGRESS,
+ * the caller waits for its work item to be kicked.
+ *
+ * Return: 0 with @user->path set, or -ENOMEM.
+ */
 int ipoib_path_get(struct ipoib_path_user *user, const u8 *dgid)
 {
 	struct ipoib_path_key key = ipoib_path_key(user->priv, dgid);
@@ -527,7 +624,9 @@ int ipoib_path_get(struct ipoib_path_user *user, const u8 *dgid)
 	struct ipoib_path *path;
 
 	spin_lock_bh(&paths->lock);
-	path = ipoib_path_find(paths, &key) ?: ipoib_path_add(paths, &key);
+	path = ipoib_path_find(paths, &key);
+	if (!path)
+		path = ipoib_path_add(paths, &key);
 	if (path) {
 		user->path = path;
 		list_add(&user->node, &path->users);
@@ -535,7 +634,13 @@ int ipoib_path_get(struct ipoib_path_user *user, const u8 *dgid)
 		if (!path->valid) {
 			ipoib_path_want(path);
 		} else if (path->state != PATH_ASKING && ipoib_path_needs_ah(path)) {
-			path->expired |= path->state == PATH_WANTED;
+			/*
+			 * The cached record only lacks an address handle, so treat it
+			 * as a new answer. That takes the path off the wanted list;
+			 * marking it expired puts it back there afterwards.
+			 */
+			if (path->state == PATH_WANTED)
+				path->expired = true;
 			path->error = 0;
 			ipoib_path_set_state(path, PATH_ANSWERED);
 		}
@@ -544,7 +649,7 @@ int ipoib_path_get(struct ipoib_path_user *user, const u8 *dgid)
 	return path ? 0 : -ENOMEM;
 }
 
-/* On return, the user's work item is kicked no more. The record stays cached. */
+/* Drops the reference. The user's work item is not kicked again, and the record stays cached. */
 void ipoib_path_put(struct ipoib_path_user *user)
 {
 	struct ipoib_path *path = user->path;
@@ -573,7 +678,7 @@ int ipoib_path_read(struct ipoib_path *path, struct sa_path_rec *rec)
 	return err;
 }
 
-/* Asks the SA again, as soon as pacing allows. */
+/* Queries the SA again, as soon as the rate limits allow. */
 void ipoib_path_refresh(struct ipoib_path *path)
 {
 	spin_lock_bh(&path->paths->lock);
@@ -581,7 +686,11 @@ void ipoib_path_refresh(struct ipoib_path *path)
 	spin_unlock_bh(&path->paths->lock);
 }
 
-/* A packet proves nothing, so one that contradicts the record only causes a query. */
+/*
+ * A packet from @gid came from @lid. If that contradicts the cached record, the
+ * port may have a new LID. The packet could be forged or old, so we only query the
+ * SA again.
+ */
 void ipoib_path_heard_from(struct ipoib_dev *priv, const u8 *gid, u32 lid)
 {
 	struct ipoib_path_key key = ipoib_path_key(priv, gid);
@@ -589,22 +698,23 @@ void ipoib_path_heard_from(struct ipoib_dev *priv, const u8 *gid, u32 lid)
 	struct ipoib_path *path;
 	u8 lmc = 0;
 
+	/* A port may send from any LID that differs from its own only in the low LMC bits. */
 	ib_get_cached_lmc(port->hca, port->num, &lmc);
 
 	spin_lock_bh(&port->paths->lock);
 	path = ipoib_path_find(port->paths, &key);
-	if (path && path->valid && (ntohl(sa_path_get_dlid(&path->rec)) ^ lid) >> lmc) {
+	if (path && path->valid && (ntohl(sa_path_get_dlid(&path->rec)) >> lmc) != (lid >> lmc)) {
 		path->expired = true;
 		ipoib_path_want(path);
 	}
 	spin_unlock_bh(&port->paths->lock);
 }
 
-void ipoib_paths_stats(struct ipoib_port *port, u64 *queries, u64 *table_queries)
+void ipoib_paths_stats(struct ipoib_port *port, u64 *queries, u64 *bulk_queries)
 {
 	spin_lock_bh(&port->paths->lock);
 	*queries = port->paths->queries;
-	*table_queries = port->paths->bulk_queries;
+	*bulk_queries = port->paths->bulk_queries;
 	spin_unlock_bh(&port->paths->lock);
 }
 
@@ -615,7 +725,8 @@ static unsigned int ipoib_path_users_on(struct ipoib_path *path, const struct ip
 	unsigned int count = 0;
 
 	list_for_each_entry(user, &path->users, node)
-		count += user->priv == priv;
+		if (user->priv == priv)
+			count++;
 	return count;
 }
 
@@ -637,7 +748,11 @@ static void ipoib_path_describe(struct ipoib_path *path, struct ipoib_path_info 
 	info->resolved_at = path->resolved_at;
 }
 
-/* From the interface's GID in its partition. A container sees only those that it uses. */
+/*
+ * Lists the paths with the interface's GID and P_Key. Interfaces share the cache,
+ * so one outside the initial namespace is shown only the paths that it uses
+ * itself.
+ */
 void ipoib_paths_list(struct ipoib_dev *priv, struct ipoib_snapshot *snap)
 {
 	bool all = net_eq(dev_net(priv->netdev), &init_net);
@@ -651,7 +766,9 @@ void ipoib_paths_list(struct ipoib_dev *priv, struct ipoib_snapshot *snap)
 		if (path->key.pkey != priv->pkey || !ipoib_gid_equal(&path->key.sgid, &priv->gid))
 			continue;
 		users = ipoib_path_users_on(path, priv);
-		info = all || users ? ipoib_snapshot_add(snap) : NULL;
+		if (!all && !users)
+			continue;
+		info = ipoib_snapshot_add(snap);
 		if (!info)
 			continue;
 		info->users = users;
@@ -693,7 +810,7 @@ static bool ipoib_paths_quiet(struct ipoib_paths *paths)
 	return quiet;
 }
 
-/* Once no path has users. */
+/* Cancels all queries and frees the cache. No path may have a user left. */
 void ipoib_paths_destroy(struct ipoib_port *port)
 {
 	struct ipoib_paths *paths = port->paths;
@@ -708,7 +825,11 @@ void ipoib_paths_destroy(struct ipoib_port *port)
 	cancel_delayed_work_sync(&paths->work);
 	ipoib_sa_close(&paths->bulk.sa);
 
-	/* Nothing adds paths any more, and a cancelled query still calls back. */
+	/*
+	 * Nothing adds or frees paths any more, so the walk needs no lock. A
+	 * cancelled query still calls ipoib_path_answer(), and we must wait for
+	 * that.
+	 */
 	hash_for_each(paths->hash, bucket, path, hash)
 		if (READ_ONCE(path->state) == PATH_ASKING)
 			ib_sa_cancel_query(path->query_id, path->query);

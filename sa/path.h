@@ -8,9 +8,9 @@
 #include "common/snapshot.h"
 
 enum path_state {
-	PATH_SETTLED,
+	PATH_SETTLED,		/* there is nothing to do, whether or not it has a record */
 	PATH_WANTED,		/* it waits for its turn to query the SA */
-	PATH_ASKING,
+	PATH_ASKING,		/* its query is in flight */
 	PATH_ANSWERED,		/* the work item has yet to publish the result */
 };
 
@@ -20,17 +20,43 @@ struct ipoib_path_key {
 	u16 pkey;
 };
 
-/* The cache owns it, and keeps it while it has users. Under the cache's lock. */
+/**
+ * struct ipoib_path - the cached route to one GID
+ * @ah: the address handle; set from a user's first successful ipoib_path_read()
+ *	until the last user puts the path
+ * @key: what the path is looked up by
+ * @paths: the cache
+ * @hash: in the cache's hash table
+ * @queue: in the cache's list of wanted or of answered paths, as @state says
+ * @users: the list of struct ipoib_path_user
+ * @state: how far its query has got
+ * @rec: the latest record, which stays in use until a newer one arrives
+ * @valid: there is a record in @rec
+ * @ah_stale: the route has changed since @ah was created
+ * @expired: something suggests that @rec is out of date
+ * @traffic_class: the traffic class to ask for
+ * @failures: how often the delay between queries has doubled
+ * @jitter: a random number that shortens the lifetime of @rec
+ * @error: why the last query, or the creation of @ah, failed; or 0
+ * @resolved_at: when @rec arrived, in jiffies
+ * @ask_after: the earliest time for the next query, in jiffies
+ * @query: ib_sa's handle for the query in flight
+ * @query_id: and its ID, which is needed to cancel it
+ * @rcu: for freeing it
+ *
+ * The cache owns the path, and keeps it at least while it has users. Senders
+ * read @ah under RCU. The cache's lock protects everything else.
+ */
 struct ipoib_path {
-	struct ipoib_ah __rcu *ah;	/* set from the first good ipoib_path_read() on */
+	struct ipoib_ah __rcu *ah;
 	struct ipoib_path_key key;
 	struct ipoib_paths *paths;
 	struct hlist_node hash;
-	struct list_head queue;		/* the list for its state */
+	struct list_head queue;
 	struct list_head users;
 	enum path_state state;
 
-	struct sa_path_rec rec;		/* serves until a newer one arrives */
+	struct sa_path_rec rec;
 	bool valid;
 	bool ah_stale;
 	bool expired;
@@ -46,7 +72,7 @@ struct ipoib_path {
 	struct rcu_head rcu;
 };
 
-/* @work is kicked whenever ipoib_path_read() may have something new to say. */
+/* A reference to a path. @work is kicked whenever ipoib_path_read() may have a new result. */
 struct ipoib_path_user {
 	struct list_head node;
 	struct ipoib_dev *priv;
@@ -56,7 +82,7 @@ struct ipoib_path_user {
 
 int ipoib_paths_create(struct ipoib_port *port);
 void ipoib_paths_destroy(struct ipoib_port *port);
-void ipoib_paths_stats(struct ipoib_port *port, u64 *queries, u64 *table_queries);
+void ipoib_paths_stats(struct ipoib_port *port, u64 *queries, u64 *bulk_queries);
 void ipoib_paths_list(struct ipoib_dev *priv, struct ipoib_snapshot *snap);
 
 int ipoib_path_get(struct ipoib_path_user *user, const u8 *dgid);

@@ -1,10 +1,17 @@
 // SPDX-License-Identifier: GPL-2.0
-/* SA GetTable of PathRecord. */
+/* Sends a GetTable request for PathRecords to the SA, and unpacks the reply. */
 
 #include <rdma/ib_mad.h>
 
 #include "sa/path_bulk.h"
 
+static bool ipoib_is_path_reply(const struct ib_mad_hdr *hdr)
+{
+	return hdr->method == IB_SA_METHOD_GET_TABLE_RESP && !hdr->status &&
+	       hdr->attr_id == htons(IB_SA_ATTR_PATH_REC);
+}
+
+/* The reply is a list of MADs, and a record can begin in one and end in the next. */
 static void ipoib_path_bulk_read(struct ipoib_sa *sa, struct ib_mad_recv_wc *wc)
 {
 	struct ipoib_path_bulk *bulk = container_of(sa, struct ipoib_path_bulk, sa);
@@ -12,9 +19,9 @@ static void ipoib_path_bulk_read(struct ipoib_sa *sa, struct ib_mad_recv_wc *wc)
 	struct ipoib_table_reader reader;
 	struct ib_mad_recv_buf *segment;
 
-	if (first->mad_hdr.method != IB_SA_METHOD_GET_TABLE_RESP || first->mad_hdr.status ||
-	    first->mad_hdr.attr_id != htons(IB_SA_ATTR_PATH_REC) || wc->mad_len < IB_MGMT_SA_HDR ||
-	    !ipoib_wire_table_begin(&reader, wc->mad_len - IB_MGMT_SA_HDR,
+	if (!ipoib_is_path_reply(&first->mad_hdr) || wc->mad_len < IB_MGMT_SA_HDR)
+		return;
+	if (!ipoib_wire_table_begin(&reader, wc->mad_len - IB_MGMT_SA_HDR,
 				    ntohs(first->sa_hdr.attr_offset)))
 		return;
 
@@ -44,9 +51,12 @@ static const struct ipoib_sa_ops ipoib_path_bulk_sa_ops = {
 	.done	= ipoib_path_bulk_done,
 };
 
-/* Takes GID, P_Key and traffic class from @source. Unless this fails, ->done() follows. */
+/*
+ * Asks for all paths with the source GID, P_Key and traffic class of @source. If
+ * this returns 0, ->done() will be called exactly once.
+ */
 int ipoib_path_bulk_query(struct ipoib_path_bulk *bulk, struct ipoib_port *port,
-			   struct sa_path_rec *source)
+			  struct sa_path_rec *source)
 {
 	struct ipoib_sa_question question = {
 		.method = IB_SA_METHOD_GET_TABLE,
@@ -55,7 +65,7 @@ int ipoib_path_bulk_query(struct ipoib_path_bulk *bulk, struct ipoib_port *port,
 			IB_SA_PATH_REC_TRAFFIC_CLASS,
 	};
 
-	/* Omni-Path's records are another format. */
+	/* Omni-Path's path records have a different format. */
 	if (sa_path_is_opa(source))
 		return -EOPNOTSUPP;
 

@@ -242,7 +242,7 @@ bool ipoib_conn_end(struct ipoib_conn *conn, enum ipoib_end why)
 	return first;
 }
 
-/* As ipoib_sendq_xmit(). */
+/* Consumes @skb and returns the send queue, or returns NULL if that is closed. */
 struct ipoib_sendq *ipoib_conn_xmit(struct ipoib_conn *conn, struct sk_buff *skb, bool more)
 {
 	return ipoib_sendq_xmit(&conn->qp.sq, skb, (struct ipoib_dest){}, more);
@@ -716,7 +716,10 @@ struct ipoib_conn *ipoib_conn_create(struct ipoib_dev *priv, const struct ipoib_
 	return conn;
 }
 
-/* Starts the handshake, or fails in the usual way if there is no memory for a receive ring. */
+/*
+ * Starts the handshake. Without memory for a receive ring the connection ends
+ * instead, and its owner learns of that as it does of any other failure.
+ */
 void ipoib_conn_open(struct ipoib_conn *conn, struct delayed_work *owner, bool has_memory)
 {
 	conn->owner = owner;
@@ -726,7 +729,10 @@ void ipoib_conn_open(struct ipoib_conn *conn, struct delayed_work *owner, bool h
 		ipoib_conn_end(conn, IPOIB_END_NO_RESOURCES);
 }
 
-/* From the handler of a REQ. It is answered at ipoib_conn_accept() or ipoib_conn_end(). */
+/*
+ * Takes over the CM ID of a REQ, from within the listener's handler. The REQ is
+ * answered after ipoib_conn_accept() or ipoib_conn_end().
+ */
 void ipoib_conn_take_req(struct ipoib_conn *conn, struct ib_cm_id *id)
 {
 	conn->id = id;
