@@ -720,9 +720,10 @@ static bool ipoib_peer_xmit_fast(struct ipoib_peer *peer, struct sk_buff *skb, b
 struct ipoib_sendq *ipoib_peer_xmit(struct ipoib_dev *priv, struct sk_buff *skb,
 				    const struct ipoib_addr *addr, bool more)
 {
-	struct ipoib_peer_entry *entry = ipoib_peer_table_find(priv->peers, addr);
+	struct ipoib_peer_entry *entry;
 	struct ipoib_sendq *sq;
 
+	entry = ipoib_peer_table_find_again(priv->peers, addr, skb_get_queue_mapping(skb));
 	if (likely(entry && ipoib_peer_xmit_fast(ipoib_peer_of(entry), skb, more, &sq)))
 		return sq;
 	ipoib_peer_xmit_slow(priv, skb, addr);

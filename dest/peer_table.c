@@ -31,6 +31,8 @@ int ipoib_peer_table_insert(struct ipoib_peer_table *table, struct ipoib_peer_en
 void ipoib_peer_table_unhash(struct ipoib_peer_table *table, struct ipoib_peer_entry *entry)
 {
 	rhashtable_remove_fast(&table->hash, &entry->hash, ipoib_peer_table_params);
+	/* Pairs with ipoib_peer_table_find_again(). */
+	atomic_long_inc_return_release(&table->unhashed);
 }
 
 /* After this call the table, and its interface, may be freed at any time. */

@@ -16,23 +16,38 @@ struct ipoib_peer_entry {
 	struct list_head node;
 };
 
+/* The entry that a TX queue found last. It is valid only while no entry has been unhashed. */
+struct ipoib_peer_hint {
+	struct ipoib_peer_entry *entry;
+	long unhashed;
+} ____cacheline_aligned_in_smp;
+
 struct ipoib_peer_table {
 	struct rhashtable hash;
 	atomic_t count;
+	atomic_long_t unhashed;
+	struct ipoib_peer_hint hints[IPOIB_MAX_CHANNELS];	/* under each TX queue's lock */
 
 	spinlock_t lock;		/* protects all below, and insertions into @hash */
 	struct list_head all;		/* RCU readers need no lock */
 	bool open;
 };
 
-/* The default, memcmp(), would be a function call for every packet. */
+/* Returns 0 if they are equal. memcmp() would be a function call for every packet. */
+static __always_inline u32 ipoib_addr_compare(const struct ipoib_addr *first,
+					      const struct ipoib_addr *second)
+{
+	const u32 *a = (const u32 *)first, *b = (const u32 *)second;
+
+	return (a[0] ^ b[0]) | (a[1] ^ b[1]) | (a[2] ^ b[2]) | (a[3] ^ b[3]) | (a[4] ^ b[4]);
+}
+
 static __always_inline int ipoib_peer_table_compare(struct rhashtable_compare_arg *arg,
 						    const void *obj)
 {
 	const struct ipoib_peer_entry *entry = obj;
-	const u32 *a = arg->key, *b = (const u32 *)&entry->addr;
 
-	return (a[0] ^ b[0]) | (a[1] ^ b[1]) | (a[2] ^ b[2]) | (a[3] ^ b[3]) | (a[4] ^ b[4]);
+	return ipoib_addr_compare(arg->key, &entry->addr);
 }
 
 static const struct rhashtable_params ipoib_peer_table_params = {
@@ -48,6 +63,30 @@ static __always_inline struct ipoib_peer_entry *
 ipoib_peer_table_find(struct ipoib_peer_table *table, const struct ipoib_addr *addr)
 {
 	return rhashtable_lookup(&table->hash, addr, ipoib_peer_table_params);
+}
+
+/*
+ * The same under the lock of TX queue @queue, but without hashing if that queue's
+ * previous packet had the same address.
+ *
+ * The hint outlives the RCU section in which it was found. An entry is freed a grace
+ * period after it has raised table->unhashed. So if we still see the old count, our
+ * present section began in time to hold that grace period up.
+ */
+static __always_inline struct ipoib_peer_entry *
+ipoib_peer_table_find_again(struct ipoib_peer_table *table, const struct ipoib_addr *addr,
+			    unsigned int queue)
+{
+	/* Pairs with ipoib_peer_table_unhash(): a new count means that the entry is gone. */
+	long unhashed = atomic_long_read_acquire(&table->unhashed);
+	struct ipoib_peer_hint *hint = &table->hints[queue];
+
+	if (hint->unhashed != unhashed || !hint->entry ||
+	    ipoib_addr_compare(addr, &hint->entry->addr)) {
+		hint->entry = ipoib_peer_table_find(table, addr);
+		hint->unhashed = unhashed;
+	}
+	return hint->entry;
 }
 
 static inline unsigned int ipoib_peer_table_count(const struct ipoib_peer_table *table)

@@ -365,10 +365,41 @@ static int ipoib_finish(struct sk_buff *skb, const struct ipoib_limits *limits)
 	return 0;
 }
 
+/* Replaces the pages of @skb with a copy. It is made of large pages only if they are at hand. */
+static int ipoib_copy_pages(struct sk_buff *skb)
+{
+	struct skb_shared_info *old, *new;
+	u32 i, offset = skb_headlen(skb);
+	struct sk_buff *copy;
+	int err;
+
+	if (skb_unclone(skb, GFP_ATOMIC))
+		return -ENOMEM;
+	copy = alloc_skb_with_frags(0, skb->data_len, PAGE_ALLOC_COSTLY_ORDER, &err, GFP_ATOMIC);
+	if (!copy)
+		return -ENOMEM;
+
+	old = skb_shinfo(skb);
+	new = skb_shinfo(copy);
+	for (i = 0; i < new->nr_frags; i++) {
+		skb_copy_bits(skb, offset, skb_frag_address(&new->frags[i]),
+			      skb_frag_size(&new->frags[i]));
+		offset += skb_frag_size(&new->frags[i]);
+	}
+
+	/* Trade the pages, so that @skb keeps its socket and freeing @copy puts the old ones. */
+	for (i = 0; i < max(old->nr_frags, new->nr_frags); i++)
+		swap(old->frags[i], new->frags[i]);
+	swap(old->nr_frags, new->nr_frags);
+	copy->pp_recycle = skb->pp_recycle;
+	consume_skb(copy);
+	return 0;
+}
+
 /*
  * The pages that sendfile() gives us can change at any time, so they must be copied
  * before we compute their checksum. The stack would copy them into one piece of up
- * to 128 KiB, which fails when memory is fragmented. This copies them page by page.
+ * to 128 KiB, which fails when memory is fragmented.
  */
 static int ipoib_copy_shared_pages(struct sk_buff *skb, const struct ipoib_limits *limits)
 {
@@ -378,7 +409,8 @@ static int ipoib_copy_shared_pages(struct sk_buff *skb, const struct ipoib_limit
 	    ipoib_may_stay_partial(skb, limits))
 		return 0;
 
-	err = skb_copy_ubufs(skb, GFP_ATOMIC);
+	/* The pages of MSG_ZEROCOPY have an owner to notify, which the core's copy does. */
+	err = skb_zcopy(skb) ? skb_copy_ubufs(skb, GFP_ATOMIC) : ipoib_copy_pages(skb);
 	if (!err)
 		skb_shinfo(skb)->flags &= ~SKBFL_SHARED_FRAG;
 	return err;
