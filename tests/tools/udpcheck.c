@@ -87,6 +87,8 @@ static void open_sockets(void)
 
 	for (int i = 0; i < server_count; i++) {
 		add_socket(i, open_server(servers[i], &address, type));
+		/* Nor must the echoes of a burst */
+		set_option(fds[i].fd, SOL_SOCKET, SO_SNDBUFFORCE, 64 << 20);
 		join_if_multicast(fds[i].fd, servers[i]);
 	}
 	for (int i = 0; client && i < flow_count; i++) {
