@@ -40,7 +40,10 @@ on router sysctl -q net.ipv4.ip_forward=1 net.ipv4.conf.{all,ib0}.send_redirects
 on a ip route add "${ip4[z]}" via "${ip4[router]}"
 connect a router
 reach a "${ip4[z]}"
-messages_average router rx -gt 3000 messages_average router tx -le 2048 to_debian a "${ip4[z]}"
+segmented=$(statistic router tx_segmented)
+messages_average router tx -le 2048 to_debian a "${ip4[z]}"
+expect_statistic a tx_segmented -eq 0
+expect_statistic router tx_segmented -gt "$segmented"
 
 expect "Debian's count of checksum errors" \
 	"$(field TcpInCsumErrors "$(peer on z nstat -asz TcpInCsumErrors)")" -eq 0
