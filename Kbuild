@@ -5,14 +5,16 @@ obj-m := ib_ipoib.o
 # own layer and of those below; the lint "layers" reads the order from here.
 ib_ipoib-y := ipoib_main.o
 ib_ipoib-y += $(addprefix control/,debugfs.o ethtool.o genl.o params.o rtnl.o sysfs.o tables.o)
-ib_ipoib-y += $(addprefix netdev/,join_diag.o link.o mtu.o netdev.o rdma_cm.o sriov.o tx.o)
+ib_ipoib-y += $(addprefix netdev/,join_diag.o link.o mtu.o netdev.o rdma_cm.o select_queue.o \
+	sriov.o tx.o)
 ib_ipoib-y += $(addprefix dest/,group.o lanes.o mcast.o peer.o peer_table.o pending.o reaper.o)
 ib_ipoib-y += ipoib_cm.o
 ib_ipoib-y += $(addprefix transport/,conn.o rc.o ud.o)
 ib_ipoib-y += $(addprefix sa/,mad.o path.o path_bulk.o)
-ib_ipoib-y += $(addprefix queue/,ah.o backlog.o channel.o qp.o recvq.o rx.o send_slot.o sendq.o)
+ib_ipoib-y += $(addprefix queue/,ah.o backlog.o channel.o qp.o recvq.o rx.o \
+	send_memory.o send_progress.o send_slot.o sendq.o)
 ib_ipoib-y += $(addprefix packet/,fit.o wire.o)
-ib_ipoib-y += $(addprefix common/,stats.o trace.o)
+ib_ipoib-y += $(addprefix common/,limit.o stats.o trace.o)
 
 ccflags-y += -I$(obj) -I$(src)
 CFLAGS_ipoib_main.o := -DIPOIB_VERSION=\"$(file <$(src)/VERSION)\"

@@ -26,6 +26,7 @@ struct ipoib_params {
 	int recv_queue_size;
 	int max_nonsrq_conn_qp;
 	unsigned int max_receive_buffer;	/* MiB */
+	unsigned int max_send_buffer;		/* MiB */
 	unsigned int conn_idle_time;		/* seconds */
 	unsigned int path_refresh_time;		/* seconds */
 };
@@ -46,10 +47,12 @@ struct ipoib_port {
  * @netdev: the net device, whose private area this is
  * @port: the InfiniBand port
  * @stats: the counters
+ * @limits: which limits it has reached lately
+ * @send_memory: the limits for outgoing packets
+ * @flows: the TX queue of each TCP connection
  * @channels: an array of @max_channels, of which the first @nr_channels are in use
  * @ud: the UD QP
  * @cm: the listeners and the table of connections
- * @pending: accounts for the packets that wait for a peer or a group
  * @peers: the table of unicast destinations
  * @mcast: the table of multicast groups
  * @reaper: ends idle connections and unused peers
@@ -77,7 +80,6 @@ struct ipoib_port {
  * @sibling: a child's entry in @port->children
  * @sysfs_key: the value that was written to create_child to make it, or 0
  * @log_limit: limits the rate of ipoib_log()
- * @next_queue: assigns TCP connections to TX queues round-robin
  *
  * Settings change under RTNL; the data path and work items use READ_ONCE() on them.
  */
@@ -86,10 +88,12 @@ struct ipoib_dev {
 	struct ipoib_port *port;
 	struct ipoib_stats __percpu *stats;
 
+	struct ipoib_limits *limits;
+	struct ipoib_send_memory *send_memory;
+	struct ipoib_flow_table *flows;
 	struct ipoib_channel *channels;
 	struct ipoib_ud *ud;
 	struct ipoib_cm *cm;
-	struct ipoib_pending_total *pending;
 	struct ipoib_peer_table *peers;
 	struct ipoib_mcast *mcast;
 	struct ipoib_reaper *reaper;
@@ -121,8 +125,6 @@ struct ipoib_dev {
 	struct list_head sibling;
 	u16 sysfs_key;
 	struct ratelimit_state log_limit;
-
-	atomic_t next_queue ____cacheline_aligned_in_smp;
 };
 
 extern const char ipoib_version[];

@@ -52,6 +52,12 @@ definitions:
   - name: receive
     type: enum
     entries: [rings, srq]
+  - name: limit
+    type: enum
+    doc: What an interface can run out of.
+    entries: [send-memory, receive-memory, accepted-connections, opened-connections,
+              port-connections, waiting-requests, large-rings, completion-queues, peers, groups,
+              paths]
   - name: mode
     type: enum
     header: linux/if_link.h

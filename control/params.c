@@ -17,6 +17,7 @@ struct ipoib_params ipoib_params __read_mostly = {
 	.recv_queue_size	= 256,
 	.max_nonsrq_conn_qp	= 128,
 	.max_receive_buffer	= 1024,
+	.max_send_buffer	= 48,
 	.conn_idle_time		= 120,
 	.path_refresh_time	= 900,
 };
@@ -71,6 +72,16 @@ static const struct kernel_param_ops ipoib_mib_ops = {
 	.get = param_get_uint,
 };
 
+static int ipoib_param_set_send_mib(const char *value, const struct kernel_param *param)
+{
+	return ipoib_param_set_up_to(value, param, SZ_2K);
+}
+
+static const struct kernel_param_ops ipoib_send_mib_ops = {
+	.set = ipoib_param_set_send_mib,
+	.get = param_get_uint,
+};
+
 module_param_cb(mode, &ipoib_mode_ops, NULL, 0444);
 MODULE_PARM_DESC(mode, "Mode of new interfaces: datagram (default) or connected");
 module_param_named(use_srq, ipoib_params.use_srq, bool, 0444);
@@ -87,6 +98,8 @@ MODULE_PARM_DESC(max_nonsrq_conn_qp,
 module_param_cb(max_receive_buffer, &ipoib_mib_ops, &ipoib_params.max_receive_buffer, 0444);
 MODULE_PARM_DESC(max_receive_buffer,
 		 "Without an SRQ, MiB in all receive rings of an interface (default 1024)");
+module_param_cb(max_send_buffer, &ipoib_send_mib_ops, &ipoib_params.max_send_buffer, 0444);
+MODULE_PARM_DESC(max_send_buffer, "MiB of outgoing packets that an interface holds (default 48)");
 module_param_cb(conn_idle_time, &ipoib_seconds_ops, &ipoib_params.conn_idle_time, 0644);
 MODULE_PARM_DESC(conn_idle_time, "Seconds after which an unused connection ends (default 120)");
 module_param_cb(path_refresh_time, &ipoib_seconds_ops, &ipoib_params.path_refresh_time, 0644);

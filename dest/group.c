@@ -603,7 +603,7 @@ static noinline struct ipoib_sendq *ipoib_group_xmit_slow(struct ipoib_mcast *mc
 	return NULL;
 }
 
-/* Consumes @skb. Returns the send queue that may now need a doorbell, or NULL. */
+/* Consumes @skb. Returns as ipoib_peer_xmit() does. */
 struct ipoib_sendq *ipoib_group_xmit(struct ipoib_mcast *mcast, struct sk_buff *skb,
 				     const union ib_gid *mgid, bool more)
 {

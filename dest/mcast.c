@@ -100,7 +100,7 @@ static void ipoib_mcast_work(struct work_struct *work)
 	memalloc_noio_restore(noio);
 }
 
-/* Consumes @skb. Returns the send queue that may now need a doorbell, or NULL. */
+/* Consumes @skb. Returns as ipoib_peer_xmit() does. */
 struct ipoib_sendq *ipoib_mcast_xmit(struct ipoib_dev *priv, struct sk_buff *skb,
 				     const struct ipoib_addr *addr, bool more)
 {

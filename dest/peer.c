@@ -715,7 +715,8 @@ static bool ipoib_peer_xmit_fast(struct ipoib_peer *peer, struct sk_buff *skb, b
  * @more: whether the doorbell may wait for another packet
  *
  * Context: Under RCU and the lock of @skb's TX queue.
- * Return: the send queue that may now need a doorbell, or NULL.
+ * Return: the send queue that may now need a doorbell, NULL, or ERR_PTR(-ENOBUFS)
+ * if its backlog had no room.
  */
 struct ipoib_sendq *ipoib_peer_xmit(struct ipoib_dev *priv, struct sk_buff *skb,
 				    const struct ipoib_addr *addr, bool more)

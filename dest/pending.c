@@ -1,47 +1,52 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Limits the memory of pending packets, for each destination and for the whole interface. */
 
+#include "common/limit.h"
 #include "dest/pending.h"
-#include "queue/sendq.h"
+#include "queue/send_memory.h"
+#include "queue/send_progress.h"
 
-#define IPOIB_MAX_PENDING	SZ_64M
-
-/* The sum over all peers and groups of an interface. */
-struct ipoib_pending_total {
-	atomic_t bytes;
-};
-
-int ipoib_pending_total_create(struct ipoib_dev *priv)
-{
-	priv->pending = kzalloc(sizeof(*priv->pending), GFP_KERNEL);
-	return priv->pending ? 0 : -ENOMEM;
-}
-
-void ipoib_pending_total_destroy(struct ipoib_dev *priv)
-{
-	kfree(priv->pending);
-}
+#define IPOIB_SMALL_TRUESIZE	SZ_4K
 
 void ipoib_pending_init(struct ipoib_pending *pending)
 {
 	__skb_queue_head_init(&pending->packets);
 }
 
-/* Queues @skb, or drops it at a limit. Returns true if the queue was empty before. */
+/*
+ * How much of the interface's budget @skb must leave free. A destination's first
+ * packet starts its path query or join, so dead destinations must not keep it out.
+ * The last of the budget is for small first packets, such as an ARP reply or a SYN.
+ */
+static long ipoib_pending_reserve(const struct ipoib_budget *budget, const struct sk_buff *skb,
+				  bool first)
+{
+	if (!first)
+		return budget->limit / 2;
+	return skb->truesize > IPOIB_SMALL_TRUESIZE ? budget->limit / 4 : 0;
+}
+
+static bool ipoib_pending_charge(struct ipoib_dev *priv, const struct sk_buff *skb, bool first)
+{
+	struct ipoib_budget *budget = &priv->send_memory->pending;
+
+	if (ipoib_budget_charge(budget, skb->truesize, ipoib_pending_reserve(budget, skb, first)))
+		return true;
+	ipoib_limit_reached(priv, IPOIB_LIMIT_SEND_MEMORY);
+	return false;
+}
+
+/*
+ * Queues @skb, or drops it at a limit. Returns true if the queue was empty before,
+ * even if @skb was dropped: the caller should resolve the destination in any case.
+ */
 bool ipoib_pending_add(struct ipoib_dev *priv, struct ipoib_pending *pending, struct sk_buff *skb)
 {
-	bool full = pending->bytes >= IPOIB_MAX_BACKLOG ||
-		    atomic_read(&priv->pending->bytes) >= IPOIB_MAX_PENDING;
 	bool first = ipoib_pending_empty(pending);
 
-	/*
-	 * The first packet is always queued, because it starts the path query or
-	 * the join. Otherwise a few dead destinations could use up the interface's
-	 * limit and keep all others from being resolved.
-	 */
-	if (full && !first) {
+	if (pending->bytes >= IPOIB_MAX_SILENT_BYTES || !ipoib_pending_charge(priv, skb, first)) {
 		ipoib_drop(priv, skb, IPOIB_TX_BACKLOG_FULL);
-		return false;
+		return first;
 	}
 
 	if (first) {
@@ -51,7 +56,6 @@ bool ipoib_pending_add(struct ipoib_dev *priv, struct ipoib_pending *pending, st
 		skb_orphan(skb);
 	}
 	pending->bytes += skb->truesize;
-	atomic_add(skb->truesize, &priv->pending->bytes);
 	__skb_queue_tail(&pending->packets, skb);
 	return first;
 }
@@ -61,7 +65,7 @@ void ipoib_pending_take(struct ipoib_dev *priv, struct ipoib_pending *pending,
 			struct sk_buff_head *list)
 {
 	skb_queue_splice_tail_init(&pending->packets, list);
-	atomic_sub(pending->bytes, &priv->pending->bytes);
+	ipoib_budget_refund(&priv->send_memory->pending, pending->bytes);
 	pending->bytes = 0;
 }
 

@@ -21,9 +21,6 @@ struct ipoib_pending {
 	bool orphaned;
 };
 
-int ipoib_pending_total_create(struct ipoib_dev *priv);
-void ipoib_pending_total_destroy(struct ipoib_dev *priv);
-
 void ipoib_pending_init(struct ipoib_pending *pending);
 bool ipoib_pending_add(struct ipoib_dev *priv, struct ipoib_pending *pending, struct sk_buff *skb);
 void ipoib_pending_take(struct ipoib_dev *priv, struct ipoib_pending *pending,

@@ -7,16 +7,17 @@
 #include <net/netdev_queues.h>
 #include <rdma/ib_cache.h>
 
+#include "common/limit.h"
 #include "common/stats.h"
 #include "dest/mcast.h"
 #include "dest/peer.h"
 #include "dest/peer_table.h"
-#include "dest/pending.h"
 #include "dest/reaper.h"
 #include "ipoib_cm.h"
 #include "netdev/link.h"
 #include "netdev/mtu.h"
 #include "netdev/netdev.h"
+#include "netdev/select_queue.h"
 #include "netdev/sriov.h"
 #include "netdev/tx.h"
 #include "queue/rx.h"
@@ -64,15 +65,6 @@ static int ipoib_open(struct net_device *netdev)
 	err = ipoib_channels_start(priv, 0, priv->nr_channels);
 	if (err)
 		return err;
-
-	/*
-	 * RC never stops a TX queue, so a default qdisc would cost time and never
-	 * queue a packet.
-	 */
-	if (priv->connected)
-		netdev->priv_flags |= IFF_NO_QUEUE;
-	else
-		netdev->priv_flags &= ~IFF_NO_QUEUE;
 
 	netif_tx_start_all_queues(netdev);
 	ipoib_link_changed(priv);
@@ -279,11 +271,13 @@ static const struct {
 	int (*create)(struct ipoib_dev *priv);
 	void (*destroy)(struct ipoib_dev *priv);
 } ipoib_parts[] = {
+	{ ipoib_limits_create,		ipoib_limits_destroy },
+	{ ipoib_send_memory_create,	ipoib_send_memory_destroy },
+	{ ipoib_flow_table_create,	ipoib_flow_table_destroy },
 	{ ipoib_too_big_create,		ipoib_too_big_destroy },
 	{ ipoib_channels_create,	ipoib_channels_destroy },
 	{ ipoib_create_ud,		ipoib_ud_destroy },
 	{ ipoib_cm_create,		ipoib_cm_destroy },
-	{ ipoib_pending_total_create,	ipoib_pending_total_destroy },
 	{ ipoib_peer_table_create,	ipoib_peer_table_destroy },
 	{ ipoib_create_mcast,		ipoib_mcast_destroy },
 	{ ipoib_reaper_create,		ipoib_reaper_destroy },
@@ -394,7 +388,8 @@ void ipoib_netdev_setup(struct net_device *netdev)
 	netdev->addr_len = INFINIBAND_ALEN;
 	netdev->hard_header_len = sizeof(struct ipoib_link_header);
 	netdev->flags = IFF_BROADCAST | IFF_MULTICAST;
-	netdev->priv_flags |= IFF_DISABLE_NETPOLL;
+	/* The backlogs are fair queues, so a default qdisc would only cost time. */
+	netdev->priv_flags |= IFF_NO_QUEUE | IFF_DISABLE_NETPOLL;
 	netdev->tx_queue_len = 2 * ipoib_params.send_queue_size;
 	netdev->min_mtu = IPV4_MIN_MTU;
 	netdev->max_mtu = IPOIB_CM_MAX_MTU;

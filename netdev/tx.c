@@ -3,7 +3,6 @@
 
 #include <net/netdev_queues.h>
 #include <net/sch_generic.h>
-#include <net/sock.h>
 
 #include "common/stats.h"
 #include "dest/mcast.h"
@@ -38,34 +37,6 @@ const struct header_ops ipoib_header_ops = {
 	.create = ipoib_create_header,
 };
 
-/*
- * A hash spreads a few dozen flows unevenly, so TCP connections are assigned to
- * the queues round-robin, and each keeps its queue. Other traffic is hashed. If
- * XPS is configured, it decides for both.
- */
-u16 ipoib_select_queue(struct net_device *netdev, struct sk_buff *skb, struct net_device *sb_dev)
-{
-	unsigned int count = READ_ONCE(netdev->real_num_tx_queues);
-	struct ipoib_dev *priv = netdev_priv(netdev);
-	struct sock *sk = skb->sk;
-	int queue;
-
-#ifdef CONFIG_XPS
-	if (rcu_access_pointer(netdev->xps_maps[XPS_CPUS]) ||
-	    rcu_access_pointer(netdev->xps_maps[XPS_RXQS]))
-		sk = NULL;
-#endif
-	if (!sk || !sk_fullsock(sk) || !sk_is_tcp(sk) || !rcu_access_pointer(sk->sk_dst_cache))
-		return netdev_pick_tx(netdev, skb, sb_dev);
-
-	queue = sk_tx_queue_get(sk);
-	if (unlikely(queue < 0 || queue >= count)) {
-		queue = (unsigned int)atomic_inc_return(&priv->next_queue) % count;
-		sk_tx_queue_set(sk, queue);
-	}
-	return queue;
-}
-
 static bool ipoib_carries(__be16 proto)
 {
 	return likely(proto == htons(ETH_P_IP)) || proto == htons(ETH_P_IPV6) ||
@@ -73,7 +44,10 @@ static bool ipoib_carries(__be16 proto)
 	       proto == htons(ETH_P_TIPC);
 }
 
-/* Consumes @skb. Returns the send queue that may now need a doorbell, or NULL. */
+/*
+ * Consumes @skb. Returns the send queue that may now need a doorbell, NULL, or
+ * ERR_PTR(-ENOBUFS) if the backlog had no room.
+ */
 static struct ipoib_sendq *ipoib_xmit_frame(struct ipoib_dev *priv, struct sk_buff *skb, bool more)
 {
 	struct ipoib_link_header link;
@@ -107,9 +81,10 @@ malformed:
 }
 
 /*
- * Stops the TX queue because the UD send queue is congested. A queue without a
- * qdisc is not stopped, as the stack would drop its packets; they wait in the send
- * queue's backlog, as they do for RC.
+ * Stops the TX queue because the UD send queue is congested, so that a qdisc which
+ * the admin has added gets to order the packets. A queue without one is not
+ * stopped, as the stack would drop its packets; they wait in the send queue's
+ * backlog, as they do for RC.
  *
  * netif_txq_try_stop() wants a count of free descriptors, and restarts the queue
  * if that has reached a threshold meanwhile. Ours is 1 when the congestion is
@@ -139,10 +114,16 @@ netdev_tx_t ipoib_start_xmit(struct sk_buff *skb, struct net_device *netdev)
 	struct ipoib_dev *priv = netdev_priv(netdev);
 	struct ipoib_channel *ch = &priv->channels[skb_get_queue_mapping(skb)];
 	bool more = netdev_xmit_more();
+	netdev_tx_t ret = NETDEV_TX_OK;
 	struct ipoib_sendq *sq;
 
 	rcu_read_lock();
 	sq = ipoib_xmit_frame(priv, skb, more);
+	if (IS_ERR(sq)) {
+		/* As from a full qdisc. TCP keeps the packet, and sends it again later. */
+		ret = (__force netdev_tx_t)NET_XMIT_DROP;
+		sq = NULL;
+	}
 	if (unlikely(ch->batch && ch->batch != sq))
 		ipoib_sendq_flush(ch->batch);
 	ch->batch = more ? sq : NULL;
@@ -150,5 +131,5 @@ netdev_tx_t ipoib_start_xmit(struct sk_buff *skb, struct net_device *netdev)
 	if (sq == &priv->ud->qp.sq && unlikely(ipoib_sendq_congested(sq)))
 		ipoib_stop_for_ud(ch, sq);
 	rcu_read_unlock();
-	return NETDEV_TX_OK;
+	return ret;
 }

@@ -7,7 +7,6 @@
 
 extern const struct header_ops ipoib_header_ops;
 
-u16 ipoib_select_queue(struct net_device *netdev, struct sk_buff *skb, struct net_device *sb_dev);
 netdev_tx_t ipoib_start_xmit(struct sk_buff *skb, struct net_device *netdev);
 
 #endif

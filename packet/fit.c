@@ -150,11 +150,11 @@ static int ipoib_set_segment_size(struct sk_buff *skb, struct ipoib_headers head
 
 /* Returns whether the HCA can segment this GSO packet itself (LSO). */
 static bool ipoib_hca_segments(const struct sk_buff *skb, struct ipoib_headers headers,
-			       const struct ipoib_limits *limits)
+			       const struct ipoib_tx_caps *caps)
 {
 	const struct skb_shared_info *shinfo = skb_shinfo(skb);
 
-	if (shinfo->nr_frags >= limits->max_lso_frags)
+	if (shinfo->nr_frags >= caps->max_lso_frags)
 		return false;
 
 	/* The HCA knows only plain TCP over IPv4, without ECN or a tunnel. */
@@ -165,15 +165,15 @@ static bool ipoib_hca_segments(const struct sk_buff *skb, struct ipoib_headers h
 	if (skb->len <= headers.len || skb_transport_offset(skb) != headers.l4_start)
 		return false;
 
-	return skb->ip_summed == CHECKSUM_PARTIAL && ipoib_may_stay_partial(skb, limits);
+	return skb->ip_summed == CHECKSUM_PARTIAL && ipoib_may_stay_partial(skb, caps);
 }
 
-static struct sk_buff *ipoib_segment(struct sk_buff *skb, const struct ipoib_limits *limits)
+static struct sk_buff *ipoib_segment(struct sk_buff *skb, const struct ipoib_tx_caps *caps)
 {
 	netdev_features_t features = NETIF_F_SG;
 	struct sk_buff *segments;
 
-	if (skb->ip_summed == CHECKSUM_PARTIAL && ipoib_may_stay_partial(skb, limits))
+	if (skb->ip_summed == CHECKSUM_PARTIAL && ipoib_may_stay_partial(skb, caps))
 		features |= NETIF_F_HW_CSUM;
 
 	segments = skb_gso_segment(skb, features);
@@ -296,9 +296,9 @@ static struct sk_buff *ipoib_fragment(struct sk_buff *skb, struct ipoib_headers 
  * or may not shrink.
  */
 static u32 ipoib_segment_limit(const struct sk_buff *skb, struct ipoib_headers headers,
-			       const struct ipoib_limits *limits)
+			       const struct ipoib_tx_caps *caps)
 {
-	u32 limit = limits->mtu - headers.len;
+	u32 limit = caps->mtu - headers.len;
 	u32 size = skb_shinfo(skb)->gso_size;
 
 	if (!size)
@@ -309,9 +309,9 @@ static u32 ipoib_segment_limit(const struct sk_buff *skb, struct ipoib_headers h
 	 * high-order page. Segments that span only a few pages avoid that. Each needs
 	 * one SGE for its headers, and one more if it starts in the middle of a page.
 	 */
-	if (skb_shinfo(skb)->nr_frags >= limits->max_frags) {
-		if (limits->max_frags > 2)
-			limit = min_t(u32, limit, (limits->max_frags - 2) * PAGE_SIZE);
+	if (skb_shinfo(skb)->nr_frags >= caps->max_frags) {
+		if (caps->max_frags > 2)
+			limit = min_t(u32, limit, (caps->max_frags - 2) * PAGE_SIZE);
 		else
 			limit = min_t(u32, limit, PAGE_SIZE / 2);
 	}
@@ -325,42 +325,42 @@ static u32 ipoib_segment_limit(const struct sk_buff *skb, struct ipoib_headers h
  * split.
  */
 static struct sk_buff *ipoib_cut(struct ipoib_dev *priv, struct sk_buff *skb,
-				 struct ipoib_headers headers, const struct ipoib_limits *limits)
+				 struct ipoib_headers headers, const struct ipoib_tx_caps *caps)
 {
 	struct sk_buff *pieces;
 	u32 size;
 
-	if (limits->mtu > headers.len) {
-		size = ipoib_segment_limit(skb, headers, limits);
+	if (caps->mtu > headers.len) {
+		size = ipoib_segment_limit(skb, headers, caps);
 		if (size && ipoib_set_segment_size(skb, headers, size))
 			return ERR_PTR(-ENOMEM);
 	}
 
 	if (skb_is_gso(skb)) {
-		if (!skb_gso_validate_network_len(skb, limits->mtu))
+		if (!skb_gso_validate_network_len(skb, caps->mtu))
 			return ERR_PTR(-EMSGSIZE);
-		if (ipoib_hca_segments(skb, headers, limits))
+		if (ipoib_hca_segments(skb, headers, caps))
 			return skb;
-		pieces = ipoib_segment(skb, limits);
+		pieces = ipoib_segment(skb, caps);
 		if (!IS_ERR(pieces))
 			ipoib_count(priv, IPOIB_TX_SEGMENTED);
 		return pieces;
 	}
 
-	if (skb->len <= limits->mtu)
+	if (skb->len <= caps->mtu)
 		return skb;
-	pieces = ipoib_fragment(skb, headers, limits->mtu);
+	pieces = ipoib_fragment(skb, headers, caps->mtu);
 	if (!IS_ERR(pieces))
 		ipoib_count(priv, IPOIB_TX_FRAGMENTED);
 	return pieces;
 }
 
-/* Linearizes @skb and completes its checksum, as far as @limits require. */
-static int ipoib_finish(struct sk_buff *skb, const struct ipoib_limits *limits)
+/* Linearizes @skb and completes its checksum, as far as @caps require. */
+static int ipoib_finish(struct sk_buff *skb, const struct ipoib_tx_caps *caps)
 {
-	if (skb_shinfo(skb)->nr_frags >= limits->max_frags && __skb_linearize(skb))
+	if (skb_shinfo(skb)->nr_frags >= caps->max_frags && __skb_linearize(skb))
 		return -ENOMEM;
-	if (skb->ip_summed == CHECKSUM_PARTIAL && !ipoib_may_stay_partial(skb, limits))
+	if (skb->ip_summed == CHECKSUM_PARTIAL && !ipoib_may_stay_partial(skb, caps))
 		return skb_checksum_help(skb);
 	return 0;
 }
@@ -401,12 +401,12 @@ static int ipoib_copy_pages(struct sk_buff *skb)
  * before we compute their checksum. The stack would copy them into one piece of up
  * to 128 KiB, which fails when memory is fragmented.
  */
-static int ipoib_copy_shared_pages(struct sk_buff *skb, const struct ipoib_limits *limits)
+static int ipoib_copy_shared_pages(struct sk_buff *skb, const struct ipoib_tx_caps *caps)
 {
 	int err;
 
 	if (!skb_has_shared_frag(skb) || skb->ip_summed != CHECKSUM_PARTIAL ||
-	    ipoib_may_stay_partial(skb, limits))
+	    ipoib_may_stay_partial(skb, caps))
 		return 0;
 
 	/* The pages of MSG_ZEROCOPY have an owner to notify, which the core's copy does. */
@@ -420,22 +420,22 @@ static int ipoib_copy_shared_pages(struct sk_buff *skb, const struct ipoib_limit
  * ipoib_fit() - turn a packet into packets that a send queue can post
  * @priv: the interface
  * @skb: the packet, which is consumed
- * @limits: the limits of the send queue
+ * @caps: the limits of the send queue
  *
  * Context: The send queue's lock may be held.
  * Return: packets linked by their next pointers, or NULL if @skb was dropped and counted.
  */
 struct sk_buff *ipoib_fit(struct ipoib_dev *priv, struct sk_buff *skb,
-			  const struct ipoib_limits *limits)
+			  const struct ipoib_tx_caps *caps)
 {
 	struct ipoib_headers headers = {};
 	struct sk_buff *list = skb;
 
-	if (ipoib_copy_shared_pages(skb, limits))
+	if (ipoib_copy_shared_pages(skb, caps))
 		goto drop;
 
-	if (skb_is_gso(skb) || skb->len > limits->mtu ||
-	    skb_shinfo(skb)->nr_frags >= limits->max_frags) {
+	if (skb_is_gso(skb) || skb->len > caps->mtu ||
+	    skb_shinfo(skb)->nr_frags >= caps->max_frags) {
 		u8 copy[IPOIB_MAX_HEADERS] __aligned(4);
 		const void *start;
 
@@ -445,9 +445,9 @@ struct sk_buff *ipoib_fit(struct ipoib_dev *priv, struct sk_buff *skb,
 		if (!pskb_may_pull(skb, headers.len))
 			goto drop;
 
-		list = ipoib_cut(priv, skb, headers, limits);
+		list = ipoib_cut(priv, skb, headers, caps);
 		if (list == ERR_PTR(-EMSGSIZE)) {
-			ipoib_too_big_report(priv, skb, headers, limits->mtu);
+			ipoib_too_big_report(priv, skb, headers, caps->mtu);
 			return NULL;
 		}
 		if (IS_ERR(list))
@@ -457,7 +457,7 @@ struct sk_buff *ipoib_fit(struct ipoib_dev *priv, struct sk_buff *skb,
 	}
 
 	for (skb = list; skb; skb = skb->next) {
-		if (ipoib_finish(skb, limits)) {
+		if (ipoib_finish(skb, caps)) {
 			ipoib_count(priv, IPOIB_TX_NO_MEMORY);
 			kfree_skb_list(list);
 			return NULL;

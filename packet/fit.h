@@ -14,7 +14,7 @@
 #include "ipoib.h"
 
 /**
- * struct ipoib_limits - what a send queue can post
+ * struct ipoib_tx_caps - what a send queue can post
  * @mtu: the largest IP packet
  * @max_frags: the most fragments in an skb, counting its linear part as one
  * @partial_ipv4: the TCP or UDP checksum of an IPv4 packet may be left unfinished
@@ -22,7 +22,7 @@
  * @whole_gso: a TCP GSO packet of up to @mtu bytes may be sent without segmenting it
  * @max_lso_frags: as @max_frags, for IPv4 TCP that the HCA segments; 0 if it cannot
  */
-struct ipoib_limits {
+struct ipoib_tx_caps {
 	u32 mtu;
 	u32 max_frags;
 	bool partial_ipv4;
@@ -33,18 +33,18 @@ struct ipoib_limits {
 
 /* A checksum may stay partial only for TCP or UDP directly behind the IP header. */
 static inline bool ipoib_may_stay_partial(const struct sk_buff *skb,
-					  const struct ipoib_limits *limits)
+					  const struct ipoib_tx_caps *caps)
 {
 	unsigned int start = skb_checksum_start_offset(skb);
 	u8 l4_proto;
 
 	if (skb->protocol == htons(ETH_P_IP)) {
-		if (!limits->partial_ipv4 || start < sizeof(struct iphdr) ||
+		if (!caps->partial_ipv4 || start < sizeof(struct iphdr) ||
 		    start != ip_hdr(skb)->ihl * 4)
 			return false;
 		l4_proto = ip_hdr(skb)->protocol;
 	} else {
-		if (!limits->partial_ipv6 || skb->protocol != htons(ETH_P_IPV6) ||
+		if (!caps->partial_ipv6 || skb->protocol != htons(ETH_P_IPV6) ||
 		    start != sizeof(struct ipv6hdr))
 			return false;
 		l4_proto = ipv6_hdr(skb)->nexthdr;
@@ -53,17 +53,17 @@ static inline bool ipoib_may_stay_partial(const struct sk_buff *skb,
 }
 
 /* Returns whether @skb can be posted as it is. If not, it must go through ipoib_fit(). */
-static inline bool ipoib_fits(const struct sk_buff *skb, const struct ipoib_limits *limits)
+static inline bool ipoib_fits(const struct sk_buff *skb, const struct ipoib_tx_caps *caps)
 {
-	if (skb->len > limits->mtu || skb_shinfo(skb)->nr_frags >= limits->max_frags)
+	if (skb->len > caps->mtu || skb_shinfo(skb)->nr_frags >= caps->max_frags)
 		return false;
 	if (skb->ip_summed != CHECKSUM_PARTIAL)
 		return !skb_is_gso(skb);
-	return (limits->whole_gso || !skb_is_gso(skb)) && ipoib_may_stay_partial(skb, limits);
+	return (caps->whole_gso || !skb_is_gso(skb)) && ipoib_may_stay_partial(skb, caps);
 }
 
 struct sk_buff *ipoib_fit(struct ipoib_dev *priv, struct sk_buff *skb,
-			  const struct ipoib_limits *limits);
+			  const struct ipoib_tx_caps *caps);
 
 int ipoib_too_big_create(struct ipoib_dev *priv);
 void ipoib_too_big_destroy(struct ipoib_dev *priv);

@@ -1,46 +1,438 @@
 // SPDX-License-Identifier: GPL-2.0
-/* A FIFO in which each datagram remembers its destination. */
+/*
+ * A slow peer must not stop a TX queue that all peers share, so packets wait in
+ * the driver, and the driver has to do a qdisc's job. mac80211 has the same
+ * problem with its stations, and we use its fair queues and CoDel.
+ *
+ * Each channel has one fair queue, and each of its send queues is a tin there.
+ * Within a tin the flows take turns, and a sparse flow goes first.
+ *
+ * All channels share one memory limit. At that limit the longest flow of the
+ * fullest channel loses its oldest packets, with two exceptions:
+ *
+ * - Local TCP is refused instead. It then keeps the packet and tries again, so
+ *   nothing has to be retransmitted.
+ * - Packets for a stalled peer are refused early, and push nobody out.
+ */
 
+#include <net/sock.h>
+
+#include "common/limit.h"
+#include "common/stats.h"
 #include "queue/backlog.h"
+#include "queue/channel.h"
 
-static struct ipoib_dest *ipoib_skb_dest(struct sk_buff *skb)
+/* These two define static functions, and rely on the headers above. */
+#include <net/codel_impl.h>
+#include <net/fq_impl.h>
+
+#define IPOIB_FQ_FLOWS		1024
+#define IPOIB_FQ_DEFAULT_FLOW	0
+/* A turn is long enough for the peer's GRO to find segments that it can merge. */
+#define IPOIB_FQ_QUANTUM	SZ_16K
+/* A channel takes memory from the interface's budget in steps of this size. */
+#define IPOIB_FQ_CREDIT_STEP	SZ_128K
+
+/**
+ * struct ipoib_fq - the fair queue of a channel
+ * @fq: the flows and their lock
+ * @priv: the interface
+ * @credit: how much of the interface's budget this channel holds
+ * @nobody: owns IPOIB_FQ_DEFAULT_FLOW, so that this index selects a tin's default flow
+ * @codel_params: CoDel's settings
+ * @codel_stats: CoDel's statistics, which it needs and we do not read
+ * @codel: CoDel's state for each flow
+ */
+struct ipoib_fq {
+	struct fq fq;
+	struct ipoib_dev *priv;
+	long credit;
+	struct fq_tin nobody;
+	struct codel_params codel_params;
+	struct codel_stats codel_stats;
+	struct codel_vars codel[IPOIB_FQ_FLOWS];
+};
+
+struct ipoib_backlog_cb {
+	struct ipoib_dest dest;
+	u32 epoch;
+	bool forwarded;
+	codel_time_t enqueued_at;	/* if @forwarded */
+};
+
+static struct ipoib_backlog_cb *ipoib_backlog_cb(const struct sk_buff *skb)
 {
-	BUILD_BUG_ON(sizeof(struct ipoib_dest) > sizeof(skb->cb));
-	return (struct ipoib_dest *)skb->cb;
+	BUILD_BUG_ON(sizeof(struct ipoib_backlog_cb) > sizeof(skb->cb));
+	return (struct ipoib_backlog_cb *)skb->cb;
 }
 
-void ipoib_backlog_init(struct ipoib_backlog *backlog)
+static struct ipoib_backlog *ipoib_backlog_of(struct fq_tin *tin)
 {
-	__skb_queue_head_init(&backlog->packets);
+	return container_of(tin, struct ipoib_backlog, tin);
 }
 
-/* Takes a reference to the address handle of @dest, if it has one. */
-void ipoib_backlog_add(struct ipoib_backlog *backlog, struct sk_buff *skb, struct ipoib_dest dest)
+static bool ipoib_is_local_tcp(const struct sk_buff *skb)
 {
-	if (dest.ah)
-		ipoib_ah_get(dest.ah);
-	*ipoib_skb_dest(skb) = dest;
-	backlog->bytes += skb->truesize;
-	__skb_queue_tail(&backlog->packets, skb);
+	return skb->sk && sk_fullsock(skb->sk) && sk_is_tcp(skb->sk);
 }
 
-/* Returns the oldest packet, or NULL. The caller must put @dest->ah. */
+/* Makes sure that the channel's credit covers @bytes more, and leaves @reserve to others. */
+static bool ipoib_fq_cover(struct ipoib_fq *queue, u32 bytes, long reserve)
+	__must_hold(&queue->fq.lock)
+{
+	long missing = (long)queue->fq.memory_usage + bytes - queue->credit;
+
+	if (missing <= 0)
+		return true;
+	missing = round_up(missing, IPOIB_FQ_CREDIT_STEP);
+	if (!ipoib_budget_charge(&queue->priv->send_memory->backlog, missing, reserve))
+		return false;
+	queue->credit += missing;
+	return true;
+}
+
+/* Returns unused credit to the interface, but for @keep bytes. */
+static void ipoib_fq_trim_credit(struct ipoib_fq *queue, long keep)
+	__must_hold(&queue->fq.lock)
+{
+	long spare = queue->credit - queue->fq.memory_usage;
+
+	if (spare <= 2 * keep)
+		return;
+	ipoib_budget_refund(&queue->priv->send_memory->backlog, spare - keep);
+	queue->credit -= spare - keep;
+}
+
+static void ipoib_backlog_uncount(struct ipoib_backlog *backlog, const struct sk_buff *skb)
+{
+	WRITE_ONCE(backlog->bytes, backlog->bytes - skb->truesize);
+	if (ipoib_backlog_cb(skb)->epoch != backlog->epoch)
+		WRITE_ONCE(backlog->before_mark, backlog->before_mark - 1);
+}
+
+static void ipoib_backlog_drop(struct ipoib_backlog *backlog, struct sk_buff *skb,
+			       enum ipoib_counter why)
+{
+	ipoib_ah_put(ipoib_backlog_cb(skb)->dest.ah);
+	ipoib_drop(backlog->ch->priv, skb, why);
+}
+
+static void ipoib_fq_free_skb(struct fq *fq, struct fq_tin *tin, struct fq_flow *flow,
+			      struct sk_buff *skb)
+{
+	ipoib_backlog_uncount(ipoib_backlog_of(tin), skb);
+	ipoib_backlog_drop(ipoib_backlog_of(tin), skb, IPOIB_TX_BACKLOG_FULL);
+}
+
+static struct ipoib_fq *ipoib_fullest_fq(struct ipoib_dev *priv)
+{
+	struct ipoib_fq *fullest = NULL;
+	unsigned int i;
+	u32 most = 0;
+
+	for (i = 0; i < priv->max_channels; i++) {
+		/* Pairs with ipoib_fq_create(). */
+		struct ipoib_fq *queue = smp_load_acquire(&priv->channels[i].fq);
+		u32 usage = queue ? data_race(queue->fq.memory_usage) : 0;
+
+		if (usage > most) {
+			most = usage;
+			fullest = queue;
+		}
+	}
+	return fullest;
+}
+
+/* Drops from the longest flow of the fullest channel. Returns whether it dropped anything. */
+static bool ipoib_make_room(struct ipoib_dev *priv)
+{
+	struct ipoib_fq *queue = ipoib_fullest_fq(priv);
+	struct fq_flow *flow;
+	bool dropped = false;
+
+	if (!queue)
+		return false;
+
+	spin_lock(&queue->fq.lock);
+	flow = fq_find_fattest_flow(&queue->fq);
+	if (flow && !ipoib_is_local_tcp(skb_peek(&flow->queue)))
+		dropped = fq_flow_drop(&queue->fq, flow, ipoib_fq_free_skb);
+	ipoib_fq_trim_credit(queue, 0);
+	spin_unlock(&queue->fq.lock);
+	return dropped;
+}
+
+/*
+ * A flow whose queue is in use by another tin goes to its own tin's default flow.
+ * It must stay there until that is empty, or its later packets would overtake.
+ */
+static u32 ipoib_backlog_flow_index(struct ipoib_backlog *backlog, struct fq *fq,
+				    struct sk_buff *skb)
+{
+	u32 index = fq_flow_idx(fq, skb);
+	const struct fq_tin *owner = fq->flows[index].tin;
+	u64 bit = BIT_ULL(index % BITS_PER_TYPE(backlog->collided));
+
+	if (owner == &backlog->tin)
+		return index;
+
+	if (!backlog->tin.default_flow.backlog)
+		backlog->collided = 0;
+	if (owner)
+		backlog->collided |= bit;
+	return backlog->collided & bit ? IPOIB_FQ_DEFAULT_FLOW : index;
+}
+
+static void ipoib_backlog_enqueue(struct ipoib_backlog *backlog, struct sk_buff *list,
+				  struct ipoib_dest dest)
+{
+	struct ipoib_backlog_cb cb = { .dest = dest, .epoch = backlog->epoch };
+	struct fq *fq = &backlog->ch->fq->fq;
+	struct sk_buff *skb;
+
+	cb.forwarded = list->skb_iif && !list->sk;
+	if (cb.forwarded)
+		cb.enqueued_at = codel_get_time();
+
+	for (skb = list; skb; skb = skb->next) {
+		if (dest.ah)
+			ipoib_ah_get(dest.ah);
+		*ipoib_backlog_cb(skb) = cb;
+		WRITE_ONCE(backlog->bytes, backlog->bytes + skb->truesize);
+	}
+	fq_tin_enqueue(fq, &backlog->tin, ipoib_backlog_flow_index(backlog, fq, list), list,
+		       ipoib_fq_free_skb);
+}
+
+/* How much of the budget a packet must leave free for more deserving ones. */
+static long ipoib_backlog_reserve(struct ipoib_dev *priv, const struct sk_buff *skb, bool stalled)
+{
+	long limit = priv->send_memory->backlog.limit;
+
+	if (stalled)
+		return limit / 2;
+	/* Local TCP cannot be pushed out, so it must not fill the budget. An ACK may. */
+	if (ipoib_is_local_tcp(skb) && skb_is_nonlinear(skb))
+		return limit / 8;
+	return 0;
+}
+
+static bool ipoib_backlog_try_add(struct ipoib_backlog *backlog, struct sk_buff *list,
+				  struct ipoib_dest dest, long reserve)
+{
+	struct ipoib_fq *queue = backlog->ch->fq;
+	struct sk_buff *skb;
+	u32 bytes = 0;
+	bool fits;
+
+	for (skb = list; skb; skb = skb->next)
+		bytes += skb->truesize;
+
+	spin_lock(&queue->fq.lock);
+	fits = ipoib_fq_cover(queue, bytes, reserve);
+	if (fits)
+		ipoib_backlog_enqueue(backlog, list, dest);
+	spin_unlock(&queue->fq.lock);
+	return fits;
+}
+
+/**
+ * ipoib_backlog_add() - queue packets, or drop them all
+ * @backlog: the backlog
+ * @list: packets of one flow, which are consumed either way
+ * @dest: their destination, if they are datagrams
+ * @stalled: whether the peer has stopped taking packets
+ *
+ * Return: whether they were queued.
+ */
+bool ipoib_backlog_add(struct ipoib_backlog *backlog, struct sk_buff *list, struct ipoib_dest dest,
+		       bool stalled)
+{
+	struct ipoib_dev *priv = backlog->ch->priv;
+	long reserve = ipoib_backlog_reserve(priv, list, stalled);
+	struct sk_buff *skb, *next;
+
+	if (!stalled || READ_ONCE(backlog->bytes) < IPOIB_MAX_SILENT_BYTES) {
+		do {
+			if (ipoib_backlog_try_add(backlog, list, dest, reserve))
+				return true;
+			ipoib_limit_reached(priv, IPOIB_LIMIT_SEND_MEMORY);
+		} while (!stalled && ipoib_make_room(priv));
+	}
+
+	skb_list_walk_safe(list, skb, next) {
+		skb_mark_not_on_list(skb);
+		ipoib_drop(priv, skb, IPOIB_TX_BACKLOG_FULL);
+	}
+	return false;
+}
+
+static struct sk_buff *ipoib_flow_dequeue(struct fq *fq, struct fq_tin *tin, struct fq_flow *flow)
+{
+	struct sk_buff *skb = fq_flow_dequeue(fq, flow);
+
+	if (skb)
+		ipoib_backlog_uncount(ipoib_backlog_of(tin), skb);
+	return skb;
+}
+
+static struct sk_buff *ipoib_codel_next(struct codel_vars *vars, void *context)
+{
+	struct fq_flow *flow = context;
+
+	return ipoib_flow_dequeue(&ipoib_backlog_of(flow->tin)->ch->fq->fq, flow->tin, flow);
+}
+
+static void ipoib_codel_drop(struct sk_buff *skb, void *context)
+{
+	struct fq_flow *flow = context;
+
+	ipoib_backlog_drop(ipoib_backlog_of(flow->tin), skb, IPOIB_TX_BACKLOG_FULL);
+}
+
+static u32 ipoib_codel_len(const struct sk_buff *skb)
+{
+	return skb->len;
+}
+
+/* A local packet that shares a flow with forwarded ones looks new, so it is not dropped. */
+static codel_time_t ipoib_codel_time(const struct sk_buff *skb)
+{
+	const struct ipoib_backlog_cb *cb = ipoib_backlog_cb(skb);
+
+	return cb->forwarded ? cb->enqueued_at : codel_get_time();
+}
+
+/* A local sender is held back by its socket. A remote one slows down only at a loss or a mark. */
+static struct sk_buff *ipoib_flow_dequeue_codel(struct fq *fq, struct fq_tin *tin,
+						struct fq_flow *flow)
+{
+	struct ipoib_fq *queue = container_of(fq, struct ipoib_fq, fq);
+	const struct sk_buff *first = skb_peek(&flow->queue);
+	struct codel_vars *vars;
+
+	if (likely(!first || !ipoib_backlog_cb(first)->forwarded))
+		return ipoib_flow_dequeue(fq, tin, flow);
+
+	if (flow == &tin->default_flow)
+		vars = &ipoib_backlog_of(tin)->codel;
+	else
+		vars = &queue->codel[flow - fq->flows];
+	return codel_dequeue(flow, &flow->backlog, &queue->codel_params, vars, &queue->codel_stats,
+			     ipoib_codel_len, ipoib_codel_time, ipoib_codel_drop, ipoib_codel_next);
+}
+
+/* Returns the packet whose turn it is, or NULL. The caller must put @dest->ah. */
 struct sk_buff *ipoib_backlog_take(struct ipoib_backlog *backlog, struct ipoib_dest *dest)
 {
-	struct sk_buff *skb = __skb_dequeue(&backlog->packets);
+	struct ipoib_fq *queue = backlog->ch->fq;
+	struct sk_buff *skb;
 
-	if (skb) {
-		*dest = *ipoib_skb_dest(skb);
-		backlog->bytes -= skb->truesize;
-	}
+	spin_lock(&queue->fq.lock);
+	skb = fq_tin_dequeue(&queue->fq, &backlog->tin, ipoib_flow_dequeue_codel);
+	/* Let other tins have the empty flows. */
+	if (!backlog->bytes)
+		fq_tin_reset(&queue->fq, &backlog->tin, ipoib_fq_free_skb);
+	ipoib_fq_trim_credit(queue, IPOIB_FQ_CREDIT_STEP);
+	spin_unlock(&queue->fq.lock);
+
+	if (skb)
+		*dest = ipoib_backlog_cb(skb)->dest;
 	return skb;
+}
+
+/* Moves all packets to @unsent, or drops them if that is NULL. Each flow keeps its order. */
+void ipoib_backlog_flush(struct ipoib_backlog *backlog, struct sk_buff_head *unsent)
+{
+	struct ipoib_fq *queue = backlog->ch->fq;
+	struct sk_buff *skb;
+
+	spin_lock(&queue->fq.lock);
+	while ((skb = fq_tin_dequeue(&queue->fq, &backlog->tin, ipoib_flow_dequeue))) {
+		if (unsent) {
+			ipoib_ah_put(ipoib_backlog_cb(skb)->dest.ah);
+			__skb_queue_tail(unsent, skb);
+		} else {
+			ipoib_backlog_drop(backlog, skb, IPOIB_TX_LINK_DOWN);
+		}
+	}
+	ipoib_fq_trim_credit(queue, 0);
+	spin_unlock(&queue->fq.lock);
+}
+
+static bool ipoib_orphan_and_keep(struct fq *fq, struct fq_tin *tin, struct fq_flow *flow,
+				  struct sk_buff *skb, void *unused)
+{
+	skb_orphan(skb);
+	return false;
 }
 
 /* Stops charging the packets to their sockets. */
 void ipoib_backlog_orphan(struct ipoib_backlog *backlog)
 {
-	struct sk_buff *skb;
+	struct fq *fq = &backlog->ch->fq->fq;
 
-	skb_queue_walk(&backlog->packets, skb)
-		skb_orphan(skb);
+	spin_lock(&fq->lock);
+	fq_tin_filter(fq, &backlog->tin, ipoib_orphan_and_keep, NULL, ipoib_fq_free_skb);
+	spin_unlock(&fq->lock);
+}
+
+/* Fair queues have no common tail, so a fence counts the packets that it must follow. */
+void ipoib_backlog_mark(struct ipoib_backlog *backlog)
+{
+	struct fq *fq = &backlog->ch->fq->fq;
+
+	spin_lock(&fq->lock);
+	backlog->epoch++;
+	WRITE_ONCE(backlog->before_mark, backlog->tin.backlog_packets);
+	spin_unlock(&fq->lock);
+}
+
+void ipoib_backlog_init(struct ipoib_backlog *backlog, struct ipoib_channel *ch)
+{
+	backlog->ch = ch;
+	fq_tin_init(&backlog->tin);
+	codel_vars_init(&backlog->codel);
+}
+
+/* A channel gets its fair queue when it first starts, and keeps it: other channels look at it. */
+int ipoib_fq_create(struct ipoib_channel *ch)
+{
+	struct ipoib_fq *queue;
+
+	if (ch->fq)
+		return 0;
+
+	queue = kvzalloc(sizeof(*queue), GFP_KERNEL);
+	if (!queue)
+		return -ENOMEM;
+	if (fq_init(&queue->fq, IPOIB_FQ_FLOWS)) {
+		kvfree(queue);
+		return -ENOMEM;
+	}
+
+	queue->priv = ch->priv;
+	queue->fq.quantum = IPOIB_FQ_QUANTUM;
+	queue->fq.flows[IPOIB_FQ_DEFAULT_FLOW].tin = &queue->nobody;
+	/* The limit is the interface's, and ipoib_backlog_add() applies it. */
+	queue->fq.limit = U32_MAX;
+	queue->fq.memory_limit = U32_MAX;
+	codel_params_init(&queue->codel_params);
+	codel_stats_init(&queue->codel_stats);
+	queue->codel_params.ecn = true;
+
+	/* Pairs with ipoib_fullest_fq(). */
+	smp_store_release(&ch->fq, queue);
+	return 0;
+}
+
+void ipoib_fq_destroy(struct ipoib_channel *ch)
+{
+	if (!ch->fq)
+		return;
+
+	spin_lock_bh(&ch->fq->fq.lock);
+	fq_reset(&ch->fq->fq, ipoib_fq_free_skb);
+	spin_unlock_bh(&ch->fq->fq.lock);
+	kvfree(ch->fq);
 }

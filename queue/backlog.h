@@ -1,27 +1,58 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* Packets that wait for a slot in a send ring. The send queue's lock protects them. */
+/* The packets of a send queue that wait for room in its ring. */
 #ifndef IPOIB_BACKLOG_H
 #define IPOIB_BACKLOG_H
 
+#include <net/codel.h>
+#include <net/fq.h>
+
 #include "queue/ah.h"
 
-/* The limit for one destination, in bytes of truesize. It is well above wmem_default. */
-#define IPOIB_MAX_BACKLOG	SZ_2M
+struct ipoib_channel;
 
+/**
+ * struct ipoib_backlog - one send queue's share of its channel's fair queue
+ * @ch: the channel
+ * @tin: the flows that have packets here
+ * @codel: the CoDel state of @tin's default flow
+ * @collided: for which flow indices, modulo 64, that default flow holds packets
+ * @bytes: the truesize of all packets
+ * @epoch: counts the calls of ipoib_backlog_mark()
+ * @before_mark: how many packets are older than the last such call
+ *
+ * The send queue's lock serializes the functions below. The fields are under the
+ * fair queue's lock as well, since any sender may drop packets from here.
+ */
 struct ipoib_backlog {
-	struct sk_buff_head packets;
+	struct ipoib_channel *ch;
+	struct fq_tin tin;
+	struct codel_vars codel;
+	u64 collided;
 	u32 bytes;
+	u32 epoch;
+	u32 before_mark;
 };
 
-void ipoib_backlog_init(struct ipoib_backlog *backlog);
-void ipoib_backlog_add(struct ipoib_backlog *backlog, struct sk_buff *skb, struct ipoib_dest dest);
-struct sk_buff *ipoib_backlog_take(struct ipoib_backlog *backlog, struct ipoib_dest *dest);
-void ipoib_backlog_orphan(struct ipoib_backlog *backlog);
+int ipoib_fq_create(struct ipoib_channel *ch);
+void ipoib_fq_destroy(struct ipoib_channel *ch);
 
-/* May be called without the lock. */
+void ipoib_backlog_init(struct ipoib_backlog *backlog, struct ipoib_channel *ch);
+bool ipoib_backlog_add(struct ipoib_backlog *backlog, struct sk_buff *list, struct ipoib_dest dest,
+		       bool stalled);
+struct sk_buff *ipoib_backlog_take(struct ipoib_backlog *backlog, struct ipoib_dest *dest);
+void ipoib_backlog_flush(struct ipoib_backlog *backlog, struct sk_buff_head *unsent);
+void ipoib_backlog_orphan(struct ipoib_backlog *backlog);
+void ipoib_backlog_mark(struct ipoib_backlog *backlog);
+
 static inline bool ipoib_backlog_empty(const struct ipoib_backlog *backlog)
 {
-	return skb_queue_empty_lockless(&backlog->packets);
+	return !READ_ONCE(backlog->bytes);
+}
+
+/* Whether all packets that were here at ipoib_backlog_mark() have left. */
+static inline bool ipoib_backlog_passed_mark(const struct ipoib_backlog *backlog)
+{
+	return !READ_ONCE(backlog->before_mark);
 }
 
 #endif

@@ -153,6 +153,8 @@ static int ipoib_channel_poll(struct napi_struct *napi, int budget)
 	if (unlikely(xa_marked(&ch->recvqs, IPOIB_MARKED) || xa_marked(&ch->sendqs, IPOIB_MARKED)))
 		ipoib_channel_serve_marked(ch);
 	done = ipoib_channel_poll_cqs(ch, unarmed, budget);
+	if (unlikely(ipoib_ring_memory_has_waiters(&ch->ring_memory)))
+		ipoib_sendq_resume_starved(ch);
 	rcu_read_unlock();
 
 	if (done == budget)
@@ -409,6 +411,9 @@ static int ipoib_channel_start(struct ipoib_channel *ch)
 {
 	int err;
 
+	err = ipoib_fq_create(ch);
+	if (err)
+		return err;
 	err = ipoib_channel_create_pools(ch);
 	if (err)
 		return err;
@@ -506,6 +511,7 @@ int ipoib_channels_create(struct ipoib_dev *priv)
 		xa_init_flags(&ch->sendqs, XA_FLAGS_ALLOC | XA_FLAGS_LOCK_BH);
 		xa_init_flags(&ch->recvqs, XA_FLAGS_ALLOC | XA_FLAGS_LOCK_BH);
 		mutex_init(&ch->lock);
+		ipoib_ring_memory_init(&ch->ring_memory);
 		timer_setup(&ch->watchdog, ipoib_channel_watchdog, 0);
 	}
 	ipoib_channels_add_napi(priv, 0, priv->nr_channels);
@@ -514,6 +520,10 @@ int ipoib_channels_create(struct ipoib_dev *priv)
 
 void ipoib_channels_destroy(struct ipoib_dev *priv)
 {
+	unsigned int i;
+
+	for (i = 0; i < priv->max_channels; i++)
+		ipoib_fq_destroy(&priv->channels[i]);
 	ipoib_channel_destroy_unused_cqs(&priv->channels[0]);
 	ipoib_channels_del_napi(priv, 0, priv->nr_channels);
 	kvfree(priv->channels);

@@ -11,6 +11,7 @@
 #include <linux/xarray.h>
 
 #include "ipoib.h"
+#include "queue/send_memory.h"
 #include "queue/wr_id.h"
 
 #define IPOIB_MAX_CQS		32
@@ -56,6 +57,8 @@ struct ipoib_cq {
  * @generation: the generation in the tag of the newest queue
  * @watchdog: schedules NAPI if no interrupt does
  * @drain_failed: the last attempt to drain a QP failed
+ * @fq: the fair queue that holds the backlogs of its send queues
+ * @ring_memory: what their rings hold
  * @batch: the send queue whose doorbell xmit_more has deferred; under the TX queue's lock
  */
 struct ipoib_channel {
@@ -81,6 +84,9 @@ struct ipoib_channel {
 	atomic_t generation;
 	struct timer_list watchdog;
 	bool drain_failed;
+
+	struct ipoib_fq *fq;
+	struct ipoib_ring_memory ring_memory ____cacheline_aligned_in_smp;
 
 	struct ipoib_sendq *batch ____cacheline_aligned_in_smp;
 };

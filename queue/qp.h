@@ -11,6 +11,7 @@ enum ipoib_qp_event {
 	IPOIB_QP_STALLED,	/* no send has completed for another second */
 	IPOIB_QP_HUNG,		/* no send has completed for so long that we give up */
 	IPOIB_QP_CAUGHT_UP,	/* the send backlog has become empty */
+	IPOIB_QP_RING_FULL,	/* for half a second, the ring has been too small */
 	IPOIB_QP_FENCE,		/* an empty message came; reported from NAPI with no lock held */
 };
 

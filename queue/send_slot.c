@@ -5,8 +5,14 @@
 
 #include "queue/send_slot.h"
 
-#define IPOIB_SLOT_BYTES	256
-#define IPOIB_SLOTS_PER_PAGE	(PAGE_SIZE / IPOIB_SLOT_BYTES)
+#define IPOIB_GROUP_SLOTS	8
+#define IPOIB_GROUP_BYTES	(IPOIB_GROUP_SLOTS * IPOIB_SLOT_BYTES)
+
+/* Slots that are allocated together. Their buffers are one allocation, and one DMA mapping. */
+struct ipoib_slot_group {
+	struct ipoib_slot_group *next;
+	struct ipoib_send_slot slots[IPOIB_GROUP_SLOTS];
+};
 
 void ipoib_slot_unmap(struct ib_device *hca, struct ipoib_send_slot *slot)
 {
@@ -84,6 +90,7 @@ static __always_inline int ipoib_slot_load(struct ib_device *hca, struct ipoib_s
 			return -ENOMEM;
 		slot->ud.wr.num_sge += slot->nr_mapped;
 		slot->skb = skb;
+		slot->truesize = skb->truesize;
 	}
 
 	if (copy <= skb_headlen(skb))
@@ -154,67 +161,82 @@ int ipoib_slot_load_ud(struct ib_device *hca, struct ipoib_send_slot *slot, stru
 	return 0;
 }
 
-static int ipoib_slots_map_buffers(struct ib_device *hca, struct ipoib_send_slot *slots, u32 count)
+static void ipoib_slot_init(struct ipoib_send_slot *slot, void *buffer, u64 addr, u32 lkey)
 {
-	void *page = NULL;
-	u64 addr = 0;
-	u32 i;
+	unsigned int i;
 
-	for (i = 0; i < count; i++) {
-		u32 offset = (i % IPOIB_SLOTS_PER_PAGE) * IPOIB_SLOT_BYTES;
+	slot->ud.wr.opcode = IB_WR_SEND;
+	slot->ud.wr.sg_list = slot->sge;
+	slot->buffer = buffer;
+	slot->sge[0].addr = addr;
+	for (i = 0; i < IPOIB_MAX_SEND_SGE; i++)
+		slot->sge[i].lkey = lkey;
+}
 
-		if (!offset) {
-			page = (void *)get_zeroed_page(GFP_KERNEL);
-			if (!page)
-				return -ENOMEM;
-			addr = ib_dma_map_single(hca, page, PAGE_SIZE, DMA_TO_DEVICE);
-			if (ib_dma_mapping_error(hca, addr)) {
-				free_page((unsigned long)page);
-				return -ENOMEM;
-			}
-		}
-		slots[i].buffer = page + offset;
-		slots[i].sge[0].addr = addr + offset;
+/* Adds a few free slots. */
+int ipoib_slot_pool_grow(struct ipoib_slot_pool *pool, struct ipoib_port *port, gfp_t gfp)
+{
+	struct ipoib_slot_group *group = kzalloc(sizeof(*group), gfp);
+	void *buffers = kzalloc(IPOIB_GROUP_BYTES, gfp);
+	unsigned int i;
+	u64 addr;
+
+	if (!group || !buffers)
+		goto free;
+	addr = ib_dma_map_single(port->hca, buffers, IPOIB_GROUP_BYTES, DMA_TO_DEVICE);
+	if (ib_dma_mapping_error(port->hca, addr))
+		goto free;
+
+	for (i = 0; i < IPOIB_GROUP_SLOTS; i++) {
+		ipoib_slot_init(&group->slots[i], buffers + i * IPOIB_SLOT_BYTES,
+				addr + i * IPOIB_SLOT_BYTES, port->pd->local_dma_lkey);
+		ipoib_slot_put(pool, &group->slots[i]);
 	}
+	group->next = pool->groups;
+	pool->groups = group;
+	pool->count += IPOIB_GROUP_SLOTS;
 	return 0;
+
+free:
+	kfree(buffers);
+	kfree(group);
+	return -ENOMEM;
 }
 
-/* Frees the slots and the packets that they still hold. The HCA must be done with them. */
-void ipoib_slots_free(struct ib_device *hca, struct ipoib_send_slot *slots, u32 count)
+static bool ipoib_slot_group_in_use(const struct ipoib_slot_group *group)
 {
-	u32 i;
+	unsigned int i;
 
-	for (i = 0; i < count; i++)
-		ipoib_slot_release(hca, &slots[i], 0);
-	for (i = 0; i < count && slots[i].buffer; i += IPOIB_SLOTS_PER_PAGE) {
-		ib_dma_unmap_single(hca, slots[i].sge[0].addr, PAGE_SIZE, DMA_TO_DEVICE);
-		free_page((unsigned long)slots[i].buffer);
-	}
-	kvfree(slots);
+	for (i = 0; i < IPOIB_GROUP_SLOTS; i++)
+		if (group->slots[i].in_use)
+			return true;
+	return false;
 }
 
-/*
- * Returns @count slots whose work requests are chained in a circle, or NULL.
- * Slots without buffers can send only empty messages.
- */
-struct ipoib_send_slot *ipoib_slots_alloc(struct ipoib_port *port, u32 count, bool with_buffers)
+/* Frees groups of unused slots until @keep slots are left, or no such group. */
+void ipoib_slot_pool_shrink(struct ipoib_slot_pool *pool, struct ib_device *hca, u32 keep)
 {
-	struct ipoib_send_slot *slots = kvcalloc(count, sizeof(*slots), GFP_KERNEL);
-	u32 i, j;
+	struct ipoib_slot_group *group, **link = &pool->groups;
+	unsigned int i;
 
-	if (!slots)
-		return NULL;
-	if (with_buffers && ipoib_slots_map_buffers(port->hca, slots, count)) {
-		ipoib_slots_free(port->hca, slots, count);
-		return NULL;
-	}
+	if (pool->count <= keep)
+		return;
 
-	for (i = 0; i < count; i++) {
-		slots[i].ud.wr.next = &slots[(i + 1) % count].ud.wr;
-		slots[i].ud.wr.opcode = IB_WR_SEND;
-		slots[i].ud.wr.sg_list = slots[i].sge;
-		for (j = 0; j < IPOIB_MAX_SEND_SGE; j++)
-			slots[i].sge[j].lkey = port->pd->local_dma_lkey;
+	/* The free list runs through all groups, so it is rebuilt from those that stay. */
+	pool->free = NULL;
+	while ((group = *link)) {
+		if (pool->count > keep && !ipoib_slot_group_in_use(group)) {
+			*link = group->next;
+			pool->count -= IPOIB_GROUP_SLOTS;
+			ib_dma_unmap_single(hca, group->slots[0].sge[0].addr, IPOIB_GROUP_BYTES,
+					    DMA_TO_DEVICE);
+			kfree(group->slots[0].buffer);
+			kfree(group);
+			continue;
+		}
+		for (i = 0; i < IPOIB_GROUP_SLOTS; i++)
+			if (!group->slots[i].in_use)
+				ipoib_slot_put(pool, &group->slots[i]);
+		link = &group->next;
 	}
-	return slots;
 }

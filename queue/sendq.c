@@ -3,17 +3,23 @@
  * Packets are staged in the slots of a ring, and a doorbell posts all staged slots
  * to the HCA as one chain.
  *
+ * The HCA sends a ring in order, so whatever is in it delays every later packet.
+ * A byte queue limit therefore keeps the ring just deep enough for the link, and
+ * other packets wait in the backlog, where flows take turns. Small packets are
+ * copied, cost the link little, and are left out of that limit.
+ *
  * Completions are costly, so only some sends are signalled, that is, ask for one.
  * Sends complete in order, so a completion retires its own slot and every earlier
- * one. A send is signalled in three cases:
+ * one. A send is signalled in four cases:
  *
  * - It is the last before a doorbell, and it or an unsignalled send before it holds
  *   an skb. No further packet may come, and the skb must not stay charged to its
  *   socket. A small packet does not count, because it is copied into its slot and
  *   freed at once.
- * - A quarter of the window has been staged since the last signalled send. So a
- *   full ring always has a completion to come, which frees slots and restarts the
- *   backlog.
+ * - A quarter of the window or of the byte limit has been staged since the last
+ *   signalled send, so the ring is refilled before it runs empty.
+ * - It takes the last slot that we could allocate. So a full ring always has a
+ *   completion to come, which frees slots and restarts the backlog.
  * - It is the last before a doorbell, and the progress timer is not running. That
  *   gives the timer a completion to wait for, so a dead peer is noticed even if it
  *   is sent only small packets.
@@ -21,18 +27,13 @@
 
 #include <net/gro.h>
 
+#include "common/limit.h"
 #include "common/stats.h"
 #include "queue/qp.h"
 
-#define IPOIB_PROGRESS_TICK	IPOIB_ORPHAN_DELAY
-#define IPOIB_STALLED_TICKS	10
-/* This outlasts our transport retries, and many of a Linux peer's 655 ms RNR waits. */
-#define IPOIB_HUNG_TICKS	80
-
 #define IPOIB_SIGNALS_PER_WINDOW	4
-
-/* A fence may join a backlog that is too full for packets, but not without limit. */
-#define IPOIB_MAX_FENCE_BACKLOG	(2 * IPOIB_MAX_BACKLOG)
+/* A large ring signals as often as a default one, so light traffic ties up few slots. */
+#define IPOIB_MAX_SIGNAL_INTERVAL	((u32)IPOIB_MIN_SEND_RING / IPOIB_SIGNALS_PER_WINDOW)
 
 static struct ipoib_qp *ipoib_sendq_qp(struct ipoib_sendq *sq)
 {
@@ -44,16 +45,62 @@ static struct ipoib_dev *ipoib_sendq_priv(struct ipoib_sendq *sq)
 	return ipoib_sendq_qp(sq)->ch->priv;
 }
 
-static struct ipoib_send_slot *ipoib_sendq_slot(struct ipoib_sendq *sq, u32 counter)
+static struct ipoib_ring_memory *ipoib_sendq_memory(struct ipoib_sendq *sq)
 {
-	return &sq->slots[counter & (sq->size - 1)];
+	return &ipoib_sendq_qp(sq)->ch->ring_memory;
 }
 
 static void ipoib_sendq_signal_last(struct ipoib_sendq *sq)
 {
 	ipoib_sendq_slot(sq, sq->head - 1)->ud.wr.send_flags |= IB_SEND_SIGNALED;
 	sq->signalled = sq->head;
-	sq->must_signal = false;
+	sq->unsignalled_bytes = 0;
+}
+
+/* Puts a loaded slot at the head of the ring, and at the end of the chain. */
+static void ipoib_sendq_append(struct ipoib_sendq *sq, struct ipoib_send_slot *slot)
+{
+	u32 index = sq->head++ & (sq->size - 1);
+
+	sq->ring[index] = slot;
+	slot->ud.wr.wr_id = sq->tag | FIELD_PREP(IPOIB_WR_SLOT, index);
+	*sq->chain_end = &slot->ud.wr;
+	sq->chain_end = &slot->ud.wr.next;
+}
+
+/* Empties a slot and frees it. Returns the bytes to pass to ipoib_sendq_uncharge(). */
+static __always_inline u32 ipoib_sendq_retire(struct ipoib_sendq *sq, struct ipoib_send_slot *slot,
+					      int budget)
+{
+	u32 bytes = slot->skb ? slot->truesize : 0;
+
+	ipoib_slot_release(sq->hca, slot, budget);
+	ipoib_slot_put(&sq->pool, slot);
+	return bytes;
+}
+
+static void ipoib_sendq_charge(struct ipoib_sendq *sq, u32 bytes)
+{
+	sq->ring_bytes += bytes;
+	sq->unsignalled_bytes += bytes;
+	dql_queued(&sq->dql, bytes);
+	atomic_add(bytes, &ipoib_sendq_memory(sq)->bytes);
+}
+
+static void ipoib_sendq_uncharge(struct ipoib_sendq *sq, u32 bytes)
+{
+	if (!bytes)
+		return;
+	sq->ring_bytes -= bytes;
+	dql_completed(&sq->dql, bytes);
+	atomic_sub(bytes, &ipoib_sendq_memory(sq)->bytes);
+}
+
+static noinline bool ipoib_sendq_add_slots(struct ipoib_sendq *sq)
+{
+	return sq->pool.count < sq->window &&
+	       !ipoib_slot_pool_grow(&sq->pool, ipoib_sendq_priv(sq)->port,
+				     GFP_ATOMIC | __GFP_NOWARN);
 }
 
 static int ipoib_sendq_load(struct ipoib_sendq *sq, struct ipoib_send_slot *slot,
@@ -74,132 +121,297 @@ static int ipoib_sendq_load(struct ipoib_sendq *sq, struct ipoib_send_slot *slot
 	return 0;
 }
 
-/* Puts @skb in the next slot, which must be free. An empty skb is a fence. */
+/* Puts @skb in the ring, which must have a free slot. */
 static void ipoib_sendq_stage(struct ipoib_sendq *sq, struct sk_buff *skb, struct ipoib_dest dest)
 	__must_hold(&sq->lock)
 {
-	struct ipoib_send_slot *slot = ipoib_sendq_slot(sq, sq->head);
+	struct ipoib_send_slot *slot = ipoib_slot_get(&sq->pool);
+	bool signal;
 
 	slot->ud.wr.send_flags = 0;
-	if (unlikely(!skb->len)) {
-		slot->ud.wr.num_sge = 0;
-	} else if (unlikely(ipoib_sendq_load(sq, slot, skb, dest))) {
+	if (unlikely(ipoib_sendq_load(sq, slot, skb, dest))) {
+		ipoib_slot_put(&sq->pool, slot);
 		ipoib_drop(ipoib_sendq_priv(sq), skb, IPOIB_TX_DMA_FAILED);
 		return;
 	}
+	ipoib_sendq_append(sq, slot);
+	signal = sq->head - sq->signalled >= sq->signal_interval;
 
-	/* Bottom halves are off, so a copied skb may go to NAPI's per-CPU cache. */
-	if (slot->skb)
-		sq->must_signal = true;
-	else
+	if (slot->skb) {
+		ipoib_sendq_charge(sq, slot->truesize);
+		signal |= sq->unsignalled_bytes >= sq->dql.limit / IPOIB_SIGNALS_PER_WINDOW;
+	} else {
+		/* Bottom halves are off, so a copied skb may go to NAPI's per-CPU cache. */
 		napi_consume_skb(skb, NAPI_POLL_WEIGHT);
+	}
 
-	/* Some HCAs free their queue entries only when a later completion is polled. */
-	sq->head++;
-	if (sq->head - sq->signalled >= sq->window / IPOIB_SIGNALS_PER_WINDOW)
+	if (unlikely(!sq->pool.free) && !ipoib_sendq_add_slots(sq))
+		signal = true;
+	if (signal)
 		ipoib_sendq_signal_last(sq);
 }
 
-static void ipoib_sendq_fail(struct ipoib_sendq *sq, enum ipoib_qp_event event)
+static void ipoib_sendq_stage_fence(struct ipoib_sendq *sq)
+	__must_hold(&sq->lock)
+{
+	struct ipoib_send_slot *slot = ipoib_slot_get(&sq->pool);
+
+	slot->ud.wr.send_flags = 0;
+	slot->ud.wr.num_sge = 0;
+	ipoib_sendq_append(sq, slot);
+	ipoib_sendq_signal_last(sq);
+	sq->fence_wanted = false;
+}
+
+static void ipoib_sendq_fail(struct ipoib_sendq *sq)
 	__must_hold(&sq->lock)
 {
 	struct ipoib_qp *qp = ipoib_sendq_qp(sq);
 
 	if (sq->state == IPOIB_SENDQ_RUNNING)
 		sq->state = IPOIB_SENDQ_PAUSED;
-	qp->ops->event(qp, event);
+	qp->ops->event(qp, IPOIB_QP_FAILED);
 }
 
-/*
- * Undoes a failed ib_post_send(). The requests before @bad were posted, so they
- * keep their slots. @bad and those after it are dropped.
- */
-static void ipoib_sendq_post_failed(struct ipoib_sendq *sq, const struct ib_send_wr *bad)
-	__must_hold(&sq->lock)
+static void ipoib_sendq_clear_chain(struct ipoib_sendq *sq)
+{
+	sq->posted = sq->head;
+	sq->chain = NULL;
+	sq->chain_end = &sq->chain;
+}
+
+/* Works out @signalled and @unsignalled_bytes again, after sends were taken back. */
+static void ipoib_sendq_find_last_signal(struct ipoib_sendq *sq)
 {
 	struct ipoib_send_slot *slot;
 
-	do {
-		slot = ipoib_sendq_slot(sq, --sq->head);
-		ipoib_slot_release(sq->hca, slot, 0);
-		ipoib_count(ipoib_sendq_priv(sq), IPOIB_TX_POST_FAILED);
-	} while (&slot->ud.wr != bad && sq->head != sq->posted);
+	sq->unsignalled_bytes = 0;
+	for (sq->signalled = sq->head; sq->signalled != sq->tail; sq->signalled--) {
+		slot = ipoib_sendq_slot(sq, sq->signalled - 1);
+		if (slot->ud.wr.send_flags & IB_SEND_SIGNALED)
+			break;
+		if (slot->skb)
+			sq->unsignalled_bytes += slot->truesize;
+	}
+}
 
-	/* The signalled send may be among those dropped, so expect no completion. */
-	sq->signalled = sq->tail;
-	ipoib_sendq_fail(sq, IPOIB_QP_FAILED);
+/*
+ * Handles a failed ib_post_send(). The requests before @bad were posted, and keep
+ * their slots. @bad is dropped.
+ *
+ * An HCA may refuse one datagram and be well otherwise, as hfi1 does if it exceeds
+ * the MTU of its virtual lane. Then the requests after @bad are staged again. Any
+ * other error means that the QP is broken, and they are dropped too.
+ */
+static noinline void ipoib_sendq_post_failed(struct ipoib_sendq *sq, const struct ib_send_wr *bad,
+					     int err)
+	__must_hold(&sq->lock)
+{
+	bool only_one = err == -EINVAL && ipoib_sendq_qp(sq)->ibqp->qp_type == IB_QPT_UD;
+	u32 i, refused = sq->posted, end = sq->head;
+	struct ipoib_send_slot *slot;
+
+	while (refused != end - 1 && &ipoib_sendq_slot(sq, refused)->ud.wr != bad)
+		refused++;
+	sq->head = refused;
+	ipoib_sendq_clear_chain(sq);
+
+	for (i = refused; i != end; i++) {
+		slot = ipoib_sendq_slot(sq, i);
+		if (only_one && i != refused) {
+			ipoib_sendq_append(sq, slot);
+		} else {
+			ipoib_sendq_uncharge(sq, ipoib_sendq_retire(sq, slot, 0));
+			ipoib_count(ipoib_sendq_priv(sq), IPOIB_TX_POST_FAILED);
+		}
+	}
+	ipoib_sendq_find_last_signal(sq);
+
+	if (!only_one)
+		ipoib_sendq_fail(sq);
+	else if (!sq->chain && sq->unsignalled_bytes)
+		/* The refused send was to signal for these. They must not block their sockets. */
+		ipoib_sendq_orphan(sq);
 }
 
 static void ipoib_sendq_doorbell(struct ipoib_sendq *sq)
 	__must_hold(&sq->lock)
 {
 	struct ipoib_qp *qp = ipoib_sendq_qp(sq);
-	struct ib_send_wr *first, *last, *next;
 	const struct ib_send_wr *bad;
+	int err;
 
 	lockdep_assert_held(&sq->lock);
 
-	if (sq->posted == sq->head)
-		return;
+	while (sq->chain) {
+		/* The top of this file explains which sends are signalled. */
+		if (sq->unsignalled_bytes || !sq->progress.running)
+			ipoib_sendq_signal_last(sq);
+		if (unlikely(!sq->progress.running))
+			ipoib_progress_start(sq);
 
-	/* The top of this file explains which sends are signalled. */
-	if (sq->must_signal || !sq->watched)
-		ipoib_sendq_signal_last(sq);
-	if (unlikely(!sq->watched)) {
-		sq->watched = true;
-		sq->watched_tail = sq->tail;
-		mod_timer(&sq->progress, jiffies + IPOIB_PROGRESS_TICK);
+		*sq->chain_end = NULL;
+		bad = sq->chain;	/* not every provider sets it */
+		err = ib_post_send(qp->ibqp, sq->chain, &bad);
+		if (likely(!err)) {
+			ipoib_sendq_clear_chain(sq);
+			WRITE_ONCE(qp->last_used, jiffies);
+			return;
+		}
+		ipoib_sendq_post_failed(sq, bad, err);
 	}
-
-	/* The work requests are linked in a circle, which is cut just for this call. */
-	first = &ipoib_sendq_slot(sq, sq->posted)->ud.wr;
-	last = &ipoib_sendq_slot(sq, sq->head - 1)->ud.wr;
-	next = last->next;
-	last->next = NULL;
-	bad = first;	/* not every provider sets it */
-	if (unlikely(ib_post_send(qp->ibqp, first, &bad)))
-		ipoib_sendq_post_failed(sq, bad);
-	last->next = next;
-	sq->posted = sq->head;
-	WRITE_ONCE(qp->last_used, jiffies);
 }
 
-static bool ipoib_sendq_has_room(const struct ipoib_sendq *sq)
+static bool ipoib_sendq_has_slot(const struct ipoib_sendq *sq)
 {
-	return sq->state == IPOIB_SENDQ_RUNNING && sq->head - sq->tail < sq->window;
+	return sq->state == IPOIB_SENDQ_RUNNING && sq->pool.free &&
+	       sq->head - sq->tail < sq->window;
 }
 
-static void ipoib_sendq_add(struct ipoib_sendq *sq, struct sk_buff *skb, struct ipoib_dest dest)
+/* Whether the ring has skbs in it, and a completion will come for them. */
+static bool ipoib_sendq_draining(const struct ipoib_sendq *sq)
+{
+	return sq->ring_bytes && (sq->chain || ipoib_sendq_busy(sq));
+}
+
+/*
+ * Whether the ring may take another large packet. Rings grow only within the first
+ * half of their channel's memory. The rest is for each ring's first packet, so that
+ * a few peers that hang with full rings cannot stop the others.
+ */
+static bool ipoib_sendq_has_bytes(struct ipoib_sendq *sq, bool its_turn)
+{
+	struct ipoib_ring_memory *memory = ipoib_sendq_memory(sq);
+	struct ipoib_dev *priv = ipoib_sendq_priv(sq);
+
+	if (ipoib_sendq_draining(sq))
+		return dql_avail(&sq->dql) >= 0 && ipoib_ring_memory_below(priv, memory, 2);
+	return (its_turn || !ipoib_ring_memory_has_waiters(memory)) &&
+	       ipoib_ring_memory_below(priv, memory, 1);
+}
+
+/* No completion will restart the backlog, so the queue waits for other rings to drain. */
+static void ipoib_sendq_starve(struct ipoib_sendq *sq)
+{
+	ipoib_limit_reached(ipoib_sendq_priv(sq), IPOIB_LIMIT_SEND_MEMORY);
+	ipoib_ring_memory_wait(ipoib_sendq_memory(sq), &sq->starved);
+	/* The memory may have come back, and NAPI have finished, since we looked. */
+	ipoib_channel_poll_soon(ipoib_sendq_qp(sq)->ch);
+}
+
+static void ipoib_sendq_stage_backlog(struct ipoib_sendq *sq, bool its_turn)
 	__must_hold(&sq->lock)
 {
-	/* See ipoib_sendq_orphan(). */
-	if (unlikely(sq->stalls))
-		skb_orphan(skb);
-
-	/* This cannot overtake the backlog, which is posted as soon as there is room. */
-	if (likely(ipoib_sendq_has_room(sq)))
-		ipoib_sendq_stage(sq, skb, dest);
-	else
-		ipoib_backlog_add(&sq->backlog, skb, dest);
-}
-
-static void ipoib_sendq_post_backlog(struct ipoib_sendq *sq)
-	__must_hold(&sq->lock)
-{
-	struct ipoib_qp *qp = ipoib_sendq_qp(sq);
 	struct ipoib_dest dest;
 	struct sk_buff *skb;
 
-	if (ipoib_backlog_empty(&sq->backlog))
-		return;
+	while (ipoib_sendq_has_slot(sq)) {
+		if (unlikely(sq->fence_wanted) && ipoib_backlog_passed_mark(&sq->backlog)) {
+			ipoib_sendq_stage_fence(sq);
+			continue;
+		}
+		if (ipoib_backlog_empty(&sq->backlog))
+			return;
+		if (!ipoib_sendq_has_bytes(sq, its_turn)) {
+			if (!ipoib_sendq_draining(sq))
+				ipoib_sendq_starve(sq);
+			return;
+		}
 
-	while (ipoib_sendq_has_room(sq) && (skb = ipoib_backlog_take(&sq->backlog, &dest))) {
-		ipoib_sendq_stage(sq, skb, dest);
-		ipoib_ah_put(dest.ah);
+		skb = ipoib_backlog_take(&sq->backlog, &dest);
+		if (skb) {
+			ipoib_sendq_stage(sq, skb, dest);
+			ipoib_ah_put(dest.ah);
+		}
 	}
-	ipoib_sendq_doorbell(sq);
-	if (ipoib_backlog_empty(&sq->backlog))
+}
+
+/* Posts as much of the backlog as fits. Unless that is all, a completion or a turn will follow. */
+static void ipoib_sendq_post_backlog(struct ipoib_sendq *sq, bool its_turn)
+	__must_hold(&sq->lock)
+{
+	struct ipoib_qp *qp = ipoib_sendq_qp(sq);
+	bool posted;
+
+	/* It takes another round only if the HCA has refused the send that was to signal. */
+	do {
+		ipoib_sendq_stage_backlog(sq, its_turn);
+		posted = sq->chain;
+		ipoib_sendq_doorbell(sq);
+	} while (unlikely(posted && !ipoib_sendq_busy(sq)));
+
+	if (ipoib_backlog_empty(&sq->backlog) && !sq->fence_wanted) {
+		WRITE_ONCE(sq->backlogged, false);
 		qp->ops->event(qp, IPOIB_QP_CAUGHT_UP);
+	}
+}
+
+/* Called from NAPI. Gives ring memory that has come back to the queues that wait for it. */
+void ipoib_sendq_resume_starved(struct ipoib_channel *ch)
+{
+	struct list_head *waiter;
+	struct ipoib_sendq *sq;
+
+	while (ipoib_ring_memory_below(ch->priv, &ch->ring_memory, 1) &&
+	       (waiter = ipoib_ring_memory_next(&ch->ring_memory))) {
+		sq = container_of(waiter, struct ipoib_sendq, starved);
+		spin_lock(&sq->lock);
+		if (sq->backlogged)
+			ipoib_sendq_post_backlog(sq, true);
+		spin_unlock(&sq->lock);
+	}
+}
+
+/* Whether @skb can go into the ring without overtaking anything, or exceeding a limit. */
+static bool ipoib_sendq_may_stage(struct ipoib_sendq *sq, const struct sk_buff *skb)
+{
+	return !sq->backlogged && ipoib_sendq_has_slot(sq) &&
+	       (skb->len <= IPOIB_SLOT_COPY_MAX || ipoib_sendq_has_bytes(sq, false));
+}
+
+/* Adds the packets of @list to the backlog. Returns false if they were dropped. */
+static bool ipoib_sendq_defer(struct ipoib_sendq *sq, struct sk_buff *list, struct ipoib_dest dest)
+	__must_hold(&sq->lock)
+{
+	bool first = !sq->backlogged;
+	bool queued;
+
+	if (sq->head - sq->tail >= sq->window)
+		sq->progress.ring_was_full = true;
+
+	queued = ipoib_backlog_add(&sq->backlog, list, dest, sq->progress.stalls);
+	if (queued && first) {
+		WRITE_ONCE(sq->backlogged, true);
+		/* This sees to it that something will restart the backlog. */
+		ipoib_sendq_post_backlog(sq, false);
+	}
+	return queued;
+}
+
+/* Fits @skb to the destination, and stages or defers the pieces. */
+static noinline bool ipoib_sendq_xmit_slow(struct ipoib_sendq *sq, struct sk_buff *skb,
+					   struct ipoib_dest dest)
+	__must_hold(&sq->lock)
+{
+	struct sk_buff *list = skb;
+
+	/* The pieces inherit this hash. Fragments have no ports to compute their own from. */
+	skb_get_hash(skb);
+	if (!ipoib_fits(skb, &sq->caps))
+		list = ipoib_fit(ipoib_sendq_priv(sq), skb, &sq->caps);
+
+	/* See ipoib_sendq_orphan(). */
+	if (unlikely(sq->progress.stalls))
+		for (skb = list; skb; skb = skb->next)
+			skb_orphan(skb);
+
+	while (list && ipoib_sendq_may_stage(sq, list)) {
+		skb = list;
+		list = skb->next;
+		skb_mark_not_on_list(skb);
+		ipoib_sendq_stage(sq, skb, dest);
+	}
+	return !list || ipoib_sendq_defer(sq, list, dest);
 }
 
 /**
@@ -210,12 +422,13 @@ static void ipoib_sendq_post_backlog(struct ipoib_sendq *sq)
  * @more: leave the doorbell to a further call, or to ipoib_sendq_flush()
  *
  * Context: Bottom halves must be off.
- * Return: @sq, having consumed @skb; or NULL if the queue is closed.
+ * Return: @sq, having consumed @skb; ERR_PTR(-ENOBUFS) if @skb was dropped for want
+ * of room; or NULL if the queue is closed, and then @skb is still the caller's.
  */
 struct ipoib_sendq *ipoib_sendq_xmit(struct ipoib_sendq *sq, struct sk_buff *skb,
 				     struct ipoib_dest dest, bool more)
 {
-	struct sk_buff *list, *next;
+	bool queued = true;
 
 	spin_lock(&sq->lock);
 	if (unlikely(sq->state == IPOIB_SENDQ_CLOSED)) {
@@ -223,22 +436,16 @@ struct ipoib_sendq *ipoib_sendq_xmit(struct ipoib_sendq *sq, struct sk_buff *skb
 		return NULL;
 	}
 
-	if (unlikely(sq->backlog.bytes >= IPOIB_MAX_BACKLOG)) {
-		ipoib_drop(ipoib_sendq_priv(sq), skb, IPOIB_TX_BACKLOG_FULL);
-	} else if (likely(ipoib_fits(skb, &sq->limits))) {
-		ipoib_sendq_add(sq, skb, dest);
-	} else {
-		list = ipoib_fit(ipoib_sendq_priv(sq), skb, &sq->limits);
-		skb_list_walk_safe(list, skb, next) {
-			skb_mark_not_on_list(skb);
-			ipoib_sendq_add(sq, skb, dest);
-		}
-	}
+	if (likely(ipoib_fits(skb, &sq->caps) && ipoib_sendq_may_stage(sq, skb) &&
+		   !sq->progress.stalls))
+		ipoib_sendq_stage(sq, skb, dest);
+	else
+		queued = ipoib_sendq_xmit_slow(sq, skb, dest);
 
-	if (!more || !ipoib_sendq_has_room(sq))
+	if (!more || unlikely(!queued))
 		ipoib_sendq_doorbell(sq);
 	spin_unlock(&sq->lock);
-	return sq;
+	return likely(queued) ? sq : ERR_PTR(-ENOBUFS);
 }
 
 /* Posts the sends that ipoib_sendq_xmit() has deferred. Bottom halves must be off. */
@@ -256,17 +463,13 @@ void ipoib_sendq_flush(struct ipoib_sendq *sq)
  */
 void ipoib_sendq_fence(struct ipoib_sendq *sq)
 {
-	struct sk_buff *skb = alloc_skb(0, GFP_ATOMIC);
-
-	if (!skb)
-		return;
-
 	spin_lock_bh(&sq->lock);
-	if (sq->state == IPOIB_SENDQ_CLOSED || sq->backlog.bytes >= IPOIB_MAX_FENCE_BACKLOG) {
-		kfree_skb(skb);
-	} else {
-		ipoib_sendq_add(sq, skb, (struct ipoib_dest){});
-		ipoib_sendq_doorbell(sq);
+	/* An accepted connection gets its first slots here. */
+	if (sq->state != IPOIB_SENDQ_CLOSED && (sq->pool.count || ipoib_sendq_add_slots(sq))) {
+		ipoib_backlog_mark(&sq->backlog);
+		sq->fence_wanted = true;
+		WRITE_ONCE(sq->backlogged, true);
+		ipoib_sendq_post_backlog(sq, false);
 	}
 	spin_unlock_bh(&sq->lock);
 }
@@ -304,13 +507,13 @@ static void ipoib_sendq_send_failed(struct ipoib_sendq *sq, enum ib_wc_status st
 	if (status != IB_WC_WR_FLUSH_ERR)
 		WRITE_ONCE(ipoib_sendq_qp(sq)->status, status);
 	complete_all(&sq->failed);
-	ipoib_sendq_fail(sq, IPOIB_QP_FAILED);
+	ipoib_sendq_fail(sq);
 }
 
 /* Handles a send completion in NAPI: frees the slots that it retires, and refills them. */
 void ipoib_sendq_complete(struct ipoib_sendq *sq, const struct ib_wc *wc)
 {
-	u32 count;
+	u32 count, bytes = 0;
 
 	if (unlikely(wc->wr_id & IPOIB_WR_MARKER)) {
 		complete_all(&sq->drained);
@@ -324,108 +527,29 @@ void ipoib_sendq_complete(struct ipoib_sendq *sq, const struct ib_wc *wc)
 		goto unlock;
 
 	while (count--)
-		ipoib_slot_release(sq->hca, ipoib_sendq_slot(sq, sq->tail++), NAPI_POLL_WEIGHT);
-	sq->stalls = 0;
+		bytes += ipoib_sendq_retire(sq, ipoib_sendq_slot(sq, sq->tail++), NAPI_POLL_WEIGHT);
+	ipoib_sendq_uncharge(sq, bytes);
+	sq->progress.stalls = 0;
 
-	if (likely(wc->status == IB_WC_SUCCESS))
-		ipoib_sendq_post_backlog(sq);
-	else
+	if (unlikely(wc->status != IB_WC_SUCCESS))
 		ipoib_sendq_send_failed(sq, wc->status);
+	else if (sq->backlogged)
+		ipoib_sendq_post_backlog(sq, false);
 unlock:
 	spin_unlock(&sq->lock);
 }
 
-/* Returns whether a signalled send has yet to complete. The lock need not be held. */
-bool ipoib_sendq_busy(struct ipoib_sendq *sq)
-{
-	return ipoib_ring_after(READ_ONCE(sq->signalled), READ_ONCE(sq->tail));
-}
-
 /*
- * Stops charging the queued packets to their sockets. One socket may send to many
- * peers, and a stalled peer must not use up its send buffer and so block the rest.
- */
-static void ipoib_sendq_orphan(struct ipoib_sendq *sq)
-	__must_hold(&sq->lock)
-{
-	struct sk_buff *skb;
-	u32 i;
-
-	for (i = sq->tail; i != sq->head; i++) {
-		skb = ipoib_sendq_slot(sq, i)->skb;
-		if (skb)
-			skb_orphan(skb);
-	}
-	ipoib_backlog_orphan(&sq->backlog);
-}
-
-/*
- * Treats @sq as stalled if @other is. @sq is paused until a fence on @other is
- * answered, and a paused queue has no progress timer that would orphan its packets.
- */
-void ipoib_sendq_share_stall(struct ipoib_sendq *sq, const struct ipoib_sendq *other)
-{
-	spin_lock_bh(&sq->lock);
-	if (!sq->stalls && READ_ONCE(other->stalls)) {
-		sq->stalls = 1;
-		ipoib_sendq_orphan(sq);
-	}
-	spin_unlock_bh(&sq->lock);
-}
-
-static void ipoib_sendq_stalled(struct ipoib_sendq *sq)
-	__must_hold(&sq->lock)
-{
-	struct ipoib_qp *qp = ipoib_sendq_qp(sq);
-
-	/* The completion may be in the CQ already, and only its interrupt lost. */
-	ipoib_channel_poll_now(qp->ch);
-
-	if (++sq->stalls == 1) {
-		ipoib_count(ipoib_sendq_priv(sq), IPOIB_TX_STALLS);
-		ipoib_sendq_orphan(sq);
-	} else if (sq->stalls >= IPOIB_HUNG_TICKS) {
-		ipoib_sendq_fail(sq, IPOIB_QP_HUNG);
-	} else if (sq->stalls % IPOIB_STALLED_TICKS == 0) {
-		qp->ops->event(qp, IPOIB_QP_STALLED);
-	}
-}
-
-/*
- * The progress timer. A doorbell starts it, and it stops itself at a tick that
- * finds no completion outstanding, so a busy queue does not touch it for each
- * packet.
- *
- * A tick that finds the tail where the previous one left it is a stall. The first
- * stall orphans the queued packets. Every IPOIB_STALLED_TICKS the owner is told, so
- * that it can check the path, and at IPOIB_HUNG_TICKS the queue gives up. Any
- * completion resets the count.
- */
-static void ipoib_sendq_check_progress(struct timer_list *timer)
-{
-	struct ipoib_sendq *sq = timer_container_of(sq, timer, progress);
-
-	spin_lock(&sq->lock);
-	sq->watched = sq->state == IPOIB_SENDQ_RUNNING && ipoib_sendq_busy(sq);
-	if (sq->watched) {
-		if (sq->watched_tail == sq->tail)
-			ipoib_sendq_stalled(sq);
-		sq->watched_tail = sq->tail;
-		mod_timer(timer, jiffies + IPOIB_PROGRESS_TICK);
-	}
-	spin_unlock(&sq->lock);
-}
-
-/*
- * Sets the queue's limits, window and Q_Key. A closed queue starts to accept
+ * Sets the queue's caps, window and Q_Key. A closed queue starts to accept
  * packets, but posts none until ipoib_sendq_run(). An open queue keeps its state.
  */
-void ipoib_sendq_open(struct ipoib_sendq *sq, const struct ipoib_limits *limits, u32 window,
+void ipoib_sendq_open(struct ipoib_sendq *sq, const struct ipoib_tx_caps *caps, u32 window,
 		      u32 qkey)
 {
 	spin_lock_bh(&sq->lock);
-	sq->limits = *limits;
+	sq->caps = *caps;
 	sq->window = min(window, sq->size);
+	sq->signal_interval = min(sq->window / IPOIB_SIGNALS_PER_WINDOW, IPOIB_MAX_SIGNAL_INTERVAL);
 	sq->qkey = qkey;
 	if (sq->state == IPOIB_SENDQ_CLOSED)
 		sq->state = IPOIB_SENDQ_PAUSED;
@@ -437,7 +561,8 @@ void ipoib_sendq_run(struct ipoib_sendq *sq)
 	spin_lock_bh(&sq->lock);
 	if (sq->state == IPOIB_SENDQ_PAUSED) {
 		sq->state = IPOIB_SENDQ_RUNNING;
-		ipoib_sendq_post_backlog(sq);
+		if (sq->backlogged)
+			ipoib_sendq_post_backlog(sq, false);
 	}
 	spin_unlock_bh(&sq->lock);
 }
@@ -448,21 +573,15 @@ void ipoib_sendq_run(struct ipoib_sendq *sq)
  */
 void ipoib_sendq_close(struct ipoib_sendq *sq, struct sk_buff_head *unsent)
 {
-	struct ipoib_dest dest;
-	struct sk_buff *skb;
-
 	spin_lock_bh(&sq->lock);
 	ipoib_sendq_doorbell(sq);
 	sq->state = IPOIB_SENDQ_CLOSED;
-	while ((skb = ipoib_backlog_take(&sq->backlog, &dest))) {
-		ipoib_ah_put(dest.ah);
-		if (!skb->len)
-			consume_skb(skb);
-		else if (unsent)
-			__skb_queue_tail(unsent, skb);
-		else
-			ipoib_drop(ipoib_sendq_priv(sq), skb, IPOIB_TX_LINK_DOWN);
-	}
+	/* The backlog can be empty, because others dropped from it, and still own flows. */
+	if (sq->ring)
+		ipoib_backlog_flush(&sq->backlog, unsent);
+	ipoib_ring_memory_cancel(ipoib_sendq_memory(sq), &sq->starved);
+	WRITE_ONCE(sq->backlogged, false);
+	sq->fence_wanted = false;
 	spin_unlock_bh(&sq->lock);
 }
 
@@ -479,13 +598,14 @@ int ipoib_sendq_post_marker(struct ipoib_sendq *sq, bool always)
 		.wr.opcode = IB_WR_SEND,
 		.wr.send_flags = IB_SEND_SIGNALED,
 	};
-	struct ipoib_ah *ah;
+	struct ipoib_ah *ah = NULL;
 	int err = 0;
 
 	spin_lock_bh(&sq->lock);
 	if (always || sq->head != sq->tail) {
 		/* A UD send needs an address handle even to be flushed, so borrow the last. */
-		ah = ipoib_sendq_slot(sq, sq->head - 1)->ah;
+		if (sq->head != sq->tail)
+			ah = ipoib_sendq_slot(sq, sq->head - 1)->ah;
 		if (ah) {
 			sq->marker_ah = ipoib_ah_get(ah);
 			marker.ah = ah->ibah;
@@ -501,36 +621,45 @@ int ipoib_sendq_post_marker(struct ipoib_sendq *sq, bool always)
 /* Frees the ring and its packets. Neither the HCA nor NAPI may still be using it. */
 void ipoib_sendq_free(struct ipoib_sendq *sq)
 {
-	if (!sq->slots)
+	u32 bytes = 0;
+
+	if (!sq->ring)
 		return;
 
-	timer_delete_sync(&sq->progress);
+	timer_delete_sync(&sq->progress.timer);
 	ipoib_ah_put(sq->marker_ah);
 	sq->marker_ah = NULL;
-	ipoib_slots_free(sq->hca, sq->slots, sq->size);
-	sq->slots = NULL;
+	while (sq->tail != sq->head)
+		bytes += ipoib_sendq_retire(sq, ipoib_sendq_slot(sq, sq->tail++), 0);
+	ipoib_sendq_uncharge(sq, bytes);
+	ipoib_slot_pool_shrink(&sq->pool, sq->hca, 0);
+	kvfree(sq->ring);
+	sq->ring = NULL;
+
+	if (ipoib_ring_memory_has_waiters(ipoib_sendq_memory(sq)))
+		ipoib_channel_poll_now(ipoib_sendq_qp(sq)->ch);
 }
 
 /* Removes the queue from the channel's table. NAPI may use it for one more grace period. */
 void ipoib_sendq_unlist(struct ipoib_sendq *sq)
 {
-	if (sq->slots)
+	if (sq->ring)
 		xa_erase_bh(&ipoib_sendq_qp(sq)->ch->sendqs, ipoib_wr_index(sq->tag));
 }
 
 /*
- * Allocates a ring of @size slots, a power of two, and adds the queue to the
- * channel's table. Unless @for_packets is set, the queue can send only fences.
+ * Allocates a ring of @size positions, a power of two, and adds the queue to the
+ * channel's table. With @for_packets it gets its first slots now, so that it can
+ * send even when atomic allocations fail.
  */
 int ipoib_sendq_alloc(struct ipoib_sendq *sq, u32 size, bool for_packets)
 {
 	struct ipoib_channel *ch = ipoib_sendq_qp(sq)->ch;
 	struct ipoib_port *port = ch->priv->port;
-	int err;
-	u32 i;
+	int err = 0;
 
-	sq->slots = ipoib_slots_alloc(port, size, for_packets);
-	if (!sq->slots)
+	sq->ring = kvmalloc_array(size, sizeof(*sq->ring), GFP_KERNEL);
+	if (!sq->ring)
 		return -ENOMEM;
 
 	spin_lock_bh(&sq->lock);
@@ -538,32 +667,32 @@ int ipoib_sendq_alloc(struct ipoib_sendq *sq, u32 size, bool for_packets)
 	sq->size = size;
 	sq->signalled = sq->head;
 	sq->tail = sq->head;
-	sq->must_signal = false;
-	sq->watched = false;
-	sq->stalls = 0;
+	sq->unsignalled_bytes = 0;
+	sq->progress.running = false;
+	sq->progress.stalls = 0;
+	dql_init(&sq->dql, HZ);
 	spin_unlock_bh(&sq->lock);
 	reinit_completion(&sq->drained);
 
-	err = ipoib_channel_add_queue(ch, &ch->sendqs, sq, &sq->tag);
-	if (err) {
+	if (for_packets)
+		err = ipoib_slot_pool_grow(&sq->pool, port, GFP_KERNEL);
+	if (!err)
+		err = ipoib_channel_add_queue(ch, &ch->sendqs, sq, &sq->tag);
+	if (err)
 		ipoib_sendq_free(sq);
-		return err;
-	}
-
-	for (i = 0; i < size; i++)
-		sq->slots[i].ud.wr.wr_id = sq->tag | FIELD_PREP(IPOIB_WR_SLOT, i);
-	return 0;
+	return err;
 }
 
 void ipoib_sendq_init(struct ipoib_sendq *sq)
 {
 	spin_lock_init(&sq->lock);
 	sq->head = IPOIB_RING_START;
-	sq->posted = IPOIB_RING_START;
 	sq->signalled = IPOIB_RING_START;
 	sq->tail = IPOIB_RING_START;
-	ipoib_backlog_init(&sq->backlog);
-	timer_setup(&sq->progress, ipoib_sendq_check_progress, 0);
+	ipoib_sendq_clear_chain(sq);
+	ipoib_backlog_init(&sq->backlog, ipoib_sendq_qp(sq)->ch);
+	INIT_LIST_HEAD(&sq->starved);
+	ipoib_progress_init(sq);
 	init_completion(&sq->failed);
 	init_completion(&sq->drained);
 }

@@ -3,12 +3,13 @@
 #ifndef IPOIB_SENDQ_H
 #define IPOIB_SENDQ_H
 
+#include <linux/dynamic_queue_limits.h>
+
 #include "packet/fit.h"
 #include "queue/backlog.h"
+#include "queue/send_progress.h"
 #include "queue/send_slot.h"
-
-/* Packets for an unresponsive peer are orphaned after this long, to unblock their sockets. */
-#define IPOIB_ORPHAN_DELAY	(HZ / 10)
+#include "queue/wr_id.h"
 
 struct ipoib_qp;
 
@@ -22,30 +23,36 @@ enum ipoib_sendq_state {
  * struct ipoib_sendq - the send side of a QP
  * @lock: serializes senders, NAPI and the progress timer
  * @state: whether packets are accepted, and whether they are posted
- * @head: the next slot to fill
- * @posted: the first slot that has not been given to the HCA
- * @signalled: the slot after the last one that asked for a completion
- * @tail: the oldest slot that the HCA may still own
- * @window: how many slots may be in use at once; at most @size
- * @size: the number of slots, a power of two
- * @must_signal: a slot at or after @signalled holds an skb
- * @watched: the progress timer is running
- * @stalls: how many of its ticks in a row have seen no completion
- * @slots: the ring
+ * @head: the next position to fill
+ * @posted: the first position that has not been given to the HCA
+ * @signalled: the position after the last one that asked for a completion
+ * @tail: the oldest position that the HCA may still own
+ * @window: how many positions may be in use at once; at most @size
+ * @size: the number of positions, a power of two
+ * @signal_interval: the most sends in a row of which only the last is signalled
+ * @ring_bytes: the truesize of the skbs that the ring holds
+ * @unsignalled_bytes: the part of that at or after @signalled
+ * @backlogged: the backlog may hold packets, or a fence may be waiting
+ * @fence_wanted: a fence is to be sent when the packets before it have left the backlog
+ * @ring: the slot at each position from @tail to @head
+ * @pool: the slots
+ * @chain: the first staged work request, or NULL
+ * @chain_end: where to link the next one
  * @hca: the device that the slots are mapped for
- * @limits: what a packet must meet to be posted as it is
+ * @caps: what a packet must meet to be posted as it is
  * @qkey: the Q_Key for datagrams
  * @tag: identifies the queue in its work request IDs
  * @bytes: the total length of all packets that were put in slots
- * @backlog: packets that wait for a slot
- * @watched_tail: @tail at the timer's previous tick
- * @progress: the timer that notices when sends stop completing
+ * @dql: limits @ring_bytes to what keeps the link busy
+ * @backlog: packets that wait for room in the ring
+ * @starved: in the channel's list of queues that wait for ring memory
+ * @progress: notices when sends stop completing
  * @marker_ah: keeps the address handle of the drain marker alive
  * @failed: completed when a send fails; the QP's status then says why
  * @drained: completed when NAPI has seen the drain marker
  *
  * @head, @posted, @signalled and @tail are free-running counters, which are masked to
- * index @slots. Modulo 2^32, tail <= posted <= head <= tail + window.
+ * index @ring. Modulo 2^32, tail <= posted <= head <= tail + window.
  */
 struct ipoib_sendq {
 	spinlock_t lock;	/* protects all fields */
@@ -56,20 +63,26 @@ struct ipoib_sendq {
 	u32 tail;
 	u32 window;
 	u32 size;
-	bool must_signal;
-	bool watched;
-	u16 stalls;
-	struct ipoib_send_slot *slots;
+	u32 signal_interval;
+	u32 ring_bytes;
+	u32 unsignalled_bytes;
+	bool backlogged;
+	bool fence_wanted;
+	struct ipoib_send_slot **ring;
+	struct ipoib_slot_pool pool;
+	struct ib_send_wr *chain;
+	struct ib_send_wr **chain_end;
 	struct ib_device *hca;
-	struct ipoib_limits limits;
+	struct ipoib_tx_caps caps;
 	u32 qkey;
 	u64 tag;
 	u64 bytes;
 
+	struct dql dql;
 	struct ipoib_backlog backlog;
+	struct list_head starved;
+	struct ipoib_progress progress;
 
-	u32 watched_tail;
-	struct timer_list progress;
 	struct ipoib_ah *marker_ah;
 	struct completion failed;
 	struct completion drained;
@@ -80,13 +93,11 @@ int ipoib_sendq_alloc(struct ipoib_sendq *sq, u32 size, bool for_packets);
 void ipoib_sendq_unlist(struct ipoib_sendq *sq);
 void ipoib_sendq_free(struct ipoib_sendq *sq);
 
-void ipoib_sendq_open(struct ipoib_sendq *sq, const struct ipoib_limits *limits, u32 window,
+void ipoib_sendq_open(struct ipoib_sendq *sq, const struct ipoib_tx_caps *caps, u32 window,
 		      u32 qkey);
 void ipoib_sendq_run(struct ipoib_sendq *sq);
 void ipoib_sendq_close(struct ipoib_sendq *sq, struct sk_buff_head *unsent);
 int ipoib_sendq_post_marker(struct ipoib_sendq *sq, bool always);
-bool ipoib_sendq_busy(struct ipoib_sendq *sq);
-void ipoib_sendq_share_stall(struct ipoib_sendq *sq, const struct ipoib_sendq *other);
 
 struct ipoib_sendq *ipoib_sendq_xmit(struct ipoib_sendq *sq, struct sk_buff *skb,
 				     struct ipoib_dest dest, bool more);
@@ -94,10 +105,23 @@ void ipoib_sendq_flush(struct ipoib_sendq *sq);
 void ipoib_sendq_fence(struct ipoib_sendq *sq);
 void ipoib_sendq_answer_fence(struct ipoib_sendq *sq);
 void ipoib_sendq_complete(struct ipoib_sendq *sq, const struct ib_wc *wc);
+void ipoib_sendq_resume_starved(struct ipoib_channel *ch);
 
+static inline struct ipoib_send_slot *ipoib_sendq_slot(struct ipoib_sendq *sq, u32 position)
+{
+	return sq->ring[position & (sq->size - 1)];
+}
+
+/* Returns whether a signalled send has yet to complete. The lock need not be held. */
+static inline bool ipoib_sendq_busy(const struct ipoib_sendq *sq)
+{
+	return ipoib_ring_after(READ_ONCE(sq->signalled), READ_ONCE(sq->tail));
+}
+
+/* If so, IPOIB_QP_CAUGHT_UP is still to come. The lock need not be held. */
 static inline bool ipoib_sendq_congested(const struct ipoib_sendq *sq)
 {
-	return !ipoib_backlog_empty(&sq->backlog);
+	return READ_ONCE(sq->backlogged);
 }
 
 #endif

@@ -309,6 +309,7 @@ static void ipoib_conn_qp_event(struct ipoib_qp *qp, enum ipoib_qp_event event)
 			ipoib_conn_post_event(conn, CONN_FENCE_ANSWERED);
 		break;
 	case IPOIB_QP_CAUGHT_UP:
+	case IPOIB_QP_RING_FULL:
 		break;
 	}
 }

@@ -23,6 +23,7 @@
 
 /* 537 ms: with 7 retries this outlasts the second that a switch may hold a packet. */
 #define IPOIB_ACK_TIMEOUT	17
+#define IPOIB_ACK_TIMEOUT_UNIT_NS	4096ULL
 /* OpenSM's default packet lifetime. A larger one suggests a long link, so we obey it. */
 #define IPOIB_USUAL_LIFE_TIME	18
 
@@ -145,6 +146,15 @@ int ipoib_rc_create(struct ipoib_qp *qp, bool accepted)
 	return ipoib_sendq_alloc(&qp->sq, qp->cap.max_send_wr, !accepted);
 }
 
+/* The send queue must not give up on a silent peer while the HCA is still retrying. */
+static void ipoib_rc_allow_retries(struct ipoib_qp *qp, const struct ib_qp_attr *attr)
+{
+	u64 timeout_ms = div_u64(IPOIB_ACK_TIMEOUT_UNIT_NS << attr->timeout, NSEC_PER_MSEC);
+
+	/* Twice the nominal time, since an HCA's timer is coarse and only ever late. */
+	ipoib_progress_allow(&qp->sq, 2 * attr->retry_cnt * timeout_ms);
+}
+
 static int ipoib_rc_modify(struct ipoib_qp *qp, struct ib_cm_id *id, enum ib_qp_state state,
 			   u32 psn, const struct sa_path_rec *path)
 {
@@ -162,6 +172,8 @@ static int ipoib_rc_modify(struct ipoib_qp *qp, struct ib_cm_id *id, enum ib_qp_
 		attr.timeout = IPOIB_ACK_TIMEOUT;
 	/* On the accepting side, the CM does not know our PSN until we send the REP. */
 	attr.rq_psn = psn;
+	if (mask & IB_QP_TIMEOUT)
+		ipoib_rc_allow_retries(qp, &attr);
 	return ib_modify_qp(qp->ibqp, &attr, mask);
 }
 
@@ -174,7 +186,7 @@ int ipoib_rc_start(struct ipoib_qp *qp, struct ib_cm_id *id, u32 psn,
 		   const struct sa_path_rec *path, const struct ipoib_offer *remote)
 {
 	u32 window = remote->extended ? IPOIB_MAX_RING : IPOIB_PLAIN_WINDOW;
-	struct ipoib_limits limits = {
+	struct ipoib_tx_caps caps = {
 		.mtu = remote->mtu,
 		.max_frags = qp->cap.max_send_sge - 1,
 		.partial_ipv4 = remote->features & IPOIB_FEATURE_CSUM,
@@ -195,7 +207,7 @@ int ipoib_rc_start(struct ipoib_qp *qp, struct ib_cm_id *id, u32 psn,
 		return err;
 
 	qp->ready = true;
-	ipoib_sendq_open(&qp->sq, &limits, window, 0);
+	ipoib_sendq_open(&qp->sq, &caps, window, 0);
 	return ipoib_recvq_fill(qp->rq);
 }
 

@@ -73,13 +73,14 @@ static const struct ipoib_qp_ops ipoib_ud_ops = {
 	.rx_filter	= ipoib_ud_rx_filter,
 };
 
-/* Consumes @skb. Returns the queue that took it, or NULL. */
+/* Consumes @skb. Returns as ipoib_sendq_xmit() does. */
 struct ipoib_sendq *ipoib_ud_xmit(struct ipoib_dev *priv, struct sk_buff *skb,
 				  struct ipoib_ah *ah, u32 qpn, bool more)
 {
-	struct ipoib_sendq *sq = &priv->ud->qp.sq;
+	struct ipoib_sendq *sq;
 
-	if (likely(ipoib_sendq_xmit(sq, skb, (struct ipoib_dest){ ah, qpn }, more)))
+	sq = ipoib_sendq_xmit(&priv->ud->qp.sq, skb, (struct ipoib_dest){ ah, qpn }, more);
+	if (likely(sq))
 		return sq;
 	ipoib_drop(priv, skb, IPOIB_TX_LINK_DOWN);
 	return NULL;
@@ -89,9 +90,10 @@ struct ipoib_sendq *ipoib_ud_xmit(struct ipoib_dev *priv, struct sk_buff *skb,
 int ipoib_ud_configure(struct ipoib_dev *priv, u32 qkey, u32 mtu)
 {
 	struct ipoib_ud *ud = priv->ud;
-	struct ipoib_limits limits = {
+	struct ipoib_tx_caps caps = {
 		.mtu = mtu,
-		.max_frags = ud->qp.cap.max_send_sge - 1,
+		/* The QP may have more SGEs than a slot, as room for LSO headers. */
+		.max_frags = min_t(u32, ud->qp.cap.max_send_sge, IPOIB_MAX_SEND_SGE) - 1,
 		.partial_ipv4 = ud->offloads & NETIF_F_IP_CSUM,
 		.max_lso_frags = ud->max_lso_frags,
 	};
@@ -106,7 +108,7 @@ int ipoib_ud_configure(struct ipoib_dev *priv, u32 qkey, u32 mtu)
 			return err;
 		ud->qkey = qkey;
 	}
-	ipoib_sendq_open(&ud->qp.sq, &limits, IPOIB_MAX_RING, qkey);
+	ipoib_sendq_open(&ud->qp.sq, &caps, IPOIB_MAX_RING, qkey);
 	ipoib_sendq_run(&ud->qp.sq);
 	netif_tx_wake_all_queues(priv->netdev);
 	return 0;

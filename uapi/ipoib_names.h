@@ -39,6 +39,11 @@
 #define IPOIB_RECEIVE_NAMES \
 	"rings", "srq"
 
+#define IPOIB_LIMIT_NAMES \
+	"send-memory", "receive-memory", "accepted-connections", "opened-connections", \
+	"port-connections", "waiting-requests", "large-rings", "completion-queues", "peers", \
+	"groups", "paths"
+
 #define IPOIB_MODE_NAMES \
 	"datagram", "connected"
 
