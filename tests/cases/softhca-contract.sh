@@ -6,26 +6,7 @@
 # srq: 1
 # cpus: 1
 . tests/lib/common.sh
-
-RUN=/sys/module/softhca_check/parameters/run
-
-# check HCA CASE...
-check() {
-	local name
-
-	for name in "${@:2}"; do
-		put $RUN "$1 $PROFILE $name" || fail "case $name: $(dmesg | grep softhca_check:)"
-	done
-}
-
-# counts COUNTER N CASE: on HCA a, the case adds exactly N.
-counts() {
-	local before
-
-	before=$(counter a "$1")
-	check a "$3"
-	expect_counter a "$1" -eq $((before + $2))
-}
+. tests/softhca/check/lib.sh
 
 # breach CASE MESSAGE
 breach() {
@@ -38,12 +19,7 @@ start_fabric
 add_hca a
 add_hca odd dma=bounce last_wqe=never spurious=1 verb_delay_us=100
 add_hca lax lenient=1 dma=iommu
-start_sm
-for hca in a odd lax; do
-	eventually file_is /sys/class/infiniband/$hca/ports/1/state '4: ACTIVE'
-done
-stop_sm
-modprobe softhca_check
+start_checks a odd lax
 
 step "what the contract allows"
 check a rc_message ud_message limits qpn_reuse slots_follow_polling flush_unsignalled \

@@ -61,6 +61,11 @@ before=$(counter b ud_rx_bytes)
 fault b inject ud data=88b50000 length=1000
 expect_counter b ud_rx_bytes -ge $((before + 1000))
 
+step "a link with a rate loses nothing"
+fault a rate_mbps 200
+exchange ud a b
+fault a rate_mbps 0
+
 step "a REQ for another service is rejected, and a lost REQ is repeated"
 fault a rules corrupt match=cm_req when=-132:10 offset=-132 data=02 count=1
 fault a rules drop match=cm_req count=1
@@ -72,6 +77,22 @@ expect_counter a cm_req -ge 3
 before=$(counter b rc_rx_bytes)
 fault b inject rc data=88b50000 length=5000
 expect_counter b rc_rx_bytes -ge $((before + 5000))
+
+step "RC loses nothing on a link with a rate either"
+fault a rate_mbps 200
+exchange rc a b
+fault a rate_mbps 0
+
+step "rules find the P_Key in a REQ, and the method of an SA request"
+fault a rules clear
+fault a rules corrupt match=cm_req when=-92:ffff offset=-92 data=8123 count=1
+fault a rules drop match=sa_mcast when=3:01
+fault a rules delay match=sa_mcast when=3:02 ms=1 count=1
+on a ip link set ib0 down
+on a ip link set ib0 up
+connect a b
+expect_counter b cm_rej -eq 2
+expect_match "the rules of a" "$(<$SOFTHCA/a/rules)" 'hits=1.drop.*hits=0.delay.*hits=1$'
 
 step "a silent reboot keeps the address"
 address=$(attribute b address)

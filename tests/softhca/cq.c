@@ -55,6 +55,7 @@ static void fire(struct shca_cq *cq)
 			return;
 		}
 		shca_inc(hca, SHCA_INTERRUPTS);
+		hca->vector_interrupts[cq->vector]++;
 	}
 	shca_irq_raise(&cq->irq, shca_is_rdmavt(hca) || hca->fatal);
 }
@@ -175,6 +176,38 @@ u32 shca_cq_disown(struct shca_cq *cq, struct shca_qp *qp)
 	return unpolled;
 }
 
+/*
+ * After a fatal error mlx5 no longer reads its CQs. It reports as flushed all
+ * that a QP's own queues have not had polled, and so loses what an SRQ has
+ * completed. It calls the handler once, whether or not the CQ is armed.
+ */
+void shca_cq_abort(struct shca_cq *cq)
+{
+	struct shca_cqe cqe;
+	u32 from, to;
+
+	if (cq->aborted)
+		return;
+	cq->aborted = true;
+
+	spin_lock(&cq->lock);
+	for (from = cq->tail, to = from; from != cq->head; from++) {
+		const struct shca_cqe *old = &cq->ring[from & cq->mask];
+
+		if (old->from_srq)
+			continue;
+		cqe = *old;
+		shca_wc_poison(&cqe.wc, IB_WC_WR_FLUSH_ERR);
+		cqe.wc.wr_id = old->wc.wr_id;
+		cqe.wc.qp = old->wc.qp;
+		cq->ring[to++ & cq->mask] = cqe;
+	}
+	cq->head = to;
+	if (cq->head != cq->tail)
+		fire(cq);
+	spin_unlock(&cq->lock);
+}
+
 int shca_poll_cq(struct ib_cq *ibcq, int max, struct ib_wc *wc)
 {
 	struct shca_cq *cq = to_shca_cq(ibcq);
@@ -215,7 +248,7 @@ int shca_req_notify_cq(struct ib_cq *ibcq, enum ib_cq_notify_flags notify)
 	cq->lost_irq = false;
 	if (unlikely(cq->hca->opt.spurious))
 		count_arm(cq);
-	missed = cq->head != cq->tail;
+	missed = cq->head != cq->tail && !shca_died_as_mlx5(cq->hca);
 	if ((cq->spurious || (missed && !rdmavt)) && !cq->dying)
 		shca_job_ring(&cq->recheck);
 	spin_unlock_irqrestore(&cq->lock, flags);
@@ -265,12 +298,14 @@ int shca_create_cq(struct ib_cq *ibcq, const struct ib_cq_init_attr *attr,
 
 	ibcq->cqe = attr->cqe;
 	cq->hca = hca;
+	cq->vector = vector;
 	spin_lock_init(&cq->lock);
 	shca_timer_init(&cq->moderation, moderation_ended);
 	shca_job_init(&cq->recheck, recheck);
 	shca_irq_init(&cq->irq, call_handler, cpumask_local_spread(vector, NUMA_NO_NODE));
 	shca_notifier_init(&cq->notifier, deliver_event);
 	shca_inc(hca, SHCA_CQS);
+	shca_add(hca, SHCA_QUEUE_BYTES, shca_cq_bytes(cq));
 	return 0;
 }
 
@@ -315,5 +350,6 @@ int shca_destroy_cq(struct ib_cq *ibcq, struct ib_udata *udata)
 	shca_user_ring_put(cq->user);
 	kvfree(cq->ring);
 	shca_dec(cq->hca, SHCA_CQS);
+	shca_add(cq->hca, SHCA_QUEUE_BYTES, -shca_cq_bytes(cq));
 	return 0;
 }

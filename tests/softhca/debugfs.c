@@ -5,7 +5,8 @@
 
 #include "softhca.h"
 
-#define MAX_COMMAND 1024
+#define MAX_COMMAND	1024
+#define MAX_RATE_MBPS	1000000
 
 /*
  * A text file. Its directory's private data is what the functions get: the
@@ -165,17 +166,49 @@ static int write_hung(struct shca *hca, char *line)
 
 static void show_fatal(struct shca *hca, struct seq_file *seq)
 {
-	seq_printf(seq, "%d\n", READ_ONCE(hca->fatal));
+	seq_printf(seq, "%u\n", READ_ONCE(hca->fatal));
 }
 
 static int write_fatal(struct shca *hca, char *line)
 {
-	u32 one;
+	u32 kind;
 	int err;
 
-	err = parse_number("fatal", line, 1, 1, &one);
+	err = parse_number("fatal", line, SHCA_FATAL, SHCA_FATAL_MLX5, &kind);
 	if (!err)
-		shca_fault_fatal(hca);
+		shca_fault_fatal(hca, kind);
+	return err;
+}
+
+static void show_rate(struct shca *hca, struct seq_file *seq)
+{
+	seq_printf(seq, "%u\n", READ_ONCE(hca->rate_mbps));
+}
+
+static int write_rate(struct shca *hca, char *line)
+{
+	u32 mbps;
+	int err;
+
+	err = parse_number("rate_mbps", line, 0, MAX_RATE_MBPS, &mbps);
+	if (!err)
+		shca_wire_set_rate(hca, mbps);
+	return err;
+}
+
+static void show_command_time(struct shca *hca, struct seq_file *seq)
+{
+	seq_printf(seq, "%u\n", READ_ONCE(hca->firmware.command_us));
+}
+
+static int write_command_time(struct shca *hca, char *line)
+{
+	int err;
+	u32 us;
+
+	err = parse_number("command_us", line, 0, USEC_PER_SEC, &us);
+	if (!err)
+		shca_firmware_set_time(&hca->firmware, us);
 	return err;
 }
 
@@ -184,6 +217,8 @@ static const struct text_file hca_files[] = {
 	{ "options", show_options },
 	{ "hung", show_hung, write_hung },
 	{ "fatal", show_fatal, write_fatal },
+	{ "rate_mbps", show_rate, write_rate },
+	{ "command_us", show_command_time, write_command_time },
 	{ "fail_verb", show_failed_verbs, shca_fault_fail_verb },
 	{ "rules", shca_rules_show, shca_rules_write },
 	{ "inject", NULL, shca_fault_inject },
@@ -231,6 +266,7 @@ void shca_debugfs_add(struct shca *hca)
 	hca->dir = debugfs_create_dir(hca->name, root);
 	add_text_files(hca->dir, hca, hca_files);
 	debugfs_create_bool("stall_rx", 0600, hca->dir, &hca->stall_rx);
+	debugfs_create_u32("max_datagram", 0600, hca->dir, &hca->max_datagram);
 	debugfs_create_u32("swallow_irq", 0600, hca->dir, &hca->swallow_irq);
 	debugfs_create_u32("swallow_send_irq", 0600, hca->dir, &hca->swallow_send_irq);
 

@@ -51,6 +51,8 @@ static int shca_query_device(struct ib_device *ibdev, struct ib_device_attr *att
 		attr->kernel_cap_flags |= IBK_UD_TSO;
 	if (opt->block_loopback)
 		attr->kernel_cap_flags |= IBK_BLOCK_MULTICAST_LOOPBACK;
+	if (opt->steering)
+		attr->device_cap_flags |= IB_DEVICE_MANAGED_FLOW_STEERING;
 	if (opt->is_vf)
 		attr->kernel_cap_flags |= IBK_VIRTUAL_FUNCTION;
 	return 0;
@@ -149,6 +151,7 @@ static int claim_ports(struct shca *hca, const u8 *switch_ports)
 		port = &hca->ports[i];
 		port->hca = hca;
 		port->num = i + 1;
+		shca_wire_init(&port->wire);
 		err = shca_switch_claim(port, switch_ports[i]);
 		shca_link_init(&port->link, shca_guid(hca->ports[0].switch_port, port->num),
 			       ib_mtu_int_to_enum(hca->opt.mtu), hca->opt.pkeys);
@@ -205,6 +208,7 @@ struct shca *shca_create(const char *name, const struct shca_options *opt, const
 	INIT_LIST_HEAD(&hca->srqs);
 	INIT_LIST_HEAD(&hca->rules);
 	INIT_LIST_HEAD(&hca->delayed);
+	shca_firmware_init(&hca->firmware, opt->verb_delay_us);
 
 	hca->stats = alloc_percpu(struct shca_stats);
 	if (!hca->stats)
@@ -232,12 +236,15 @@ dealloc:
 	return ERR_PTR(err);
 }
 
-/* A leaked QP must not bring the engine back to an HCA that has been freed. */
-static void stop_leaked_qps(struct shca *hca)
+/* Nothing, not even a leaked QP, may bring the engine back to an HCA that has been freed. */
+static void leave_engine(struct shca *hca)
 {
 	unsigned long qpn, flags = shca_lock();
 	struct shca_qp *qp;
+	int i;
 
+	for (i = 0; i < hca->opt.ports; i++)
+		shca_wire_stop(&hca->ports[i].wire);
 	xa_for_each(&hca->qps, qpn, qp) {
 		shca_timer_stop(&qp->timer);
 		shca_job_cancel(&qp->job);
@@ -256,7 +263,7 @@ void shca_destroy(struct shca *hca)
 
 	release_ports(hca);
 	shca_rules_release(hca);
-	stop_leaked_qps(hca);
+	leave_engine(hca);
 	shca_stats_check_leaks(hca);
 	shca_sriov_disable(hca);
 	shca_dma_exit(hca);

@@ -36,6 +36,7 @@ enum shca_opcode {
 #define SHCA_PKT_SOLICITED	BIT(2)
 #define SHCA_PKT_READ		BIT(3)
 #define SHCA_PKT_WRITE		BIT(4)
+#define SHCA_PKT_FIRST		BIT(5)	/* only the first packet of a longer message */
 
 /* A whole message with one PSN. Whoever is handed one copies what it keeps. */
 struct shca_packet {

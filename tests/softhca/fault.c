@@ -1,7 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Faults of the device itself: failing verbs, forged arrivals and a fatal error. */
-#include <linux/delay.h>
-
 #include "queues.h"
 
 #define FORGED_QPN 0xfffff0
@@ -67,23 +65,6 @@ bool shca_verb_strikes(struct shca *hca, enum shca_verb verb)
 	if (strikes)
 		shca_inc(hca, SHCA_VERB_FAULTS);
 	return strikes;
-}
-
-/* Does what a firmware command does to its caller: allocates, and sleeps. */
-void shca_verb_sleep(struct shca *hca)
-{
-	might_sleep();
-	kfree(kmalloc(L1_CACHE_BYTES, GFP_KERNEL | __GFP_NOWARN));
-	if (hca->opt.verb_delay_us)
-		fsleep(hca->opt.verb_delay_us);
-}
-
-int shca_verb_enter(struct shca *hca, enum shca_verb verb)
-{
-	shca_verb_sleep(hca);
-	if (READ_ONCE(hca->fatal))
-		return -EIO;
-	return shca_verb_fails(hca, verb) ? -ENOMEM : 0;
 }
 
 int shca_fault_fail_verb(struct shca *hca, char *line)
@@ -167,24 +148,47 @@ int shca_fault_inject(struct shca *hca, char *line)
 	return err;
 }
 
-void shca_fault_fatal(struct shca *hca)
+static void for_all_qps(struct shca *hca, void (*act)(struct shca_qp *qp))
 {
-	unsigned long qpn, flags = shca_lock();
 	struct shca_port *port;
 	struct shca_qp *qp;
+	unsigned long qpn;
+
+	xa_for_each(&hca->qps, qpn, qp)
+		act(qp);
+	for (port = hca->ports; port < hca->ports + hca->opt.ports; port++)
+		for (qpn = 0; qpn < ARRAY_SIZE(port->mad_qps); qpn++)
+			if (port->mad_qps[qpn])
+				act(port->mad_qps[qpn]);
+}
+
+static void flush_now(struct shca_qp *qp)
+{
+	shca_qp_run(&qp->job);
+}
+
+static void abort_cqs(struct shca_qp *qp)
+{
+	shca_cq_abort(to_shca_cq(qp->ibqp.send_cq));
+	shca_cq_abort(to_shca_cq(qp->ibqp.recv_cq));
+}
+
+void shca_fault_fatal(struct shca *hca, u32 kind)
+{
+	unsigned long flags = shca_lock();
+	int i;
 
 	if (hca->fatal)
 		goto unlock;
-	WRITE_ONCE(hca->fatal, true);
+	WRITE_ONCE(hca->fatal, kind);
 
-	xa_for_each(&hca->qps, qpn, qp)
-		shca_qp_fail(qp);
-	for (port = hca->ports; port < hca->ports + hca->opt.ports; port++) {
-		for (qpn = 0; qpn < ARRAY_SIZE(port->mad_qps); qpn++)
-			if (port->mad_qps[qpn])
-				shca_qp_fail(port->mad_qps[qpn]);
-		shca_switch_retrain(port->switch_port);
+	for_all_qps(hca, shca_qp_fail);
+	if (kind == SHCA_FATAL_MLX5) {
+		for_all_qps(hca, flush_now);
+		for_all_qps(hca, abort_cqs);
 	}
+	for (i = 0; i < hca->opt.ports; i++)
+		shca_switch_retrain(hca->ports[i].switch_port);
 	shca_port_dispatch(&hca->ports[0], IB_EVENT_DEVICE_FATAL);
 unlock:
 	shca_unlock(flags);

@@ -2,6 +2,7 @@
 #ifndef SOFTHCA_FAULT_H
 #define SOFTHCA_FAULT_H
 
+#include <linux/semaphore.h>
 #include <linux/seq_file.h>
 #include <linux/spinlock.h>
 
@@ -38,16 +39,29 @@ struct shca_verb_fault {
 	u32 failed;
 };
 
+struct shca_firmware {
+	struct semaphore turn;
+	spinlock_t lock;	/* among writers of the rest */
+	u32 command_us;
+	u32 waiting;		/* commands, with the one being run */
+	u32 waiting_max;
+};
+
+enum { SHCA_ALIVE, SHCA_FATAL, SHCA_FATAL_MLX5 };
 enum { SHCA_AWAKE, SHCA_HUNG, SHCA_HUNG_WITH_SMA };
 enum shca_direction { SHCA_TX, SHCA_RX, SHCA_BOTH };
 
 /* fault.c */
 bool shca_verb_strikes(struct shca *hca, enum shca_verb verb);
-void shca_verb_sleep(struct shca *hca);
-int shca_verb_enter(struct shca *hca, enum shca_verb verb);
 int shca_fault_fail_verb(struct shca *hca, char *line);
 int shca_fault_inject(struct shca *hca, char *line);
-void shca_fault_fatal(struct shca *hca);
+void shca_fault_fatal(struct shca *hca, u32 kind);
+
+/* firmware.c */
+void shca_firmware_init(struct shca_firmware *fw, u32 command_us);
+void shca_firmware_set_time(struct shca_firmware *fw, u32 command_us);
+void shca_verb_sleep(struct shca *hca);
+int shca_verb_enter(struct shca *hca, enum shca_verb verb);
 
 /* rules.c; a NULL @hca stands for the whole machine */
 typedef void shca_pass_fn(struct shca_port *port, const struct shca_packet *pkt);

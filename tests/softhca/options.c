@@ -5,6 +5,7 @@
 static const char *const profile_names[] = { "mellanox", "rdmavt", NULL };
 static const char *const dma_names[] = { "virtual", "direct", "iommu", "bounce", NULL };
 static const char *const last_wqe_names[] = { "late", "inline", "never", NULL };
+static const char *const wqe_names[] = { "mlx5", "mlx4", NULL };
 
 static const struct shca_options profiles[] = {
 	[SHCA_MELLANOX] = {
@@ -64,15 +65,17 @@ static const struct shca_key option_keys[] = {
 	SHCA_KEY(shca_options, max_srq_sge, .min = 1, .max = 128),
 	SHCA_KEY(shca_options, max_inline, .max = 1024),
 	SHCA_KEY(shca_options, max_send_wqe, .max = 4096),
+	SHCA_KEY(shca_options, ud_wqe, .words = wqe_names),
 	SHCA_KEY(shca_options, max_wr, .min = 1, .max = 65536),
 	SHCA_KEY(shca_options, max_cqe, .min = 1, .max = 4194304),
 	SHCA_KEY(shca_options, max_qp, .max = 1048576),
 	SHCA_KEY(shca_options, max_groups, .max = 16383),
-	SHCA_KEY(shca_options, vectors, .min = 1, .max = 256),
+	SHCA_KEY(shca_options, vectors, .min = 1, .max = SHCA_MAX_VECTORS),
 	SHCA_KEY(shca_options, moderation, .max = 1),
 	SHCA_KEY(shca_options, csum, .max = 1),
 	SHCA_KEY(shca_options, tso, .max = 1),
 	SHCA_KEY(shca_options, block_loopback, .max = 1),
+	SHCA_KEY(shca_options, steering, .max = SHCA_STEERING_EXHAUSTED),
 	SHCA_KEY(shca_options, last_wqe, .words = last_wqe_names),
 	SHCA_KEY(shca_options, stale_count, .max = 1),
 	SHCA_KEY(shca_options, spurious, .max = U32_MAX),

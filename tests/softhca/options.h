@@ -8,6 +8,8 @@
 enum { SHCA_MELLANOX, SHCA_RDMAVT };
 enum { SHCA_DMA_VIRTUAL, SHCA_DMA_DIRECT, SHCA_DMA_IOMMU, SHCA_DMA_BOUNCE };
 enum { SHCA_LAST_WQE_LATE, SHCA_LAST_WQE_INLINE, SHCA_LAST_WQE_NEVER };
+enum { SHCA_WQE_MLX5, SHCA_WQE_MLX4 };
+enum { SHCA_STEERING_NONE, SHCA_STEERING, SHCA_STEERING_EXHAUSTED };
 
 struct shca_options {
 	u32 profile;
@@ -21,6 +23,7 @@ struct shca_options {
 	u32 max_srq_sge;
 	u32 max_inline;
 	u32 max_send_wqe;
+	u32 ud_wqe;
 	u32 max_wr;
 	u32 max_cqe;
 	u32 max_qp;
@@ -30,6 +33,7 @@ struct shca_options {
 	u32 csum;
 	u32 tso;
 	u32 block_loopback;
+	u32 steering;
 	u32 last_wqe;
 	u32 stale_count;
 	u32 spurious;

@@ -18,6 +18,9 @@ void shca_port_dispatch(struct shca_port *port, enum ib_event_type type)
 
 	lockdep_assert_held(&shca_fabric_lock);
 
+	/* Port events come from the firmware. */
+	if (shca_died_as_mlx5(port->hca) && type != IB_EVENT_DEVICE_FATAL)
+		return;
 	if (port->hca->registered)
 		ib_dispatch_event(&event);
 }
@@ -156,6 +159,8 @@ int shca_query_port(struct ib_device *ibdev, u32 num, struct ib_port_attr *attr)
 	unsigned long flags;
 
 	shca_verb_sleep(to_shca(ibdev));
+	if (shca_died_as_mlx5(to_shca(ibdev)))
+		return -ENOLINK;
 	if (shca_verb_fails(to_shca(ibdev), SHCA_VERB_QUERY_PORT))
 		return -EIO;
 
@@ -206,6 +211,8 @@ int shca_query_gid(struct ib_device *ibdev, u32 num, int index, union ib_gid *gi
 
 	if (index < 0 || index >= SHCA_GUIDS)
 		return -EINVAL;
+	if (shca_died_as_mlx5(to_shca(ibdev)))
+		return -ENOLINK;
 
 	flags = shca_lock();
 	gid->global.subnet_prefix = link->guids[index] ? link->info.gid_prefix : 0;
@@ -221,6 +228,8 @@ int shca_query_pkey(struct ib_device *ibdev, u32 num, u16 index, u16 *pkey)
 	might_sleep();
 	if (index >= link->nr_pkeys)
 		return -EINVAL;
+	if (shca_died_as_mlx5(to_shca(ibdev)))
+		return -ENOLINK;
 	*pkey = be16_to_cpu(READ_ONCE(link->pkeys[index]));
 	return 0;
 }

@@ -100,6 +100,18 @@ static int check_send_now(struct shca_qp *qp, const struct ib_send_wr *wr)
 	return 0;
 }
 
+static bool refuses_datagram(struct shca_qp *qp, const struct ib_ud_wr *wr)
+{
+	u64 len = shca_sge_bytes(wr->wr.sg_list, wr->wr.num_sge);
+
+	if (wr->wr.opcode == IB_WR_LSO)
+		len = wr->hlen + min_t(u64, len, wr->mss);
+	if (qp->for_mads || len <= (READ_ONCE(qp->hca->max_datagram) ?: U64_MAX))
+		return false;
+	shca_inc(qp->hca, SHCA_DATAGRAMS_REFUSED);
+	return true;
+}
+
 static int queue_send(struct shca_qp *qp, u32 head, const struct ib_send_wr *wr)
 {
 	struct shca_send_wqe *wqe = shca_wq_slot(&qp->sq, head);
@@ -120,6 +132,8 @@ static int queue_send(struct shca_qp *qp, u32 head, const struct ib_send_wr *wr)
 		err = copy_datagram(qp, wqe, ud_wr(wr));
 		if (err)
 			return err;
+		if (unlikely(READ_ONCE(hca->max_datagram)) && refuses_datagram(qp, ud_wr(wr)))
+			return -EINVAL;
 	}
 
 	wqe->wr_id = wr->wr_id;

@@ -4,10 +4,6 @@
 
 #define UNSUPPORTED_ATTRS (IB_QP_ALT_PATH | IB_QP_CAP | IB_QP_RATE_LIMIT)
 
-/* What a send descriptor may need beside its SGEs on mlx5. */
-#define UD_WQE_OVERHEAD		96
-#define RC_WQE_OVERHEAD		176
-
 /* rdmavt counts a receive queue afresh only when its last count is below this. */
 #define RECOUNT_THRESHOLD	16
 
@@ -36,6 +32,8 @@ static u32 allowed_create_flags(const struct shca *hca, enum ib_qp_type type)
 		allowed |= IB_QP_CREATE_IPOIB_UD_LSO;
 	if (type == IB_QPT_UD && hca->opt.block_loopback)
 		allowed |= IB_QP_CREATE_BLOCK_MULTICAST_LOOPBACK;
+	if (type == IB_QPT_UD && hca->opt.steering)
+		allowed |= IB_QP_CREATE_NETIF_QP;
 	return allowed;
 }
 
@@ -43,7 +41,6 @@ static int check_init_attr(struct shca_qp *qp, const struct ib_qp_init_attr *ini
 {
 	const struct shca_options *opt = &qp->hca->opt;
 	const struct ib_qp_cap *cap = &init->cap;
-	u32 wqe_size;
 
 	if (init->create_flags & ~allowed_create_flags(qp->hca, init->qp_type))
 		return -EOPNOTSUPP;
@@ -60,10 +57,12 @@ static int check_init_attr(struct shca_qp *qp, const struct ib_qp_init_attr *ini
 		return -EINVAL;
 	if (opt->max_inline && cap->max_inline_data > opt->max_inline)
 		return -EINVAL;
-
-	wqe_size = (init->qp_type == IB_QPT_RC ? RC_WQE_OVERHEAD : UD_WQE_OVERHEAD) +
-		   cap->max_send_sge * sizeof(struct ib_sge);
-	return opt->max_send_wqe && wqe_size > opt->max_send_wqe ? -EINVAL : 0;
+	if (!shca_send_wqe_fits(qp->hca, init))
+		return -EINVAL;
+	/* mlx4 takes such QPs from a range of their own, which can run out. */
+	if (init->create_flags & IB_QP_CREATE_NETIF_QP && opt->steering == SHCA_STEERING_EXHAUSTED)
+		return -ENOMEM;
+	return 0;
 }
 
 static u32 grant_depth(const struct shca *hca, u32 wanted)
@@ -71,6 +70,13 @@ static u32 grant_depth(const struct shca *hca, u32 wanted)
 	if (!wanted || shca_is_rdmavt(hca))
 		return wanted;
 	return max(wanted, min_t(u32, roundup_pow_of_two(wanted), hca->opt.max_wr));
+}
+
+static void free_rings(struct shca_qp *qp)
+{
+	kfree(qp->held);
+	shca_wq_free(&qp->rq);
+	shca_wq_free(&qp->sq);
 }
 
 static int alloc_rings(struct shca_qp *qp, struct ib_qp_init_attr *init, bool user)
@@ -93,13 +99,18 @@ static int alloc_rings(struct shca_qp *qp, struct ib_qp_init_attr *init, bool us
 	if (err)
 		return err;
 	err = shca_wq_init_recv(&qp->rq, cap.max_recv_wr, cap.max_recv_sge, user);
+	if (!err && init->srq) {
+		qp->held = kmalloc(to_shca_srq(init->srq)->rq.stride, GFP_KERNEL);
+		err = qp->held ? 0 : -ENOMEM;
+	}
 	if (err) {
-		shca_wq_free(&qp->sq);
+		free_rings(qp);
 		return err;
 	}
 	spin_lock_init(&qp->sq.lock);
 	spin_lock_init(&qp->rq.lock);
 	qp->max_inline = cap.max_inline_data;
+	qp->send_wqe_bytes = shca_send_wqe_bytes(qp->hca, init);
 	qp->attr.cap = cap;
 	return 0;
 }
@@ -107,6 +118,13 @@ static int alloc_rings(struct shca_qp *qp, struct ib_qp_init_attr *init, bool us
 static enum shca_stat qp_gauge(const struct shca_qp *qp)
 {
 	return qp->ibqp.qp_type == IB_QPT_RC ? SHCA_RC_QPS : SHCA_UD_QPS;
+}
+
+static void count_resources(struct shca_qp *qp, int change)
+{
+	shca_add(qp->hca, SHCA_QUEUE_BYTES, change * shca_qp_bytes(qp));
+	if (qp->create_flags & IB_QP_CREATE_NETIF_QP)
+		shca_add(qp->hca, SHCA_NETIF_QPS, change);
 }
 
 static int publish_mad_qp(struct shca_qp *qp, const struct ib_qp_init_attr *init)
@@ -159,6 +177,7 @@ int shca_create_qp(struct ib_qp *ibqp, struct ib_qp_init_attr *init, struct ib_u
 	qp->signal_all = init->sq_sig_type == IB_SIGNAL_ALL_WR;
 	qp->for_mads = init->qp_type == IB_QPT_SMI || init->qp_type == IB_QPT_GSI;
 	qp->excused = udata;
+	INIT_LIST_HEAD(&qp->turn);
 	shca_timer_init(&qp->timer, shca_rc_timeout);
 	shca_job_init(&qp->job, shca_qp_run);
 	shca_notifier_init(&qp->notifier, deliver_event);
@@ -173,10 +192,10 @@ int shca_create_qp(struct ib_qp *ibqp, struct ib_qp_init_attr *init, struct ib_u
 	if (!err)
 		err = qp->for_mads ? publish_mad_qp(qp, init) : publish_qp(qp);
 	if (err) {
-		shca_wq_free(&qp->rq);
-		shca_wq_free(&qp->sq);
+		free_rings(qp);
 		return err;
 	}
+	count_resources(qp, 1);
 	init->cap = qp->attr.cap;
 	return 0;
 }
@@ -214,10 +233,13 @@ static bool enter_error(struct shca_qp *qp)
 	/* Either the engine sees a new receive, or its poster sees the state. */
 	smp_store_mb(qp->attr.qp_state, IB_QPS_ERR);
 	shca_timer_stop(&qp->timer);
+	shca_wire_leave(qp);
 	shca_job_schedule(&qp->job);
 
 	if (!qp->ibqp.srq)
 		return false;
+	/* The event says that the last completion is in the CQ. */
+	shca_flush_held_recv(qp);
 	if (qp->hca->opt.last_wqe == SHCA_LAST_WQE_NEVER || qp->hca->fatal) {
 		qp->excused = true;
 		return false;
@@ -245,6 +267,8 @@ static void enter_reset(struct shca_qp *qp, const char *how)
 	WRITE_ONCE(qp->attr.qp_state, IB_QPS_RESET);
 	shca_timer_stop(&qp->timer);
 	shca_job_cancel(&qp->job);
+	shca_wire_leave(qp);
+	shca_drop_held_recv(qp);
 
 	unpolled = shca_cq_disown(to_shca_cq(qp->ibqp.send_cq), qp);
 	unpolled += shca_cq_disown(to_shca_cq(qp->ibqp.recv_cq), qp);
@@ -349,6 +373,12 @@ static int modify(struct shca_qp *qp, const struct ib_qp_attr *attr, int mask, b
 	return 0;
 }
 
+static bool stops(const struct ib_qp_attr *attr, int mask)
+{
+	return mask & IB_QP_STATE &&
+	       (attr->qp_state == IB_QPS_ERR || attr->qp_state == IB_QPS_RESET);
+}
+
 int shca_modify_qp(struct ib_qp *ibqp, struct ib_qp_attr *attr, int mask, struct ib_udata *udata)
 {
 	struct shca_qp *qp = to_shca_qp(ibqp);
@@ -357,7 +387,8 @@ int shca_modify_qp(struct ib_qp *ibqp, struct ib_qp_attr *attr, int mask, struct
 	int err;
 
 	err = shca_verb_enter(qp->hca, SHCA_VERB_MODIFY_QP);
-	if (err) {
+	/* mlx5 pretends that dead firmware has stopped the QP. */
+	if (err && !(shca_died_as_mlx5(qp->hca) && stops(attr, mask))) {
 		WRITE_ONCE(qp->excused, true);
 		return err;
 	}
@@ -427,7 +458,7 @@ int shca_destroy_qp(struct ib_qp *ibqp, struct ib_udata *udata)
 	shca_job_cancel(&qp->job);
 	shca_unlock(flags);
 
-	shca_wq_free(&qp->rq);
-	shca_wq_free(&qp->sq);
+	count_resources(qp, -1);
+	free_rings(qp);
 	return 0;
 }

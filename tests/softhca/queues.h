@@ -86,6 +86,7 @@ struct shca_cqe {
 	struct shca_wq *wq;	/* if set, polling gives it @slots back */
 	u32 slots;
 	bool stale;		/* its QP was reset or destroyed */
+	bool from_srq;
 };
 
 struct shca_cq {
@@ -94,6 +95,7 @@ struct shca_cq {
 	struct shca_cqe *ring;		/* for a kernel consumer, or */
 	struct shca_user_ring *user;		/* for a process */
 	u32 mask;
+	u32 vector;
 	bool for_mads;
 
 	spinlock_t lock;	/* nests inside the fabric lock; covers this group */
@@ -106,6 +108,7 @@ struct shca_cq {
 	bool dying;		/* a handler that still runs arms it in vain */
 
 	bool overflowed;
+	bool aborted;
 	bool newest_is_send;
 	u16 moderation_count;
 	u16 moderation_us;
@@ -143,6 +146,7 @@ struct shca_qp {
 	struct shca_wq rq;
 	u32 create_flags;
 	u32 max_inline;
+	u32 send_wqe_bytes;	/* on a real HCA */
 	bool signal_all;
 	bool for_mads;
 	u32 last_signalled;	/* under sq.lock: sq.head after the last such request */
@@ -152,6 +156,11 @@ struct shca_qp {
 	struct ib_qp_attr attr;
 	bool reached_rts;
 	u32 stale_count;	/* receives that were posted when it last stopped */
+	bool holds_recv;	/* for a message that has begun to arrive */
+	struct shca_recv_wqe *held;	/* room for that receive, if it comes from an SRQ */
+	struct list_head turn;	/* in its port's transmitter */
+	u32 turn_bytes;
+	u32 progress;		/* bytes of the current send that have had their turn */
 	struct shca_rc rc;
 	struct shca_timer timer;
 	struct shca_job job;
@@ -209,6 +218,18 @@ static inline bool shca_qp_receives(const struct shca_qp *qp)
 	return qp->attr.qp_state >= IB_QPS_RTR && qp->attr.qp_state != IB_QPS_ERR;
 }
 
+static inline bool shca_qp_is_paced(const struct shca_qp *qp)
+{
+	return unlikely(qp->hca->rate_mbps) && !qp->for_mads;
+}
+
+/* descriptor.c */
+bool shca_send_wqe_fits(const struct shca *hca, const struct ib_qp_init_attr *init);
+u32 shca_send_wqe_bytes(const struct shca *hca, const struct ib_qp_init_attr *init);
+s64 shca_qp_bytes(const struct shca_qp *qp);
+s64 shca_srq_bytes(const struct shca_srq *srq);
+s64 shca_cq_bytes(const struct shca_cq *cq);
+
 /* event.c */
 int shca_events_init(void);
 void shca_events_exit(void);
@@ -234,7 +255,7 @@ int shca_destroy_ah(struct ib_ah *ibah, u32 ah_flags);
 void shca_address_packet(struct shca_packet *pkt, const struct shca_port *port,
 			 const struct rdma_ah_attr *attr);
 
-/* cq.c; the last two need the fabric lock */
+/* cq.c; the last three need the fabric lock */
 int shca_create_cq(struct ib_cq *ibcq, const struct ib_cq_init_attr *attr,
 		   struct shca_create_cq_data *data);
 int shca_modify_cq(struct ib_cq *ibcq, u16 count, u16 period);
@@ -243,6 +264,7 @@ int shca_poll_cq(struct ib_cq *ibcq, int max, struct ib_wc *wc);
 int shca_req_notify_cq(struct ib_cq *ibcq, enum ib_cq_notify_flags notify);
 void shca_cq_push(struct shca_cq *cq, const struct shca_cqe *cqe, bool send, bool solicited);
 u32 shca_cq_disown(struct shca_cq *cq, struct shca_qp *qp);
+void shca_cq_abort(struct shca_cq *cq);
 
 /* srq.c; the last needs the fabric lock */
 int shca_create_srq(struct ib_srq *ibsrq, struct ib_srq_init_attr *init, struct ib_udata *udata);
@@ -276,11 +298,16 @@ int shca_post_srq_recv(struct ib_srq *ibsrq, const struct ib_recv_wr *wr,
 /* The transports, all under the fabric lock. transport.c has what UD and RC share. */
 void shca_qp_run(struct shca_job *job);
 bool shca_may_transmit(struct shca_qp *qp, u16 dlid);
-enum ib_wc_status shca_gather(struct shca_qp *qp, struct shca_send_wqe *wqe, u32 limit,
-			      struct shca_packet *pkt, void **payload);
+u64 shca_send_length(const struct shca_send_wqe *wqe);
+enum ib_wc_status shca_gather(struct shca_qp *qp, struct shca_send_wqe *wqe, u32 limit, u32 offset,
+			      u32 most, struct shca_packet *pkt, void **payload);
+void shca_wc_poison(struct ib_wc *wc, enum ib_wc_status status);
 void shca_complete_send(struct shca_qp *qp, enum ib_wc_status status);
 bool shca_pkeys_match(u16 ours, u16 theirs);
 struct shca_recv_wqe *shca_next_recv(struct shca_qp *qp);
+void shca_hold_recv(struct shca_qp *qp, const struct shca_recv_wqe *wqe);
+void shca_flush_held_recv(struct shca_qp *qp);
+void shca_drop_held_recv(struct shca_qp *qp);
 enum ib_wc_status shca_scatter(struct shca_qp *qp, const struct ib_sge *sge, u32 num_sge,
 			       u32 offset, const void *data, u32 len);
 void shca_recv_wc_init(struct ib_wc *wc, const struct shca_qp *qp, const struct shca_packet *pkt);

@@ -3,6 +3,10 @@
  * The reliable connected transport. Within one machine the answer to a message
  * comes back before shca_port_send() returns, so a timer is needed only when
  * something was lost or crossed the trunk.
+ *
+ * A message travels whole. On a link with a rate it does so in the place of its
+ * last packet, and a copy of its first packet goes ahead to take the receive.
+ * It is outstanding, and can time out, only once it has left.
  */
 #include <linux/module.h>
 
@@ -39,12 +43,17 @@ static u16 own_pkey(const struct shca_qp *qp)
 	return be16_to_cpu(qp->port->link.pkeys[qp->attr.pkey_index]);
 }
 
+static u32 path_mtu(const struct shca_qp *qp)
+{
+	return ib_mtu_enum_to_int(qp->attr.path_mtu);
+}
+
 static void transmit(struct shca_qp *qp, struct shca_packet *pkt, u32 psn)
 {
 	pkt->dest_qpn = qp->attr.dest_qp_num;
 	pkt->pkey = own_pkey(qp);
 	pkt->psn = psn & SHCA_24_BITS;
-	pkt->mtu = min_t(u32, pkt->len, ib_mtu_enum_to_int(qp->attr.path_mtu));
+	pkt->mtu = min(pkt->len, path_mtu(qp));
 	shca_address_packet(pkt, qp->port, &qp->attr.ah_attr);
 	shca_port_send(qp->port, pkt);
 }
@@ -88,27 +97,56 @@ static bool awaits_data(const struct shca_qp *qp)
 	return qp->rc.next != qp->sq.tail && is_read(qp, qp->rc.next - 1);
 }
 
+static void send_request(struct shca_qp *qp, bool whole)
+{
+	struct shca_packet pkt = { .opcode = SHCA_OP_RC, .flags = whole ? 0 : SHCA_PKT_FIRST };
+	struct shca_rc *rc = &qp->rc;
+	u32 ahead = rc->next - qp->sq.tail;
+	enum ib_wc_status status;
+
+	status = shca_gather(qp, shca_wq_slot(&qp->sq, rc->next), SHCA_MAX_MESSAGE, 0,
+			     whole ? U32_MAX : path_mtu(qp), &pkt, NULL);
+	if (status) {
+		while (ahead--)
+			shca_complete_send(qp, IB_WC_WR_FLUSH_ERR);
+		fail_request(qp, status);
+		return;
+	}
+	if (whole) {
+		qp->progress = 0;
+		if (rc->next++ == rc->sent)
+			rc->sent = rc->next;
+	}
+	transmit(qp, &pkt, qp->attr.sq_psn + ahead);
+}
+
+/* Returns false if the packet has to wait for the link. */
+static bool send_packet(struct shca_qp *qp)
+{
+	u32 mtu = path_mtu(qp);
+	u64 left = 0;
+
+	if (!is_read(qp, qp->rc.next))
+		left = shca_send_length(shca_wq_slot(&qp->sq, qp->rc.next)) - qp->progress;
+	if (!shca_wire_admits(qp, min_t(u64, left, mtu)))
+		return false;
+
+	qp->progress += mtu;
+	if (left <= mtu || qp->progress == mtu)
+		send_request(qp, left <= mtu);
+	return true;
+}
+
 void shca_rc_send(struct shca_qp *qp)
 {
 	struct shca_rc *rc = &qp->rc;
-	enum ib_wc_status status;
 
 	while (is_sending(qp) && rc->next != shca_wq_head(&qp->sq) && !awaits_data(qp) &&
 	       shca_may_transmit(qp, peer_lid(qp))) {
-		struct shca_packet pkt = { .opcode = SHCA_OP_RC };
-		u32 ahead = rc->next - qp->sq.tail;
-
-		status = shca_gather(qp, shca_wq_slot(&qp->sq, rc->next), SHCA_MAX_MESSAGE, &pkt,
-				     NULL);
-		if (status) {
-			while (ahead--)
-				shca_complete_send(qp, IB_WC_WR_FLUSH_ERR);
-			fail_request(qp, status);
-			return;
-		}
-		if (rc->next++ == rc->sent)
-			rc->sent = rc->next;
-		transmit(qp, &pkt, qp->attr.sq_psn + ahead);
+		if (!shca_qp_is_paced(qp))
+			send_request(qp, true);
+		else if (!send_packet(qp))
+			break;
 	}
 	if (is_sending(qp) && rc->next != qp->sq.tail && !shca_timer_pending(&qp->timer))
 		start_ack_timer(qp);
@@ -117,6 +155,7 @@ void shca_rc_send(struct shca_qp *qp)
 static void resend(struct shca_qp *qp)
 {
 	qp->rc.next = qp->sq.tail;
+	shca_wire_leave(qp);
 	shca_job_schedule(&qp->job);
 }
 
@@ -170,8 +209,10 @@ static void acknowledge(struct shca_qp *qp, u32 count)
 	const struct shca_send_wqe *wqe;
 	struct shca_rc *rc = &qp->rc;
 
-	if (rc->next - qp->sq.tail < count)
+	if (rc->next - qp->sq.tail < count) {
 		rc->next = qp->sq.tail + count;
+		qp->progress = 0;
+	}
 	qp->attr.sq_psn = (qp->attr.sq_psn + count) & SHCA_24_BITS;
 	rc->retries_left = qp->attr.retry_cnt;
 	rc->rnr_retries_left = qp->attr.rnr_retry;
@@ -224,7 +265,7 @@ static void receive_response(struct shca_qp *qp, const struct shca_packet *pkt)
 		finish_read(qp, pkt, done);
 	else if (done)
 		acknowledge(qp, done);
-	if (!is_sending(qp) || qp->rc.next == qp->sq.tail)
+	if (!is_sending(qp) || (qp->rc.next == qp->sq.tail && !qp->progress))
 		return;
 
 	switch (pkt->opcode) {
@@ -272,6 +313,10 @@ enum shca_opcode shca_rc_deliver(struct shca_qp *qp, const struct shca_packet *p
 		shca_qp_fail(qp);
 		return status == IB_WC_LOC_LEN_ERR ? SHCA_OP_NAK_INVALID : SHCA_OP_NAK_OPERATION;
 	}
+	if (pkt->flags & SHCA_PKT_FIRST) {
+		shca_hold_recv(qp, wqe);
+		return SHCA_OP_ACK;
+	}
 
 	hca->last_rc_receiver = qp->ibqp.qp_num;
 	shca_inc(hca, SHCA_RC_RX_MESSAGES);
@@ -285,8 +330,12 @@ static void receive_request(struct shca_qp *qp, const struct shca_packet *pkt)
 {
 	struct shca_packet response = { .rnr_timer = qp->attr.min_rnr_timer };
 	u32 gap = psn_distance(qp->attr.rq_psn, pkt->psn);
+	bool first = pkt->flags & SHCA_PKT_FIRST;
 	struct shca_rc *rc = &qp->rc;
 
+	/* The whole message gets the answer; its first packet may have overtaken a delayed one. */
+	if (first && (gap || pkt->flags & SHCA_PKT_WRITE))
+		return;
 	/* The latest request again, and a READ: its data was lost. */
 	if (gap == SHCA_24_BITS && pkt->flags & SHCA_PKT_READ) {
 		shca_rdma_respond(qp, pkt, &response);
@@ -303,7 +352,7 @@ static void receive_request(struct shca_qp *qp, const struct shca_packet *pkt)
 		}
 		return;
 	}
-	if (pkt->mtu > ib_mtu_enum_to_int(qp->attr.path_mtu)) {
+	if (pkt->mtu > path_mtu(qp)) {
 		shca_inc(qp->hca, SHCA_DROP_MTU);
 		shca_notify(&qp->notifier, IB_EVENT_QP_REQ_ERR);
 		shca_qp_fail(qp);
@@ -319,6 +368,8 @@ static void receive_request(struct shca_qp *qp, const struct shca_packet *pkt)
 		shca_rdma_respond(qp, pkt, &response);
 	else
 		response.opcode = shca_rc_deliver(qp, pkt);
+	if (first && response.opcode == SHCA_OP_ACK)
+		return;
 	rc->nak_sent = response.opcode != SHCA_OP_ACK && response.opcode != SHCA_OP_READ_DATA;
 	if (!rc->nak_sent)
 		qp->attr.rq_psn = (qp->attr.rq_psn + 1) & SHCA_24_BITS;

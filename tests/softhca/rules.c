@@ -1,11 +1,11 @@
 // SPDX-License-Identifier: GPL-2.0
-/* Rules that lose, repeat, delay or damage chosen packets. */
+/* Rules that lose, repeat, delay, damage or cut off chosen packets. */
 #include <linux/prandom.h>
 
 #include "mad.h"
 #include "softhca.h"
 
-enum { DROP, DUPLICATE, DELAY, CORRUPT, CLEAR };
+enum { DROP, DUPLICATE, DELAY, CORRUPT, CUT, CLEAR };
 
 enum {
 	MATCH_ALL, MATCH_DATA, MATCH_UD, MATCH_RC, MATCH_ACK, MATCH_READ_DATA, MATCH_SMP, MATCH_MAD,
@@ -17,7 +17,7 @@ enum {
 #define KEEP_LENGTH U32_MAX
 
 static const char *const action_names[] = {
-	"drop", "duplicate", "delay", "corrupt", "clear", NULL
+	"drop", "duplicate", "delay", "corrupt", "cut", "clear", NULL
 };
 
 static const char *const match_names[] = {
@@ -159,6 +159,14 @@ static bool holds(const struct shca_packet *pkt, const struct shca_bytes *bytes)
 	return !bytes->len || (at >= 0 && !memcmp(pkt->data + at, bytes->data, bytes->len));
 }
 
+static bool can_act(const struct rule *rule, const struct shca_packet *pkt)
+{
+	/* Rules count messages, so they leave a first packet alone. */
+	if (pkt->flags & SHCA_PKT_FIRST)
+		return false;
+	return rule->action != CUT || (pkt->opcode == SHCA_OP_RC && pkt->len > pkt->mtu);
+}
+
 static struct rule *find_acting(struct list_head *rules, const struct shca_packet *pkt,
 				enum shca_direction dir)
 {
@@ -166,7 +174,7 @@ static struct rule *find_acting(struct list_head *rules, const struct shca_packe
 
 	list_for_each_entry(rule, rules, node) {
 		if ((rule->dir != dir && rule->dir != SHCA_BOTH) ||
-		    (rule->count && rule->hits == rule->count) ||
+		    (rule->count && rule->hits == rule->count) || !can_act(rule, pkt) ||
 		    !(classify(pkt) & BIT(rule->match)) || !holds(pkt, &rule->when))
 			continue;
 		if (rule->skip)
@@ -253,6 +261,12 @@ void shca_rules_apply(struct shca_port *port, const struct shca_packet *pkt,
 	case CORRUPT:
 		copy = *pkt;
 		corrupt(rule, &copy, damaged[dir]);
+		pass(port, &copy);
+		break;
+	case CUT:
+		copy = *pkt;
+		copy.flags |= SHCA_PKT_FIRST;
+		copy.len = pkt->mtu;
 		pass(port, &copy);
 		break;
 	}

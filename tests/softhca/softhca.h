@@ -20,10 +20,21 @@
 #define shca_refuse(err, fmt, ...) ({ pr_notice(fmt "\n", ##__VA_ARGS__); (err); })
 
 #define SHCA_MAX_PORTS	2
+#define SHCA_MAX_VECTORS 256
 #define SHCA_LKEY	0x5afe00
 #define SHCA_POISON	0xa5
 
 struct shca_qp;
+
+/* A port's transmitter. It is idle unless the HCA has a rate. */
+struct shca_wire {
+	struct list_head waiting;	/* QPs; the first has a packet on the link */
+	ktime_t free_at;		/* when that packet began */
+	struct shca_qp *served;		/* its packet has just left */
+	bool busy;
+	struct shca_timer timer;
+	struct shca_job job;
+};
 
 struct shca_port {
 	struct shca *hca;
@@ -31,6 +42,7 @@ struct shca_port {
 	u8 switch_port;
 	struct shca_link link;
 	struct shca_qp *mad_qps[2];
+	struct shca_wire wire;
 };
 
 /*
@@ -60,7 +72,9 @@ struct shca {
 	DECLARE_HASHTABLE(attachments, 6);
 	u32 nr_groups;
 
-	bool fatal;
+	u32 rate_mbps;
+	u32 max_datagram;		/* under no lock */
+	u32 fatal;
 	bool stall_rx;
 	u32 hung;
 	u32 swallow_irq;
@@ -68,6 +82,8 @@ struct shca {
 	struct shca_verb_fault verb_fault;	/* under a lock of its own */
 	struct list_head rules;
 	struct list_head delayed;
+	struct shca_firmware firmware;		/* under locks of its own */
+	u64 vector_interrupts[SHCA_MAX_VECTORS];
 };
 
 static inline struct shca *to_shca(struct ib_device *ibdev)
@@ -78,6 +94,11 @@ static inline struct shca *to_shca(struct ib_device *ibdev)
 static inline bool shca_is_rdmavt(const struct shca *hca)
 {
 	return hca->opt.profile == SHCA_RDMAVT;
+}
+
+static inline bool shca_died_as_mlx5(const struct shca *hca)
+{
+	return READ_ONCE(hca->fatal) == SHCA_FATAL_MLX5;
 }
 
 static inline bool shca_verb_fails(struct shca *hca, enum shca_verb verb)
@@ -109,6 +130,13 @@ int shca_query_pkey(struct ib_device *ibdev, u32 num, u16 index, u16 *pkey);
 int shca_process_mad(struct ib_device *ibdev, int mad_flags, u32 num, const struct ib_wc *wc,
 		     const struct ib_grh *grh, const struct ib_mad *in, struct ib_mad *out,
 		     size_t *out_size, u16 *out_pkey_index);
+
+/* wire.c; all but the first two need the fabric lock */
+void shca_wire_init(struct shca_wire *wire);
+void shca_wire_set_rate(struct shca *hca, u32 mbps);
+void shca_wire_stop(struct shca_wire *wire);
+bool shca_wire_admits(struct shca_qp *qp, u32 bytes);
+void shca_wire_leave(struct shca_qp *qp);
 
 /* port_tables.c */
 int shca_write_alias(struct shca_port *port, char *line);

@@ -57,6 +57,7 @@ int shca_create_srq(struct ib_srq *ibsrq, struct ib_srq_init_attr *init, struct 
 	list_add(&srq->node, &hca->srqs);
 	shca_unlock(flags);
 	shca_inc(hca, SHCA_SRQS);
+	shca_add(hca, SHCA_QUEUE_BYTES, shca_srq_bytes(srq));
 	return 0;
 }
 
@@ -84,6 +85,8 @@ int shca_query_srq(struct ib_srq *ibsrq, struct ib_srq_attr *attr)
 	struct shca_srq *srq = to_shca_srq(ibsrq);
 
 	shca_verb_sleep(to_shca(ibsrq->device));
+	if (shca_died_as_mlx5(to_shca(ibsrq->device)))
+		return -ENOLINK;
 	attr->max_wr = srq->rq.depth;
 	attr->max_sge = srq->rq.max_sge;
 	attr->srq_limit = READ_ONCE(srq->limit);
@@ -105,6 +108,7 @@ int shca_destroy_srq(struct ib_srq *ibsrq, struct ib_udata *udata)
 	shca_notifier_stop(&srq->notifier);
 	shca_wq_free(&srq->rq);
 	shca_dec(hca, SHCA_SRQS);
+	shca_add(hca, SHCA_QUEUE_BYTES, -shca_srq_bytes(srq));
 	return 0;
 }
 

@@ -24,6 +24,8 @@ static const char *const stat_names[SHCA_NR_STATS] = {
 	[SHCA_RECV_WRS] = "recv_wrs",
 	[SHCA_RECV_COMPLETIONS] = "recv_completions",
 	[SHCA_QUEUE_FULL] = "queue_full",
+	[SHCA_DATAGRAMS_REFUSED] = "datagrams_refused",
+	[SHCA_COMMANDS] = "commands",
 	[SHCA_INTERRUPTS] = "interrupts",
 	[SHCA_INTERRUPTS_SWALLOWED] = "interrupts_swallowed",
 	[SHCA_RNR_NAKS_SENT] = "rnr_naks_sent",
@@ -62,6 +64,9 @@ static const char *const stat_names[SHCA_NR_STATS] = {
 	[SHCA_UD_QPS] = "ud_qps",
 	[SHCA_RC_QPS] = "rc_qps",
 	[SHCA_MCAST_ATTACHMENTS] = "mcast_attachments",
+	[SHCA_NETIF_QPS] = "netif_qps",
+	[SHCA_HELD_BUFFERS] = "held_buffers",
+	[SHCA_QUEUE_BYTES] = "queue_bytes",
 };
 
 void shca_violation(struct shca *hca, const char *fmt, ...)
@@ -99,12 +104,13 @@ static u64 stat_sum(struct shca *hca, enum shca_stat stat)
 }
 
 /* Summed on demand, so that posting does not pay for the gauges. */
-static void show_posted_bytes(struct shca *hca, struct seq_file *seq)
+static void show_queues(struct shca *hca, struct seq_file *seq)
 {
 	u64 ud = 0, shared = 0, rc = 0, rc_max = 0, bytes;
 	unsigned long flags, qpn;
 	struct shca_srq *srq;
 	struct shca_qp *qp;
+	u32 ud_wqe = 0;
 
 	flags = shca_lock();
 	list_for_each_entry(srq, &hca->srqs, node)
@@ -116,6 +122,7 @@ static void show_posted_bytes(struct shca *hca, struct seq_file *seq)
 			rc_max = max(rc_max, bytes);
 		} else {
 			ud += bytes;
+			ud_wqe = max(ud_wqe, qp->send_wqe_bytes);
 		}
 	}
 	shca_unlock(flags);
@@ -125,16 +132,21 @@ static void show_posted_bytes(struct shca *hca, struct seq_file *seq)
 	seq_printf(seq, "rc_posted_bytes %llu\n", rc);
 	seq_printf(seq, "posted_bytes %llu\n", ud + shared + rc);
 	seq_printf(seq, "rc_posted_bytes_max %llu\n", rc_max);
+	seq_printf(seq, "ud_wqe_bytes %u\n", ud_wqe);
 }
 
 void shca_stats_show(struct shca *hca, struct seq_file *seq)
 {
-	int stat;
+	int stat, vector;
 
 	for (stat = 0; stat < SHCA_NR_STATS; stat++)
 		seq_printf(seq, "%s %llu\n", stat_names[stat], stat_sum(hca, stat));
 	seq_printf(seq, "dma_mappings %d\n", shca_iommu_mappings(&hca->pdev->dev));
-	show_posted_bytes(hca, seq);
+	seq_printf(seq, "commands_waiting_max %u\n", READ_ONCE(hca->firmware.waiting_max));
+	show_queues(hca, seq);
+	for (vector = 0; vector < hca->opt.vectors; vector++)
+		seq_printf(seq, "vector%d_interrupts %llu\n", vector,
+			   READ_ONCE(hca->vector_interrupts[vector]));
 }
 
 void shca_stats_check_leaks(struct shca *hca)

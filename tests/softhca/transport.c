@@ -8,33 +8,43 @@
 static u8 message[SHCA_MAX_MESSAGE];
 
 /* Whatever the contract does not promise holds a value that no consumer can use. */
-static void poison(struct ib_wc *wc, enum ib_wc_status status)
+void shca_wc_poison(struct ib_wc *wc, enum ib_wc_status status)
 {
 	memset(wc, SHCA_POISON, sizeof(*wc));
 	wc->status = status;
 	wc->vendor_err = status ? VENDOR_ERROR : 0;
 }
 
-/* rdmavt frees a slot when its request is done, Mellanox when a completion is polled. */
-static void retire(struct shca_qp *qp, struct shca_wq *wq, struct shca_cqe *cqe)
+/* rdmavt frees a slot when the engine is done with it. */
+static void advance(struct shca_qp *qp, struct shca_wq *wq)
 {
 	WRITE_ONCE(wq->tail, wq->tail + 1);
 	if (wq->user) {
 		shca_user_free_slots(wq);
-		return;
-	}
-	if (shca_is_rdmavt(qp->hca)) {
+	} else if (shca_is_rdmavt(qp->hca)) {
 		/* The slot has been read before the host sees it free. */
 		smp_mb__before_atomic();
 		atomic_inc(&wq->freed);
-		return;
 	}
+}
+
+/* Mellanox frees it when a completion is polled. */
+static void report_slot(struct shca_qp *qp, struct shca_wq *wq, struct shca_cqe *cqe)
+{
+	if (wq->user || shca_is_rdmavt(qp->hca))
+		return;
 	wq->unreported++;
 	if (cqe) {
 		cqe->wq = wq;
 		cqe->slots = wq->unreported;
 		wq->unreported = 0;
 	}
+}
+
+static void retire(struct shca_qp *qp, struct shca_wq *wq, struct shca_cqe *cqe)
+{
+	advance(qp, wq);
+	report_slot(qp, wq, cqe);
 }
 
 static enum ib_wc_opcode completion_opcode(enum ib_wr_opcode opcode)
@@ -63,7 +73,7 @@ void shca_complete_send(struct shca_qp *qp, enum ib_wc_status status)
 		return;
 	}
 
-	poison(&cqe.wc, status);
+	shca_wc_poison(&cqe.wc, status);
 	cqe.wc.wr_id = wqe->wr_id;
 	cqe.wc.qp = &qp->ibqp;
 	if (!status) {
@@ -83,11 +93,41 @@ static struct shca_wq *recv_queue(struct shca_qp *qp)
 	return qp->ibqp.srq ? &to_shca_srq(qp->ibqp.srq)->rq : &qp->rq;
 }
 
-/* The entry stays posted until it is completed. */
+/* A QP's own entry can stay where it is, but an SRQ goes on to serve other QPs. */
+void shca_hold_recv(struct shca_qp *qp, const struct shca_recv_wqe *wqe)
+{
+	struct shca_wq *rq = recv_queue(qp);
+
+	if (qp->holds_recv)
+		return;
+	qp->holds_recv = true;
+	shca_inc(qp->hca, SHCA_HELD_BUFFERS);
+	if (qp->ibqp.srq) {
+		memcpy(qp->held, wqe, rq->stride);
+		advance(qp, rq);
+	}
+}
+
+void shca_drop_held_recv(struct shca_qp *qp)
+{
+	if (unlikely(qp->holds_recv)) {
+		qp->holds_recv = false;
+		shca_dec(qp->hca, SHCA_HELD_BUFFERS);
+	}
+}
+
+static struct shca_recv_wqe *current_recv(struct shca_qp *qp, struct shca_wq *rq)
+{
+	return qp->holds_recv && qp->ibqp.srq ? qp->held : shca_wq_slot(rq, rq->tail);
+}
+
+/* The entry stays posted until it is completed or held. */
 struct shca_recv_wqe *shca_next_recv(struct shca_qp *qp)
 {
 	struct shca_wq *rq = recv_queue(qp);
 
+	if (unlikely(qp->holds_recv))
+		return current_recv(qp, rq);
 	shca_user_fetch_recvs(rq);
 	if (rq->tail == shca_wq_head(rq) || (READ_ONCE(qp->hca->stall_rx) && !qp->for_mads))
 		return NULL;
@@ -98,7 +138,7 @@ struct shca_recv_wqe *shca_next_recv(struct shca_qp *qp)
 
 void shca_recv_wc_init(struct ib_wc *wc, const struct shca_qp *qp, const struct shca_packet *pkt)
 {
-	poison(wc, IB_WC_SUCCESS);
+	shca_wc_poison(wc, IB_WC_SUCCESS);
 	wc->opcode = IB_WC_RECV;
 	wc->byte_len = pkt->len;
 	wc->wc_flags = 0;
@@ -114,13 +154,16 @@ void shca_recv_wc_init(struct ib_wc *wc, const struct shca_qp *qp, const struct 
 void shca_complete_recv(struct shca_qp *qp, const struct ib_wc *wc, bool solicited)
 {
 	struct shca_wq *rq = recv_queue(qp);
-	struct shca_cqe cqe = { .wc = *wc };
+	struct shca_cqe cqe = { .wc = *wc, .from_srq = qp->ibqp.srq };
 	const struct shca_recv_wqe *wqe;
 
-	wqe = shca_wq_slot(rq, rq->tail);
+	wqe = current_recv(qp, rq);
 	cqe.wc.wr_id = wqe->wr_id;
 	cqe.wc.qp = &qp->ibqp;
-	retire(qp, rq, &cqe);
+	if (wqe != qp->held)
+		advance(qp, rq);
+	report_slot(qp, rq, &cqe);
+	shca_drop_held_recv(qp);
 	if (!qp->for_mads)
 		shca_inc(qp->hca, SHCA_RECV_COMPLETIONS);
 	shca_cq_push(to_shca_cq(qp->ibqp.recv_cq), &cqe, false, solicited);
@@ -130,7 +173,7 @@ void shca_fail_recv(struct shca_qp *qp, enum ib_wc_status status)
 {
 	struct ib_wc wc;
 
-	poison(&wc, status);
+	shca_wc_poison(&wc, status);
 	shca_complete_recv(qp, &wc, false);
 }
 
@@ -201,11 +244,18 @@ static bool describe(const struct shca_qp *qp, const struct shca_send_wqe *wqe,
 	return shca_qp_is_user(qp) && shca_rdma_describe(wqe, pkt);
 }
 
-/* Reads the request's data, now and on every retry, into the engine's one buffer. */
-enum ib_wc_status shca_gather(struct shca_qp *qp, struct shca_send_wqe *wqe, u32 limit,
-			      struct shca_packet *pkt, void **payload)
+u64 shca_send_length(const struct shca_send_wqe *wqe)
 {
-	bool is_inline = wqe->flags & IB_SEND_INLINE;
+	return wqe->flags & IB_SEND_INLINE ? wqe->len : shca_sge_bytes(wqe->sge, wqe->num_sge);
+}
+
+/*
+ * Reads the request's data, now and on every retry, into the engine's one
+ * buffer: up to @most bytes, from @offset on.
+ */
+enum ib_wc_status shca_gather(struct shca_qp *qp, struct shca_send_wqe *wqe, u32 limit, u32 offset,
+			      u32 most, struct shca_packet *pkt, void **payload)
+{
 	enum ib_wc_status status = IB_WC_SUCCESS;
 	u64 len;
 
@@ -214,7 +264,7 @@ enum ib_wc_status shca_gather(struct shca_qp *qp, struct shca_send_wqe *wqe, u32
 			       wqe->opcode);
 		return IB_WC_LOC_QP_OP_ERR;
 	}
-	len = is_inline ? wqe->len : shca_sge_bytes(wqe->sge, wqe->num_sge);
+	len = shca_send_length(wqe);
 	if (len > limit) {
 		shca_violation(qp->hca, "send of %llu bytes exceeds the limit of %u", len, limit);
 		return IB_WC_LOC_LEN_ERR;
@@ -222,14 +272,15 @@ enum ib_wc_status shca_gather(struct shca_qp *qp, struct shca_send_wqe *wqe, u32
 
 	wqe->len = len;
 	pkt->remote.length = len;
-	pkt->len = pkt->flags & SHCA_PKT_READ ? 0 : len;
+	pkt->len = pkt->flags & SHCA_PKT_READ ? 0 : min(wqe->len - offset, most);
 	pkt->data = message;
 	if (payload)
 		*payload = message;
-	if (is_inline)
-		memcpy(message, wqe->sge, len);
+	if (wqe->flags & IB_SEND_INLINE)
+		memcpy(message, (void *)wqe->sge + offset, pkt->len);
 	else
-		status = transfer(qp, wqe->sge, wqe->num_sge, 0, message, pkt->len, DMA_TO_DEVICE);
+		status = transfer(qp, wqe->sge, wqe->num_sge, offset, message, pkt->len,
+				  DMA_TO_DEVICE);
 	shca_engine_charge(pkt->len);
 	return status;
 }
@@ -243,7 +294,8 @@ bool shca_pkeys_match(u16 ours, u16 theirs)
 /* If not, the QP has been put where it will get another turn. */
 bool shca_may_transmit(struct shca_qp *qp, u16 dlid)
 {
-	if (!shca_engine_has_budget()) {
+	/* The transmitter minds the budget for the QPs that it paces. */
+	if (!shca_engine_has_budget() && !shca_qp_is_paced(qp)) {
 		shca_job_schedule(&qp->job);
 		return false;
 	}
@@ -260,10 +312,22 @@ static void flush_sends(struct shca_qp *qp)
 		shca_complete_send(qp, IB_WC_WR_FLUSH_ERR);
 }
 
+/* Some Mellanox firmware flushes nothing from a QP that never reached RTS. */
+static bool flushes(const struct shca_qp *qp)
+{
+	return qp->reached_rts || shca_is_rdmavt(qp->hca);
+}
+
+/* After a fatal error the provider makes up the flushes, and knows of no SRQ entry. */
+void shca_flush_held_recv(struct shca_qp *qp)
+{
+	if (qp->holds_recv && flushes(qp) && !qp->hca->fatal)
+		shca_fail_recv(qp, IB_WC_WR_FLUSH_ERR);
+}
+
 static void flush(struct shca_qp *qp)
 {
-	/* Some Mellanox firmware flushes nothing from a QP that never reached RTS. */
-	if (!qp->reached_rts && !shca_is_rdmavt(qp->hca) && !qp->hca->fatal)
+	if (!flushes(qp) && !qp->hca->fatal)
 		return;
 	flush_sends(qp);
 	while (qp->rq.tail != shca_wq_head(&qp->rq))

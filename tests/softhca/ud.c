@@ -18,11 +18,12 @@ static void transmit(struct shca_qp *qp, struct shca_packet *pkt)
 	shca_port_send(qp->port, pkt);
 }
 
+/* @pkt has the data from qp->progress on: one segment of it, or all. */
 static enum ib_wc_status send_segments(struct shca_qp *qp, struct shca_send_wqe *wqe,
 				       struct shca_packet *pkt)
 {
 	const void *header = shca_lso_header(qp, wqe), *data = pkt->data;
-	u32 total = pkt->len, offset = 0, index = 0, part;
+	u32 offset = qp->progress, end = offset + pkt->len, part;
 
 	if (!wqe->mss || wqe->header_len + wqe->mss > qp->hca->opt.mtu ||
 	    !shca_lso_header_ok(header, wqe->header_len)) {
@@ -30,18 +31,22 @@ static enum ib_wc_status send_segments(struct shca_qp *qp, struct shca_send_wqe 
 		return IB_WC_LOC_QP_OP_ERR;
 	}
 
-	shca_inc(qp->hca, SHCA_TSO_SENDS);
+	if (!offset)
+		shca_inc(qp->hca, SHCA_TSO_SENDS);
 	pkt->data = segment;
 	do {
-		part = min_t(u32, total - offset, wqe->mss);
+		part = min_t(u32, end - offset, wqe->mss);
 		pkt->len = wqe->header_len + part;
 		memcpy(segment, header, wqe->header_len);
-		memcpy(segment + wqe->header_len, data + offset, part);
-		shca_lso_fix_segment(segment, pkt->len, index++, offset, offset + part == total);
+		memcpy(segment + wqe->header_len, data, part);
+		shca_lso_fix_segment(segment, pkt->len, offset / wqe->mss, offset,
+				     offset + part == wqe->len);
 		shca_engine_charge(pkt->len);
 		transmit(qp, pkt);
 		offset += part;
-	} while (offset < total);
+		data += part;
+	} while (offset < end);
+	qp->progress = end < wqe->len ? end : 0;
 	return IB_WC_SUCCESS;
 }
 
@@ -72,7 +77,8 @@ static enum ib_wc_status send_one(struct shca_qp *qp, struct shca_send_wqe *wqe,
 		shca_violation(hca, "send with P_Key index %u", pkey_index);
 		return IB_WC_LOC_QP_OP_ERR;
 	}
-	status = shca_gather(qp, wqe, lso ? SHCA_MAX_MESSAGE : hca->opt.mtu, &pkt, &payload);
+	status = shca_gather(qp, wqe, lso ? SHCA_MAX_MESSAGE : hca->opt.mtu, qp->progress,
+			     lso && shca_qp_is_paced(qp) ? wqe->mss : U32_MAX, &pkt, &payload);
 	if (status)
 		return status;
 
@@ -90,6 +96,15 @@ static enum ib_wc_status send_one(struct shca_qp *qp, struct shca_send_wqe *wqe,
 	return IB_WC_SUCCESS;
 }
 
+static u32 next_datagram_bytes(const struct shca_qp *qp, const struct shca_send_wqe *wqe)
+{
+	u64 bytes = shca_send_length(wqe) - qp->progress;
+
+	if (wqe->opcode == IB_WR_LSO)
+		bytes = wqe->header_len + min_t(u64, bytes, wqe->mss);
+	return min_t(u64, bytes, SHCA_MAX_MTU);
+}
+
 void shca_ud_send(struct shca_qp *qp)
 {
 	struct shca_send_wqe *wqe;
@@ -101,13 +116,17 @@ void shca_ud_send(struct shca_qp *qp)
 		ah = xa_load(&qp->hca->ahs, wqe->ah_id);
 		if (ah && !shca_may_transmit(qp, rdma_ah_get_dlid(&ah->attr)))
 			return;
+		if (shca_qp_is_paced(qp) && !shca_wire_admits(qp, next_datagram_bytes(qp, wqe)))
+			return;
 
 		status = send_one(qp, wqe, ah);
 		if (status) {
 			WRITE_ONCE(qp->attr.qp_state, IB_QPS_SQE);
+			shca_wire_leave(qp);
 			shca_job_schedule(&qp->job);
 		}
-		shca_complete_send(qp, status);
+		if (!qp->progress)
+			shca_complete_send(qp, status);
 	}
 }
 

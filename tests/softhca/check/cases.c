@@ -538,8 +538,6 @@ static void wrong_unmap(struct rig *rig)
 	rig->out_dma = 0;
 }
 
-#define CASE(function, ...) { .name = #function, .run = function, .setup = { __VA_ARGS__ } }
-
 const struct rig_case rig_cases[] = {
 	CASE(rc_message),
 	{ .name = "srq_message", .run = rc_message, .setup.srq = true },

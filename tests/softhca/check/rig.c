@@ -1,7 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
  * A consumer that checks softhca. Writing "DEVICE PROFILE CASE" to the
- * parameter "run" builds a rig, runs the case and takes the rig down.
+ * parameter "run" builds a rig, runs the case and takes the rig down. With a
+ * fourth word, "keep", the rig stays for the next case, so that the caller can
+ * read gauges or cause a fault in between.
  */
 #define pr_fmt(fmt) KBUILD_MODNAME ": " fmt
 
@@ -19,6 +21,7 @@
 
 static DEFINE_MUTEX(run_lock);
 static DEFINE_XARRAY(devices);
+static struct rig standing;	/* under run_lock; it has a device while it stands */
 
 bool rig_check(struct rig *rig, bool holds, const char *condition, const char *function)
 {
@@ -201,7 +204,7 @@ static int map_buffers(struct rig *rig)
 
 static int create_queues(struct rig *rig, const struct rig_setup *setup)
 {
-	struct ib_cq_init_attr cq = { .cqe = setup->cq_entries ?: 64 };
+	struct ib_cq_init_attr cq = { .cqe = setup->cq_entries ?: 64, .comp_vector = setup->vector };
 	struct ib_srq_init_attr srq = {
 		.event_handler = note_event,
 		.srq_context = rig,
@@ -283,6 +286,7 @@ static void take_down(struct rig *rig)
 	unmap(rig, rig->out_dma, DMA_TO_DEVICE);
 	kfree(rig->in);
 	kfree(rig->out);
+	*rig = (struct rig){};
 }
 
 static struct ib_device *find_device(const char *name)
@@ -296,33 +300,52 @@ static struct ib_device *find_device(const char *name)
 	return NULL;
 }
 
+static const struct rig_case *find_case(const char *name)
+{
+	static const struct rig_case *const tables[] = {
+		rig_cases, rig_firmware_cases, rig_link_cases
+	};
+	const struct rig_case *test;
+	int i;
+
+	for (i = 0; i < ARRAY_SIZE(tables); i++)
+		for (test = tables[i]; test->name; test++)
+			if (!strcmp(test->name, name))
+				return test;
+	return NULL;
+}
+
 static int run_case(const char *line, const struct kernel_param *param)
 {
-	char device[32], profile[32], name[32];
-	const struct rig_case *test = rig_cases;
-	struct rig rig = {};
-	int err;
+	char device[32], profile[32], name[32], after[8] = "";
+	const struct rig_case *test;
+	struct rig *rig = &standing;
+	int err = 0;
 
-	if (sscanf(line, "%31s %31s %31s", device, profile, name) != 3)
+	if (sscanf(line, "%31s %31s %31s %7s", device, profile, name, after) < 3)
 		return -EINVAL;
-	while (test->name && strcmp(test->name, name))
-		test++;
-	if (!test->name)
+	test = find_case(name);
+	if (!test)
 		return -ENOENT;
-	rig.rdmavt = !strcmp(profile, "rdmavt");
 
 	mutex_lock(&run_lock);
-	rig.dev = find_device(device);
-	err = rig.dev ? build(&rig, &test->setup) : -ENODEV;
+	if (!rig->dev) {
+		rig->rdmavt = !strcmp(profile, "rdmavt");
+		rig->dev = find_device(device);
+		err = rig->dev ? build(rig, &test->setup) : -ENODEV;
+	}
 	if (!err)
-		test->run(&rig);
-	take_down(&rig);
+		test->run(rig);
+	if (rig->failed)
+		err = -EBADE;
+	if (err || strcmp(after, "keep"))
+		take_down(rig);
 	mutex_unlock(&run_lock);
-	return rig.failed ? -EBADE : err;
+	return err;
 }
 
 module_param_call(run, run_case, NULL, NULL, 0200);
-MODULE_PARM_DESC(run, "DEVICE PROFILE CASE");
+MODULE_PARM_DESC(run, "DEVICE PROFILE CASE [keep]");
 
 static int add_device(struct ib_device *dev)
 {
@@ -332,6 +355,8 @@ static int add_device(struct ib_device *dev)
 static void remove_device(struct ib_device *dev, void *data)
 {
 	mutex_lock(&run_lock);
+	if (standing.dev == dev)
+		take_down(&standing);
 	xa_erase(&devices, dev->index);
 	mutex_unlock(&run_lock);
 }

@@ -19,6 +19,7 @@ struct rig_setup {
 	u32 cq_entries;		/* 0: plenty */
 	u32 receives;		/* 0: RIG_DEPTH */
 	u32 send_sges;		/* 0: RIG_SGES */
+	u32 vector;		/* of both CQs */
 	u8 rnr_retry;
 };
 
@@ -55,7 +56,11 @@ struct rig_case {
 	struct rig_setup setup;
 };
 
+#define CASE(function, ...) { .name = #function, .run = function, .setup = { __VA_ARGS__ } }
+
 extern const struct rig_case rig_cases[];
+extern const struct rig_case rig_firmware_cases[];
+extern const struct rig_case rig_link_cases[];
 
 #define CHECK(rig, condition) rig_check(rig, condition, #condition, __func__)
 
