@@ -88,11 +88,13 @@ fault a rules clear
 fault a rules corrupt match=cm_req when=-92:ffff offset=-92 data=8123 count=1
 fault a rules drop match=sa_mcast when=3:01
 fault a rules delay match=sa_mcast when=3:02 ms=1 count=1
-on a ip link set ib0 down
-on a ip link set ib0 up
+on a ip address add fd00::12:3456/64 dev ib0
+set_mode a datagram
+set_mode a connected
 connect a b
 expect_counter b cm_rej -eq 2
-expect_match "the rules of a" "$(<$SOFTHCA/a/rules)" 'hits=1.drop.*hits=0.delay.*hits=1$'
+eventually grep -q '^delay.*hits=1$' $SOFTHCA/a/rules
+expect_match "the rules of a" "$(<$SOFTHCA/a/rules)" 'hits=1.drop.*hits=0.delay'
 
 step "a silent reboot keeps the address"
 address=$(attribute b address)

@@ -204,7 +204,10 @@ static int map_buffers(struct rig *rig)
 
 static int create_queues(struct rig *rig, const struct rig_setup *setup)
 {
-	struct ib_cq_init_attr cq = { .cqe = setup->cq_entries ?: 64, .comp_vector = setup->vector };
+	struct ib_cq_init_attr cq = {
+		.cqe = setup->cq_entries ?: 64,
+		.comp_vector = setup->vector,
+	};
 	struct ib_srq_init_attr srq = {
 		.event_handler = note_event,
 		.srq_context = rig,
