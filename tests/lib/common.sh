@@ -335,6 +335,11 @@ set_mode() {
 # Traffic
 #
 
+# stack_counter HOST NAME: as nstat names it
+stack_counter() {
+	field "$2" "$(on "$1" nstat -asz "$2")"
+}
+
 # pings HOST ADDRESS [PING-OPTION]...: one answer within a second
 pings() {
 	on "$1" ping -nq -c 1 -W 1 "${@:3}" "$2"

@@ -44,11 +44,6 @@ sends_segments() {
 	messages_average "$2" rx -le 2060 tcpcheck -c "$1" -s "$2" -b 512k "${3:-${ip4[$2]}}"
 }
 
-# stack_counter HOST NAME: as nstat names it
-stack_counter() {
-	field "$2" "$(on "$1" nstat -asz "$2")"
-}
-
 checksum_errors() {
 	on "$1" nstat -asz '*CsumErrors' | awk '!/^#/ { sum += $2 } END { print sum }'
 }

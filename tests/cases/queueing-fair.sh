@@ -1,0 +1,39 @@
+#!/bin/bash
+# SPDX-License-Identifier: GPL-2.0
+# On a full link a sparse flow goes first, local TCP loses nothing, and the link stays busy.
+# That holds by UD, and by RC, extended or plain, with the mode set after link-up.
+#
+# cpus: 1
+# clock: instructions
+# matrix: one
+# kernels: 6.12
+. tests/lib/queueing.sh
+
+# A message of 64 KiB takes this long on the slow link.
+MESSAGE_US=$((65536 * 8 / SLOW_MBPS))
+
+expect_fair() {
+	ping_behind_flows 100
+	expect "the mean round trip in us" $ping_us -le $((5 * MESSAGE_US))
+	expect "the number of lost pings" $pings_lost -eq 0
+	expect "the number of retransmissions" $retransmissions -eq 0
+	expect "the use of the link in percent" $link_percent -ge 90
+}
+
+network datagram a b
+step "by UD"
+expect_fair
+
+step "extended"
+set_mode a connected
+set_mode b connected
+connect a b
+expect_fair
+
+step "plain, with less memory than the flows would fill"
+unload_driver
+load_driver use_extension=0 max_send_buffer=8
+hosts_up connected a b
+expect_fair
+expect_statistic a tx_backlog_full -gt 0
+expect "the number of log lines" "$(dmesg | grep -c 'limit reached: send-memory')" -eq 1

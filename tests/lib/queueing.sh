@@ -1,0 +1,128 @@
+# SPDX-License-Identifier: GPL-2.0
+# shellcheck shell=bash disable=SC2034
+# Loads on the send path, for its tests and for the benchmark. Host a sends. They
+# work with either driver, need the instruction clock, and leave their figures in
+# variables.
+. tests/lib/faults.sh
+
+SLOW_MBPS=200
+PINGS=20
+
+# ping_behind_flows FLOWS: ping b while that many TCP flows to it fill a slow link.
+# Sets $ping_us, the mean round trip, and $pings_lost, $retransmissions and $link_percent.
+ping_behind_flows() {
+	local output bulk bytes start
+
+	# The clock leaps when a program is first read, which would look like a delay.
+	tcpcheck -c a -s b -b 1m "${ip4[b]}" >/dev/null
+	reach a "${ip4[b]}"
+	retransmissions=$(stack_counter a TcpRetransSegs)
+
+	fault a rate_mbps $SLOW_MBPS
+	rm -f /run/lab/loaded
+	tcpcheck -c a -s b -f "$1" -b 0 -t 600 -R /run/lab/loaded "${ip4[b]}" >/dev/null &
+	bulk=$!
+	eventually test -e /run/lab/loaded
+	pause 1
+
+	bytes=$(sent_bytes) start=${EPOCHREALTIME/./}
+	output=$(on a ping -nq -c $PINGS -i 0.1 -W 2 "${ip4[b]}") || true
+	link_percent=$((800 * ($(sent_bytes) - bytes) / (${EPOCHREALTIME/./} - start) / SLOW_MBPS))
+	retransmissions=$(($(stack_counter a TcpRetransSegs) - retransmissions))
+	kill -KILL $bulk
+	wait $bulk 2>/dev/null || true
+	fault a rate_mbps 0
+
+	[[ $output =~ ([0-9]+)\ received.*=\ [0-9.]+/([0-9]+)\.([0-9]{3})/ ]] || fail "ping: $output"
+	pings_lost=$((PINGS - BASH_REMATCH[1]))
+	ping_us=$((10#${BASH_REMATCH[2]}${BASH_REMATCH[3]}))
+}
+
+sent_bytes() {
+	echo $(($(counter a rc_tx_bytes) + $(counter a ud_tx_bytes)))
+}
+
+# add_peers HOST COUNT: so many children of HOST, which host a knows as neighbours.
+# Adds their addresses to $peers. They have no IP, so they only take packets.
+peers=()
+add_peers() {
+	local directory=/run/lab/sys/$1/class/net i address neighbours=''
+
+	for ((i = 0; i < $2; i++)); do
+		echo "link add link ib0 name peer$i type ipoib mode connected"
+		echo "link set peer$i addrgenmode none up"
+	done | on "$1" ip -batch -
+	for ((i = 0; i < $2; i++)); do
+		eventually file_is "$directory/peer$i/operstate" up
+		read -r address <"$directory/peer$i/address"
+		peers+=("198.18.$((100 + ${#peers[@]} / 250)).$((1 + ${#peers[@]} % 250))")
+		neighbours+="neighbour add ${peers[-1]} lladdr $address dev ib0"$'\n'
+	done
+	on a ip -batch - <<<"$neighbours"
+}
+
+# connect_peers: host a has sent to each of $peers by RC.
+connect_peers() {
+	eventually round_goes_by_rc
+}
+
+round_goes_by_rc() {
+	local before
+
+	before=$(counter a rc_tx_messages)
+	udpflood -c a -n 1 -l 100 "${peers[@]}" >/dev/null
+	pause 0.5
+	counter_is a rc_tx_messages -ge $((before + ${#peers[@]}))
+}
+
+# Sets $free_kib. It starts no process, so that it can be called often.
+read_free_memory() {
+	{
+		read -r _
+		read -r _ free_kib _
+	} </proc/meminfo
+}
+
+# pinned_by_hung_peers HCA...: they hang, and one UDP socket floods all $peers.
+# Sets $pinned_mib to the most memory that this takes from the guest.
+pinned_by_hung_peers() {
+	local hca before least flood
+
+	read_free_memory
+	before=$free_kib least=$free_kib
+	for hca; do
+		fault "$hca" hung 1
+	done
+	udpflood -c a -l 60000 -i 20 -t 600 "${peers[@]}" >/dev/null &
+	flood=$!
+	# The HCA gives up on the peers after four seconds, and then the packets go by UD.
+	for _ in {1..60}; do
+		pause 0.05
+		read_free_memory
+		least=$((free_kib < least ? free_kib : least))
+	done
+	kill -KILL $flood
+	wait $flood 2>/dev/null || true
+	pinned_mib=$(((before - least + 1023) / 1024))
+}
+
+# quiet_connections: connect to all $peers, and send each some small packets. Sets, for
+# each connection, $hca_kib for its queues in host a's HCA, and $driver_kib for all
+# that our driver allocates, at both ends.
+quiet_connections() {
+	local tracing=/sys/kernel/tracing queues
+
+	mountpoint -q $tracing || mount -t tracefs tracefs $tracing
+	queues=$(counter a queue_bytes)
+	put $tracing/buffer_size_kb 8192
+	put $tracing/events/kmem/kmalloc/enable 1
+	connect_peers
+	udpflood -c a -n 200 -i 5 -l 100 "${peers[@]}" >/dev/null
+	put $tracing/events/kmem/kmalloc/enable 0
+
+	hca_kib=$((($(counter a queue_bytes) - queues) / ${#peers[@]} / 1024))
+	driver_kib=$(awk -v count=${#peers[@]} '
+		/call_site=[^ ]+ \[ib_ipoib\]/ { sub(/.*bytes_alloc=/, ""); sum += $1 }
+		END { print int(sum / count / 1024) }' $tracing/trace)
+	put $tracing/buffer_size_kb 1
+}
