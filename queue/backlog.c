@@ -27,6 +27,7 @@
 #include <net/fq_impl.h>
 
 #define IPOIB_FQ_FLOWS		1024
+#define IPOIB_FQ_WAYS		8
 #define IPOIB_FQ_DEFAULT_FLOW	0
 /* A turn is long enough for the peer's GRO to find segments that it can merge. */
 #define IPOIB_FQ_QUANTUM	SZ_16K
@@ -42,6 +43,7 @@
  * @codel_params: CoDel's settings
  * @codel_stats: CoDel's statistics, which it needs and we do not read
  * @codel: CoDel's state for each flow
+ * @hashes: the hash of each flow that has a tin
  */
 struct ipoib_fq {
 	struct fq fq;
@@ -51,6 +53,7 @@ struct ipoib_fq {
 	struct codel_params codel_params;
 	struct codel_stats codel_stats;
 	struct codel_vars codel[IPOIB_FQ_FLOWS];
+	u32 hashes[IPOIB_FQ_FLOWS];
 };
 
 struct ipoib_backlog_cb {
@@ -163,31 +166,43 @@ static bool ipoib_make_room(struct ipoib_dev *priv)
 }
 
 /*
- * A flow whose queue is in use by another tin goes to its own tin's default flow.
- * It must stay there until that is empty, or its later packets would overtake.
+ * Finds the queue for the flow of @skb. With a plain hash, one sparse flow in sixteen
+ * would share a queue with one of 64 bulk flows. So a flow may take any free queue
+ * of a small set, and the queue remembers its hash.
+ *
+ * If the whole set is taken, the flow goes to its tin's default flow. It must stay
+ * there until that is empty, or its later packets would overtake.
  */
-static u32 ipoib_backlog_flow_index(struct ipoib_backlog *backlog, struct fq *fq,
+static u32 ipoib_backlog_flow_index(struct ipoib_backlog *backlog, struct ipoib_fq *queue,
 				    struct sk_buff *skb)
 {
-	u32 index = fq_flow_idx(fq, skb);
-	const struct fq_tin *owner = fq->flows[index].tin;
-	u64 bit = BIT_ULL(index % BITS_PER_TYPE(backlog->collided));
+	u32 i, first = fq_flow_idx(&queue->fq, skb), unused = IPOIB_FQ_DEFAULT_FLOW;
+	u64 bit = BIT_ULL(first % BITS_PER_TYPE(backlog->collided));
 
-	if (owner == &backlog->tin)
-		return index;
+	for (i = 0; i < IPOIB_FQ_WAYS; i++) {
+		const struct fq_tin *owner = queue->fq.flows[first ^ i].tin;
+
+		if (owner == &backlog->tin && queue->hashes[first ^ i] == skb->hash)
+			return first ^ i;
+		if (!owner && unused == IPOIB_FQ_DEFAULT_FLOW)
+			unused = first ^ i;
+	}
 
 	if (!backlog->tin.default_flow.backlog)
 		backlog->collided = 0;
-	if (owner)
+	if (unused == IPOIB_FQ_DEFAULT_FLOW || (backlog->collided & bit)) {
 		backlog->collided |= bit;
-	return backlog->collided & bit ? IPOIB_FQ_DEFAULT_FLOW : index;
+		return IPOIB_FQ_DEFAULT_FLOW;
+	}
+	queue->hashes[unused] = skb->hash;
+	return unused;
 }
 
 static void ipoib_backlog_enqueue(struct ipoib_backlog *backlog, struct sk_buff *list,
 				  struct ipoib_dest dest)
 {
 	struct ipoib_backlog_cb cb = { .dest = dest, .epoch = backlog->epoch };
-	struct fq *fq = &backlog->ch->fq->fq;
+	struct ipoib_fq *queue = backlog->ch->fq;
 	struct sk_buff *skb;
 
 	cb.forwarded = list->skb_iif && !list->sk;
@@ -200,8 +215,8 @@ static void ipoib_backlog_enqueue(struct ipoib_backlog *backlog, struct sk_buff 
 		*ipoib_backlog_cb(skb) = cb;
 		WRITE_ONCE(backlog->bytes, backlog->bytes + skb->truesize);
 	}
-	fq_tin_enqueue(fq, &backlog->tin, ipoib_backlog_flow_index(backlog, fq, list), list,
-		       ipoib_fq_free_skb);
+	fq_tin_enqueue(&queue->fq, &backlog->tin, ipoib_backlog_flow_index(backlog, queue, list),
+		       list, ipoib_fq_free_skb);
 }
 
 /* How much of the budget a packet must leave free for more deserving ones. */

@@ -23,7 +23,8 @@ ping_behind_flows() {
 	tcpcheck -c a -s b -f "$1" -b 0 -t 600 -R /run/lab/loaded "${ip4[b]}" >/dev/null &
 	bulk=$!
 	eventually test -e /run/lab/loaded
-	pause 1
+	# Byte queue limits take a second or two to come down to the new rate.
+	pause 3
 
 	bytes=$(sent_bytes) start=${EPOCHREALTIME/./}
 	output=$(on a ping -nq -c $PINGS -i 0.1 -W 2 "${ip4[b]}") || true
