@@ -153,8 +153,8 @@ static int ipoib_channel_poll(struct napi_struct *napi, int budget)
 	if (unlikely(xa_marked(&ch->recvqs, IPOIB_MARKED) || xa_marked(&ch->sendqs, IPOIB_MARKED)))
 		ipoib_channel_serve_marked(ch);
 	done = ipoib_channel_poll_cqs(ch, unarmed, budget);
-	if (unlikely(ipoib_ring_memory_has_waiters(&ch->ring_memory)))
-		ipoib_sendq_resume_starved(ch);
+	if (ch->ring_memory.completed || ipoib_ring_memory_has_waiters(&ch->ring_memory))
+		ipoib_sendqs_refill(ch);
 	rcu_read_unlock();
 
 	if (done == budget)

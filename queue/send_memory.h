@@ -27,11 +27,13 @@ struct ipoib_send_memory {
 /**
  * struct ipoib_ring_memory - what the send rings of one channel hold
  * @bytes: the truesize of their packets
+ * @completed: the queues that the present poll has completed sends of; only NAPI uses it
  * @lock: protects @starved
  * @starved: send queues whose ring is empty, and that wait their turn for memory
  */
 struct ipoib_ring_memory {
 	atomic_t bytes;
+	struct ipoib_sendq *completed;
 	spinlock_t lock;	/* see above */
 	struct list_head starved;
 };

@@ -32,6 +32,7 @@
 #include "queue/qp.h"
 
 #define IPOIB_SIGNALS_PER_WINDOW	4
+#define IPOIB_MIN_SIGNAL_BYTES		SZ_64K
 /* A large ring signals as often as a default one, so light traffic ties up few slots. */
 #define IPOIB_MAX_SIGNAL_INTERVAL	((u32)IPOIB_MIN_SEND_RING / IPOIB_SIGNALS_PER_WINDOW)
 
@@ -139,7 +140,8 @@ static void ipoib_sendq_stage(struct ipoib_sendq *sq, struct sk_buff *skb, struc
 
 	if (slot->skb) {
 		ipoib_sendq_charge(sq, slot->truesize);
-		signal |= sq->unsignalled_bytes >= sq->dql.limit / IPOIB_SIGNALS_PER_WINDOW;
+		signal |= sq->unsignalled_bytes >= IPOIB_MIN_SIGNAL_BYTES &&
+			  sq->unsignalled_bytes >= sq->dql.limit / IPOIB_SIGNALS_PER_WINDOW;
 	} else {
 		/* Bottom halves are off, so a copied skb may go to NAPI's per-CPU cache. */
 		napi_consume_skb(skb, NAPI_POLL_WEIGHT);
@@ -346,8 +348,8 @@ static void ipoib_sendq_post_backlog(struct ipoib_sendq *sq, bool its_turn)
 	}
 }
 
-/* Called from NAPI. Gives ring memory that has come back to the queues that wait for it. */
-void ipoib_sendq_resume_starved(struct ipoib_channel *ch)
+/* Gives ring memory that has come back to the queues that wait for it. */
+static void ipoib_sendq_resume_starved(struct ipoib_channel *ch)
 {
 	struct list_head *waiter;
 	struct ipoib_sendq *sq;
@@ -360,6 +362,28 @@ void ipoib_sendq_resume_starved(struct ipoib_channel *ch)
 			ipoib_sendq_post_backlog(sq, true);
 		spin_unlock(&sq->lock);
 	}
+}
+
+/*
+ * Called at the end of a poll. The byte limit grows when it sees that a ring has run
+ * empty. It would never see that if we refilled the ring after each completion, so
+ * it is told of all that a poll has found at once.
+ */
+void ipoib_sendqs_refill(struct ipoib_channel *ch)
+{
+	struct ipoib_sendq *sq;
+
+	while ((sq = ch->ring_memory.completed)) {
+		ch->ring_memory.completed = sq->next_completed;
+		spin_lock(&sq->lock);
+		ipoib_sendq_uncharge(sq, sq->completed_bytes);
+		sq->completed_bytes = 0;
+		if (sq->backlogged)
+			ipoib_sendq_post_backlog(sq, false);
+		spin_unlock(&sq->lock);
+	}
+	if (unlikely(ipoib_ring_memory_has_waiters(&ch->ring_memory)))
+		ipoib_sendq_resume_starved(ch);
 }
 
 /* Whether @skb can go into the ring without overtaking anything, or exceeding a limit. */
@@ -405,11 +429,14 @@ static noinline bool ipoib_sendq_xmit_slow(struct ipoib_sendq *sq, struct sk_buf
 		for (skb = list; skb; skb = skb->next)
 			skb_orphan(skb);
 
-	while (list && ipoib_sendq_may_stage(sq, list)) {
-		skb = list;
-		list = skb->next;
-		skb_mark_not_on_list(skb);
-		ipoib_sendq_stage(sq, skb, dest);
+	/* The byte limits treat the pieces as the one packet that they were. */
+	if (list && ipoib_sendq_may_stage(sq, list)) {
+		do {
+			skb = list;
+			list = skb->next;
+			skb_mark_not_on_list(skb);
+			ipoib_sendq_stage(sq, skb, dest);
+		} while (list && ipoib_sendq_has_slot(sq));
 	}
 	return !list || ipoib_sendq_defer(sq, list, dest);
 }
@@ -510,7 +537,7 @@ static void ipoib_sendq_send_failed(struct ipoib_sendq *sq, enum ib_wc_status st
 	ipoib_sendq_fail(sq);
 }
 
-/* Handles a send completion in NAPI: frees the slots that it retires, and refills them. */
+/* Handles a send completion in NAPI: frees its slots. ipoib_sendqs_refill() must follow. */
 void ipoib_sendq_complete(struct ipoib_sendq *sq, const struct ib_wc *wc)
 {
 	u32 count, bytes = 0;
@@ -528,12 +555,17 @@ void ipoib_sendq_complete(struct ipoib_sendq *sq, const struct ib_wc *wc)
 
 	while (count--)
 		bytes += ipoib_sendq_retire(sq, ipoib_sendq_slot(sq, sq->tail++), NAPI_POLL_WEIGHT);
-	ipoib_sendq_uncharge(sq, bytes);
 	sq->progress.stalls = 0;
+
+	if (bytes && !sq->completed_bytes) {
+		sq->next_completed = ipoib_sendq_memory(sq)->completed;
+		ipoib_sendq_memory(sq)->completed = sq;
+	}
+	sq->completed_bytes += bytes;
 
 	if (unlikely(wc->status != IB_WC_SUCCESS))
 		ipoib_sendq_send_failed(sq, wc->status);
-	else if (sq->backlogged)
+	else if (sq->backlogged && !sq->completed_bytes)
 		ipoib_sendq_post_backlog(sq, false);
 unlock:
 	spin_unlock(&sq->lock);

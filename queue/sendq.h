@@ -43,6 +43,8 @@ enum ipoib_sendq_state {
  * @qkey: the Q_Key for datagrams
  * @tag: identifies the queue in its work request IDs
  * @bytes: the total length of all packets that were put in slots
+ * @completed_bytes: the part of @ring_bytes that the present poll has completed
+ * @next_completed: links the channel's queues that have such bytes
  * @dql: limits @ring_bytes to what keeps the link busy
  * @backlog: packets that wait for room in the ring
  * @starved: in the channel's list of queues that wait for ring memory
@@ -78,6 +80,8 @@ struct ipoib_sendq {
 	u64 tag;
 	u64 bytes;
 
+	u32 completed_bytes;
+	struct ipoib_sendq *next_completed;
 	struct dql dql;
 	struct ipoib_backlog backlog;
 	struct list_head starved;
@@ -105,7 +109,7 @@ void ipoib_sendq_flush(struct ipoib_sendq *sq);
 void ipoib_sendq_fence(struct ipoib_sendq *sq);
 void ipoib_sendq_answer_fence(struct ipoib_sendq *sq);
 void ipoib_sendq_complete(struct ipoib_sendq *sq, const struct ib_wc *wc);
-void ipoib_sendq_resume_starved(struct ipoib_channel *ch);
+void ipoib_sendqs_refill(struct ipoib_channel *ch);
 
 static inline struct ipoib_send_slot *ipoib_sendq_slot(struct ipoib_sendq *sq, u32 position)
 {
