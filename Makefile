@@ -113,8 +113,9 @@ test-debug:
 
 chaos: MINUTES ?= 30
 chaos:
-	@tests/lab/boot -k $(or $(KERNEL),debug) -o build/chaos -t $$((60 * $(MINUTES) + 3600)) \
-		-c $(or $(CPUS),2) env SEED=$(SEED) MINUTES=$(MINUTES) bash tests/cases/chaos.sh
+	@LAB_PARALLEL=$(PARALLEL) tests/lab/boot -k $(or $(KERNEL),debug) -o build/chaos \
+		-t $$((60 * $(MINUTES) + 3600)) -c $(or $(CPUS),2) \
+		env SEED=$(SEED) MINUTES=$(MINUTES) bash tests/cases/chaos.sh
 
 sweep:
 	@tests/run $(RUN_OPTIONS) -D $(if $(ALL),-a) -e SWEEP=all 'sweep-*'
@@ -157,7 +158,7 @@ clean:
 		-o -name Module.symvers -o -name modules.order \) -prune -exec rm -rf {} +
 
 clean-cache:
-	bash -c '. tests/lab/host.sh && rm -rf "$$CACHE"/{root,backport,debug,arm64}-* "$$CACHE"/{ccache,linted}'
+	bash -c '. tests/lab/host.sh && rm -rf "$$CACHE"/{root,backport,qemu,debug,arm64}-* "$$CACHE"/{ccache,linted}'
 
 help:
 	@echo 'make              build ib_ipoib.ko for the running kernel, or for KDIR'
@@ -174,6 +175,7 @@ help:
 	@echo '    WITH_DEBUG=1    also on the debug kernel, where a test asks for it'
 	@echo 'make test-debug   run every test on the debug kernel'
 	@echo 'make chaos        random faults under traffic, on the debug kernel; SEED, MINUTES=30'
+	@echo "    PARALLEL=1      with the guest's CPUs side by side, on Debian 13's QEMU"
 	@echo 'make sweep        fail every verb call and allocation in turn'
 	@echo 'make properties   test the parsers and the ring arithmetic in user space'
 	@echo 'make fuzz         fuzz the parsers; SEED, MINUTES=5'

@@ -3,10 +3,11 @@
 # Verified traffic among four unlike hosts, under a seeded sequence of faults and
 # admin actions that overlap. After each round, all pairs must talk again.
 #
-# By default every action runs once. $SEED picks the sequence, and $MINUTES keeps
-# it going.
+# By default every action runs once, and on the slow debug kernel one round of those
+# that overload the driver. $SEED picks the sequence, and $MINUTES keeps it going.
 #
-# kernels: 6.12
+# kernels: 6.12 debug
+# cpus: 2
 # profiles: mellanox
 # srq: 1
 # timeout: 900
@@ -66,7 +67,7 @@ later() {
 #
 
 is_dead() {
-	file_is "$SOFTHCA/$1/fatal" 1 >/dev/null
+	! file_is "$SOFTHCA/$1/fatal" 0 >/dev/null
 }
 
 # admin HOST COMMAND...: only a failing HCA excuses an error.
@@ -172,6 +173,49 @@ do_lose_interrupts() {
 do_kill_hca() {
 	act fault "$host" fatal 1
 	later revive "$host"
+}
+
+do_kill_hca_as_mlx5() {
+	act fault "$host" fatal 2
+	later revive "$host"
+}
+
+do_slow_link() {
+	local rate
+
+	pick rate 2 20 200
+	act fault "$host" rate_mbps "$rate"
+	later fault "$host" rate_mbps 0
+}
+
+do_slow_firmware() {
+	act fault "$host" command_us $((1000 << RANDOM % 5))
+	later fault "$host" command_us 0
+}
+
+do_cut_messages() {
+	act fault "$host" rules cut match=rc count=$((RANDOM % 4))
+	later fault "$host" rules clear
+}
+
+do_refuse_datagrams() {
+	act fault "$host" max_datagram 1000
+	later fault "$host" max_datagram 0
+}
+
+# More than the driver may hold, for a peer that takes nothing
+do_flood_stalled_peer() {
+	local other
+
+	pick other "${HOSTS[@]}"
+	act fault "$other" stall_rx 1
+	# It fails if the link is down just now.
+	act udpflood -c "$host" -n 60 -l 60000 -t 5 "${ip4[$other]}" &>/dev/null || true
+	later fault "$other" stall_rx 0
+}
+
+do_send_to_many_groups() {
+	act udpflood -c "$host/ib0" -n 1 -t 5 "239.2.$((turn % 250))."{1..40} &>/dev/null || true
 }
 
 # Not create_ah or query_port: if those fail during a port event, the core stays
@@ -328,6 +372,10 @@ do_set_offloads() {
 	change ethtool -K "$device" "$feature" "$state" gro $gro
 }
 
+do_change_routes() {
+	act on "$host" ip route replace blackhole "198.19.255.$((turn % 250))"
+}
+
 do_flush_neighbours() {
 	change ip neighbour flush dev "$device"
 }
@@ -358,9 +406,10 @@ do_read_tables() {
 }
 
 do_reload_driver() {
-	local host connections
+	local host connections memory
 
 	pick connections 3 128
+	pick memory 1 48
 	act unload_driver
 	for host in "${HOSTS[@]}"; do
 		expect_released "$host"
@@ -368,7 +417,8 @@ do_reload_driver() {
 		! is_dead "$host" || put $SOFTHCA/control reboot "$host"
 	done
 	act load_driver mode=connected use_srq=$((RANDOM % 4 > 0)) \
-		use_extension=$((RANDOM % 4 > 0)) "max_nonsrq_conn_qp=$connections"
+		use_extension=$((RANDOM % 4 > 0)) "max_nonsrq_conn_qp=$connections" \
+		"max_send_buffer=$memory"
 	configure "${HOSTS[@]}"
 }
 
@@ -500,11 +550,15 @@ for host in "${HOSTS[@]}"; do
 done
 partition
 resume_sm
-load_driver mode=connected
+load_driver mode=connected max_send_buffer=4
 configure "${HOSTS[@]}"
 all_pairs_talk
 
 mapfile -t ACTIONS < <(compgen -A function do_)
+if [ "$LAB_KERNEL" = debug ] && ((!MINUTES)); then
+	ACTIONS=(do_{slow_link,slow_firmware,cut_messages,refuse_datagrams,kill_hca_as_mlx5}
+		do_{flood_stalled_peer,send_to_many_groups,change_routes,set_channels,bounce_link})
+fi
 end=$((SECONDS + 60 * MINUTES))
 while ((turn < ${#ACTIONS[@]} || SECONDS < end)); do
 	step "seed $SEED, round $((turn / ROUND_LENGTH + 1))"

@@ -15,6 +15,7 @@ recipe_hash() {
 
 ROOT=$CACHE/root-$(recipe_hash "$LAB/packages" "$LAB/dpkg.cfg")
 BACKPORT_ROOT=$CACHE/backport-$(recipe_hash "$LAB/backport-packages" "$LAB/dpkg.cfg")
+QEMU_ROOT=$CACHE/qemu-$(recipe_hash "$LAB/qemu-packages" "$LAB/dpkg.cfg")
 DEBUG=debug-$(recipe_hash "$LAB/debug.config")
 ARM64=arm64-$(recipe_hash "$LAB/arm64.config")
 
