@@ -15,8 +15,6 @@
  * - Packets for a stalled peer are refused early, and push nobody out.
  */
 
-#include <net/sock.h>
-
 #include "common/limit.h"
 #include "common/stats.h"
 #include "queue/backlog.h"
@@ -31,6 +29,7 @@
 #define IPOIB_FQ_DEFAULT_FLOW	0
 /* A turn is long enough for the peer's GRO to find segments that it can merge. */
 #define IPOIB_FQ_QUANTUM	SZ_16K
+#define IPOIB_FQ_SMALL_FLOW	SZ_4K
 /* A channel takes memory from the interface's budget in steps of this size. */
 #define IPOIB_FQ_CREDIT_STEP	SZ_128K
 
@@ -72,11 +71,6 @@ static struct ipoib_backlog_cb *ipoib_backlog_cb(const struct sk_buff *skb)
 static struct ipoib_backlog *ipoib_backlog_of(struct fq_tin *tin)
 {
 	return container_of(tin, struct ipoib_backlog, tin);
-}
-
-static bool ipoib_is_local_tcp(const struct sk_buff *skb)
-{
-	return skb->sk && sk_fullsock(skb->sk) && sk_is_tcp(skb->sk);
 }
 
 /* Makes sure that the channel's credit covers @bytes more, and leaves @reserve to others. */
@@ -203,6 +197,9 @@ static void ipoib_backlog_enqueue(struct ipoib_backlog *backlog, struct sk_buff 
 {
 	struct ipoib_backlog_cb cb = { .dest = dest, .epoch = backlog->epoch };
 	struct ipoib_fq *queue = backlog->ch->fq;
+	u32 index = ipoib_backlog_flow_index(backlog, queue, list);
+	struct fq_flow *flow = &queue->fq.flows[index];
+	bool was_empty = !flow->backlog && index != IPOIB_FQ_DEFAULT_FLOW;
 	struct sk_buff *skb;
 
 	cb.forwarded = list->skb_iif && !list->sk;
@@ -215,33 +212,48 @@ static void ipoib_backlog_enqueue(struct ipoib_backlog *backlog, struct sk_buff 
 		*ipoib_backlog_cb(skb) = cb;
 		WRITE_ONCE(backlog->bytes, backlog->bytes + skb->truesize);
 	}
-	fq_tin_enqueue(&queue->fq, &backlog->tin, ipoib_backlog_flow_index(backlog, queue, list),
-		       list, ipoib_fq_free_skb);
+	fq_tin_enqueue(&queue->fq, &backlog->tin, index, list, ipoib_fq_free_skb);
+
+	/*
+	 * With 64 KiB packets a round takes long, and the library would make a flow wait
+	 * for it unless the flow had been idle for all of the last one. So a small packet
+	 * of an empty flow goes first. The flow still gets only its quantum in each round.
+	 */
+	if (was_empty && flow->backlog <= IPOIB_FQ_SMALL_FLOW && flow->deficit > 0)
+		list_move(&flow->flowchain, &backlog->tin.new_flows);
 }
 
-/* How much of the budget a packet must leave free for more deserving ones. */
-static long ipoib_backlog_reserve(struct ipoib_dev *priv, const struct sk_buff *skb, bool stalled)
+/* How much of the budget packets of @bytes in all must leave free for more deserving ones. */
+static long ipoib_backlog_reserve(struct ipoib_dev *priv, const struct sk_buff *skb, u32 bytes,
+				  bool stalled)
 {
 	long limit = priv->send_memory->backlog.limit;
 
 	if (stalled)
 		return limit / 2;
-	/* Local TCP cannot be pushed out, so it must not fill the budget. An ACK may. */
-	if (ipoib_is_local_tcp(skb) && skb_is_nonlinear(skb))
-		return limit / 8;
-	return 0;
+	if (!ipoib_is_local_tcp(skb) || !skb_is_nonlinear(skb))
+		return 0;
+
+	/*
+	 * Local TCP data cannot be pushed out, so it must not fill the budget. A
+	 * socket that has other packets here is refused first: it tries again when
+	 * they leave, whereas one that has none must wait for a timer.
+	 */
+	return sk_wmem_alloc_get(skb->sk) > bytes ? limit / 4 : limit / 16;
 }
 
 static bool ipoib_backlog_try_add(struct ipoib_backlog *backlog, struct sk_buff *list,
-				  struct ipoib_dest dest, long reserve)
+				  struct ipoib_dest dest, bool stalled)
 {
 	struct ipoib_fq *queue = backlog->ch->fq;
 	struct sk_buff *skb;
 	u32 bytes = 0;
+	long reserve;
 	bool fits;
 
 	for (skb = list; skb; skb = skb->next)
 		bytes += skb->truesize;
+	reserve = ipoib_backlog_reserve(queue->priv, list, bytes, stalled);
 
 	spin_lock(&queue->fq.lock);
 	fits = ipoib_fq_cover(queue, bytes, reserve);
@@ -264,12 +276,11 @@ bool ipoib_backlog_add(struct ipoib_backlog *backlog, struct sk_buff *list, stru
 		       bool stalled)
 {
 	struct ipoib_dev *priv = backlog->ch->priv;
-	long reserve = ipoib_backlog_reserve(priv, list, stalled);
 	struct sk_buff *skb, *next;
 
 	if (!stalled || READ_ONCE(backlog->bytes) < IPOIB_MAX_SILENT_BYTES) {
 		do {
-			if (ipoib_backlog_try_add(backlog, list, dest, reserve))
+			if (ipoib_backlog_try_add(backlog, list, dest, stalled))
 				return true;
 			ipoib_limit_reached(priv, IPOIB_LIMIT_SEND_MEMORY);
 		} while (!stalled && ipoib_make_room(priv));

@@ -5,6 +5,7 @@
 
 #include <net/codel.h>
 #include <net/fq.h>
+#include <net/sock.h>
 
 #include "queue/ah.h"
 
@@ -43,6 +44,23 @@ struct sk_buff *ipoib_backlog_take(struct ipoib_backlog *backlog, struct ipoib_d
 void ipoib_backlog_flush(struct ipoib_backlog *backlog, struct sk_buff_head *unsent);
 void ipoib_backlog_orphan(struct ipoib_backlog *backlog);
 void ipoib_backlog_mark(struct ipoib_backlog *backlog);
+
+static inline bool ipoib_is_local_tcp(const struct sk_buff *skb)
+{
+	return skb->sk && sk_fullsock(skb->sk) && sk_is_tcp(skb->sk);
+}
+
+/*
+ * Sets the hash by which the backlog tells flows apart. TCP picks a new one at each
+ * time-out, which would let its later packets overtake, so we use the socket's own.
+ */
+static inline void ipoib_backlog_set_hash(struct sk_buff *skb)
+{
+	if (ipoib_is_local_tcp(skb) && skb->sk->sk_hash)
+		skb_set_hash(skb, skb->sk->sk_hash, PKT_HASH_TYPE_L4);
+	else
+		skb_get_hash(skb);
+}
 
 static inline bool ipoib_backlog_empty(const struct ipoib_backlog *backlog)
 {

@@ -420,7 +420,7 @@ static noinline bool ipoib_sendq_xmit_slow(struct ipoib_sendq *sq, struct sk_buf
 	struct sk_buff *list = skb;
 
 	/* The pieces inherit this hash. Fragments have no ports to compute their own from. */
-	skb_get_hash(skb);
+	ipoib_backlog_set_hash(skb);
 	if (!ipoib_fits(skb, &sq->caps))
 		list = ipoib_fit(ipoib_sendq_priv(sq), skb, &sq->caps);
 
