@@ -186,6 +186,11 @@ attribute-sets:
       - name: reason
         type: string
         doc: Why the connection is closing. For people; the words may change.
+      - name: limits-reached
+        type: u32
+        enum: limit
+        enum-as-flags: true
+        doc: The limits that held something back in the last minute. Absent if there are none.
 
 operations:
   list:
@@ -198,7 +203,7 @@ operations:
         reply:
           attributes: [ifindex, ifname, hca, port, gid, qpn, lid, pkey, link-state, error, mode,
                        mtu, group-mtu, channels, peers, opened, accepted, receive,
-                       rx-posted-bytes, rx-pool-bytes]
+                       rx-posted-bytes, rx-pool-bytes, limits-reached]
     - name: peer-get
       doc: Each link address that we send to, or have accepted a connection from.
       attribute-set: ipoib

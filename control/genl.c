@@ -73,7 +73,9 @@ static int ipoib_put_status(struct sk_buff *msg, const void *data)
 	    nla_put_u32(msg, IPOIB_A_ACCEPTED, info->accepted) ||
 	    nla_put_u8(msg, IPOIB_A_RECEIVE, info->srq) ||
 	    ipoib_put_u64(msg, IPOIB_A_RX_POSTED_BYTES, info->posted_bytes) ||
-	    ipoib_put_u64(msg, IPOIB_A_RX_POOL_BYTES, info->pool_bytes))
+	    ipoib_put_u64(msg, IPOIB_A_RX_POOL_BYTES, info->pool_bytes) ||
+	    (info->limits_reached &&
+	     nla_put_u32(msg, IPOIB_A_LIMITS_REACHED, info->limits_reached)))
 		return -EMSGSIZE;
 	return 0;
 }

@@ -4,6 +4,7 @@
 #include <linux/rtnetlink.h>
 #include <linux/sort.h>
 
+#include "common/limit.h"
 #include "control/tables.h"
 #include "dest/mcast.h"
 #include "dest/peer.h"
@@ -68,6 +69,7 @@ static void ipoib_list_status(struct ipoib_dev *priv, struct ipoib_snapshot *sna
 		.peers = ipoib_peers_count(priv),
 		.opened = counts.opened,
 		.accepted = counts.accepted,
+		.limits_reached = ipoib_limits_recent(priv),
 		.pkey = priv->pkey,
 		.connected = priv->connected,
 		.srq = priv->use_srq,

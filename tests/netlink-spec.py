@@ -40,8 +40,9 @@ def lint():
 
 
 def steady(row):
-    """Times and byte counts move between two readings."""
-    return {key: None if key.endswith(("-ms", "-bytes")) else value
+    """Times and byte counts move between two readings. Flags are a set here, and a list in JSON."""
+    return {key: None if key.endswith(("-ms", "-bytes")) else
+            set(value) if isinstance(value, list) else value
             for key, value in row.items() if key != "addresses"}
 
 

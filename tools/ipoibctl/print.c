@@ -15,6 +15,7 @@ enum kind {
 	HEX,
 	MILLISECONDS,
 	NAME,		/* of an enum's value */
+	FLAGS,		/* a bit for each of an enum's values */
 	WORD,
 	SENTENCE,
 	GID,
@@ -75,6 +76,8 @@ static const struct field fields[IPOIB_A_MAX + 1] = {
 	[IPOIB_A_ROLE]		  = { "role", NULL, NAME, NAMES(IPOIB_ROLE_NAMES) },
 	[IPOIB_A_LANE]		  = { "lane", "lane", NUMBER, NULL },
 	[IPOIB_A_REASON]	  = { "reason", "reason", SENTENCE, NULL },
+	[IPOIB_A_LIMITS_REACHED]  = { "limits-reached", "limits-reached", FLAGS,
+				      NAMES(IPOIB_LIMIT_NAMES) },
 };
 
 /* What is no attribute in a layout. */
@@ -93,7 +96,8 @@ static const int *const layouts[] = {
 		       IPOIB_A_GROUP_MTU, IPOIB_A_CHANNELS, BREAK, IPOIB_A_ERROR, BREAK,
 		       IPOIB_A_HCA, IPOIB_A_PORT, IPOIB_A_GID, IPOIB_A_QPN, IPOIB_A_LID,
 		       IPOIB_A_PKEY, BREAK, IPOIB_A_PEERS, IPOIB_A_OPENED, IPOIB_A_ACCEPTED,
-		       IPOIB_A_RECEIVE, IPOIB_A_RX_POSTED_BYTES, IPOIB_A_RX_POOL_BYTES),
+		       IPOIB_A_RECEIVE, IPOIB_A_RX_POSTED_BYTES, IPOIB_A_RX_POOL_BYTES, BREAK,
+		       IPOIB_A_LIMITS_REACHED),
 	[IPOIB_CMD_PEER_GET] =
 		LAYOUT(ADDRESSES, IPOIB_A_IFNAME, IPOIB_A_GID, IPOIB_A_QPN, IPOIB_A_LID,
 		       IPOIB_A_PEER_STATE, BREAK, IPOIB_A_TRANSPORT, IPOIB_A_WHY_UD, IPOIB_A_FORMAT,
@@ -170,6 +174,25 @@ static const char *name_of(const char *const *names, uint64_t value)
 	return *names;
 }
 
+static void print_flags(const char *const *names, uint64_t flags)
+{
+	const char *gap = "";
+	unsigned int bit;
+
+	fputs(print_json ? "[" : "", stdout);
+	for (bit = 0; flags; bit++, flags >>= 1) {
+		if (!(flags & 1))
+			continue;
+		fputs(gap, stdout);
+		if (name_of(names, bit))
+			print_string(name_of(names, bit), print_json);
+		else
+			printf("%u", bit);
+		gap = ",";
+	}
+	fputs(print_json ? "]" : "", stdout);
+}
+
 static void print_field(const struct field *field, const struct nlattr *attr)
 {
 	char gid[INET6_ADDRSTRLEN];
@@ -182,6 +205,8 @@ static void print_field(const struct field *field, const struct nlattr *attr)
 		print_string(mnl_attr_get_str(attr), print_json || field->kind == SENTENCE);
 	else if (field->kind == NAME && name_of(field->names, number_of(attr)))
 		print_string(name_of(field->names, number_of(attr)), print_json);
+	else if (field->kind == FLAGS)
+		print_flags(field->names, number_of(attr));
 	else if (field->kind == HEX && !print_json)
 		printf("%#llx", number_of(attr));
 	else if (field->kind == MILLISECONDS && !print_json)
