@@ -9,10 +9,15 @@
  * The SA's callback only records its answer, and the multicast work item does the
  * rest. A group keeps its address handle while it is joined again, so traffic goes
  * on when the SM restarts.
+ *
+ * Any user can send to any number of groups, and IPv6 must still find its
+ * neighbours. So a full table evicts, only a few joins are with the SA at a time,
+ * and the groups of neighbour discovery queue for the SA apart from the others.
  */
 
-#include <linux/jhash.h>
+#include <net/ndisc.h>
 
+#include "common/limit.h"
 #include "common/trace.h"
 #include "dest/group.h"
 #include "dest/pending.h"
@@ -21,12 +26,27 @@
 #include "transport/ud.h"
 
 #define IPOIB_MAX_SEND_ONLY	1024
+/*
+ * A send-only full member creates its group, which takes a multicast LID. Many
+ * switches have only 1024, and without one a new host cannot join its
+ * solicited-node group. So further groups are joined only if they exist.
+ */
+#define IPOIB_MAX_KEPT_ALIVE	512
+
+#define IPOIB_EVICTION_SAMPLE	8
+/* A group that was sent to this recently is busy. Evicting those is limited in rate. */
+#define IPOIB_BUSY_TIME		HZ
+#define IPOIB_EVICTION_GAP	(HZ / 100)
+#define IPOIB_EVICTION_BURST	256
+
+#define IPOIB_MAX_JOINS		16	/* in flight, for each join queue */
+#define IPOIB_MAX_LEAVES	16	/* of unused groups, in one run of the work item */
+#define IPOIB_LEAVE_PAUSE	(HZ / 10)
 
 /* How often the delay between failed joins may double. */
 #define IPOIB_BROADCAST_DOUBLINGS 2
 #define IPOIB_JOIN_DOUBLINGS	3
 #define IPOIB_TIMEOUT_DOUBLINGS	5
-#define IPOIB_LONGEST_RETRY	(IPOIB_JOIN_RETRY << IPOIB_JOIN_DOUBLINGS)
 
 /* All hosts see a change of the fabric at once, so each waits a random part of this. */
 #define IPOIB_REJOIN_SPREAD	(IPOIB_JOIN_RETRY / 4)
@@ -53,18 +73,22 @@ static const enum ipoib_group_state ipoib_group_reported_state[] = {
 
 /**
  * struct ipoib_group - one multicast group of an interface
- * @hash: in mcast->hash
+ * @hash: in mcast->hash, unless it has been evicted
  * @mgid: the group's address
  * @ah: the address handle for senders, or NULL while we cannot send
  * @created: when it was created, in jiffies
  * @last_used: when a packet was last sent to it, in jiffies
  * @mcast: the table that it is in
+ * @sent_to: in mcast->send_only, or empty
+ * @discovery: neighbour discovery needs the group
+ * @needed_at: when it last asked for it, in jiffies
  * @pending: packets that wait for the join
  * @answered: @status and @answer are new, and the work item has yet to act on them
  * @status: the result that ib_sa reported
  * @error: why the last join failed, if that left the group without @ah
  * @answer: the record that ib_sa reported
  * @node: in mcast->fresh or mcast->groups
+ * @due: in a join queue, during one run of the work item
  * @state: how far the join has got
  * @membership: ib_sa's handle, except in GROUP_WAITING
  * @listed: we want to receive the group's packets
@@ -85,14 +109,18 @@ struct ipoib_group {
 	struct ipoib_mcast *mcast;
 
 	/* Under mcast->lock. */
+	struct list_head sent_to;
+	bool discovery;
+	unsigned long needed_at;
 	struct ipoib_pending pending;
 	bool answered;
 	int status;
 	int error;
 	struct ib_sa_mcmember_rec answer;
 
-	/* Only the work item changes these. Snapshots read some of them. */
+	/* Only the work item changes these. Snapshots and senders read some of them. */
 	struct list_head node;
+	struct list_head due;
 	enum group_state state;
 	struct ib_sa_multicast *membership;
 	bool listed;
@@ -106,16 +134,30 @@ struct ipoib_group {
 	struct rcu_head rcu;
 };
 
-static u32 ipoib_group_hash(const union ib_gid *mgid)
+/* The groups that are due to join, and how many joins of their kind are in flight. */
+struct ipoib_join_queue {
+	struct list_head due;
+	unsigned int joining;
+};
+
+/* What one run of the work item gathers from all groups. */
+struct ipoib_group_survey {
+	struct ipoib_join_queue discovery;
+	struct ipoib_join_queue ordinary;
+	unsigned int kept_alive;
+	unsigned int leaves;
+};
+
+static u32 ipoib_group_hash(const struct ipoib_mcast *mcast, const union ib_gid *mgid)
 {
-	return jhash2((const u32 *)mgid, sizeof(*mgid) / sizeof(u32), 0);
+	return hsiphash(mgid, sizeof(*mgid), &mcast->hash_key);
 }
 
 struct ipoib_group *ipoib_group_find(struct ipoib_mcast *mcast, const union ib_gid *mgid)
 {
 	struct ipoib_group *group;
 
-	hash_for_each_possible_rcu(mcast->hash, group, hash, ipoib_group_hash(mgid),
+	hash_for_each_possible_rcu(mcast->hash, group, hash, ipoib_group_hash(mcast, mgid),
 				   lockdep_is_held(&mcast->lock))
 		if (!memcmp(&group->mgid, mgid, sizeof(*mgid)))
 			return group;
@@ -137,9 +179,9 @@ struct ipoib_group *ipoib_group_create(struct ipoib_mcast *mcast, const union ib
 	/* A group that we never send to is freed as soon as it is no longer listed. */
 	group->last_used = jiffies - IPOIB_SEND_ONLY_TIME;
 	ipoib_pending_init(&group->pending);
-	hash_add_rcu(mcast->hash, &group->hash, ipoib_group_hash(mgid));
+	INIT_LIST_HEAD(&group->sent_to);
+	hash_add_rcu(mcast->hash, &group->hash, ipoib_group_hash(mcast, mgid));
 	list_add_tail(&group->node, &mcast->fresh);
-	mcast->count++;
 	return group;
 }
 
@@ -150,7 +192,7 @@ static int ipoib_group_answer(int status, struct ib_sa_multicast *membership)
 	struct ipoib_mcast *mcast = group->mcast;
 
 	spin_lock_bh(&mcast->lock);
-	group->answered = true;
+	WRITE_ONCE(group->answered, true);
 	group->status = status;
 	group->answer = membership->rec;
 	ipoib_mcast_kick(mcast);
@@ -163,6 +205,11 @@ static bool ipoib_group_is_broadcast(const struct ipoib_group *group)
 	return list_is_first(&group->node, &group->mcast->groups);
 }
 
+static void ipoib_group_join_in(struct ipoib_group *group, unsigned long delay)
+{
+	WRITE_ONCE(group->join_after, jiffies + delay);
+}
+
 /* Entering GROUP_WAITING leaves the group, or cancels the join. */
 static void ipoib_group_set_state(struct ipoib_group *group, enum group_state state)
 {
@@ -170,10 +217,6 @@ static void ipoib_group_set_state(struct ipoib_group *group, enum group_state st
 		ipoib_trace(group, group->mcast->priv->netdev->name, &group->mgid, group->mlid,
 			    ipoib_group_reported_state[group->state],
 			    ipoib_group_reported_state[state], NULL);
-	if (group->state == GROUP_JOINING)
-		group->mcast->joining--;
-	if (state == GROUP_JOINING)
-		group->mcast->joining++;
 	WRITE_ONCE(group->state, state);
 	if (state != GROUP_WAITING || !group->membership)
 		return;
@@ -271,7 +314,7 @@ static int ipoib_group_joined(struct ipoib_group *group, struct ib_sa_mcmember_r
 	WRITE_ONCE(group->mlid, ntohs(rec->mlid));
 	ipoib_group_publish(group, ah, 0);
 	group->failures = 0;
-	group->join_after = jiffies + IPOIB_SEND_ONLY_TIME;
+	ipoib_group_join_in(group, IPOIB_SEND_ONLY_TIME);
 	ipoib_group_set_state(group, GROUP_JOINED);
 	return 0;
 }
@@ -285,7 +328,10 @@ static u8 ipoib_group_max_doublings(struct ipoib_group *group, int err)
 {
 	if (ipoib_group_is_broadcast(group) && !rcu_access_pointer(group->ah))
 		return IPOIB_BROADCAST_DOUBLINGS;
-	return err == -ETIMEDOUT ? IPOIB_TIMEOUT_DOUBLINGS : IPOIB_JOIN_DOUBLINGS;
+	if (err == -ETIMEDOUT)
+		return IPOIB_TIMEOUT_DOUBLINGS;
+	/* The stack paces its solicitations, and a neighbour may appear before the next. */
+	return READ_ONCE(group->discovery) && !group->listed ? 0 : IPOIB_JOIN_DOUBLINGS;
 }
 
 /* Schedules the next join. An @err of -EINVAL means that the SA refused this one. */
@@ -294,18 +340,18 @@ static void ipoib_group_failed(struct ipoib_group *group, int err)
 	ipoib_group_set_state(group, GROUP_WAITING);
 	if (err == -ENETRESET || err == -EAGAIN) {
 		/* The port or the SM has changed. That is no reason to back off. */
-		group->join_after = jiffies + ipoib_jitter(IPOIB_REJOIN_SPREAD);
+		ipoib_group_join_in(group, ipoib_jitter(IPOIB_REJOIN_SPREAD));
 		return;
 	}
 	if (err == -EINVAL && group->join_state != IPOIB_FULL_MEMBER) {
 		/* Try the other kind of send-only join at once. Back off when both are refused. */
-		group->as_non_member = !group->as_non_member;
-		group->join_after = jiffies;
+		group->as_non_member = group->join_state == IPOIB_SEND_ONLY;
+		ipoib_group_join_in(group, 0);
 		if (group->as_non_member)
 			return;
 	}
 	group->failures = min(group->failures, ipoib_group_max_doublings(group, err));
-	group->join_after = jiffies + ipoib_jitter(IPOIB_JOIN_RETRY << group->failures);
+	ipoib_group_join_in(group, ipoib_jitter(IPOIB_JOIN_RETRY << group->failures));
 	group->failures++;
 
 	/*
@@ -364,29 +410,42 @@ static void ipoib_group_free(struct ipoib_group *group)
 	kfree_rcu(group, rcu);
 }
 
+static void ipoib_group_set_send_only(struct ipoib_group *group, bool send_only)
+{
+	struct ipoib_mcast *mcast = group->mcast;
+
+	lockdep_assert_held(&mcast->lock);
+
+	if (send_only && list_empty(&group->sent_to)) {
+		list_add_tail(&group->sent_to, &mcast->send_only);
+		mcast->nr_send_only++;
+	} else if (!send_only && !list_empty(&group->sent_to)) {
+		list_del_init(&group->sent_to);
+		mcast->nr_send_only--;
+	}
+}
+
 static void ipoib_group_unhash(struct ipoib_group *group)
 {
-	lockdep_assert_held(&group->mcast->lock);
-
+	ipoib_group_set_send_only(group, false);
 	hash_del_rcu(&group->hash);
-	group->mcast->count--;
 }
 
 static void ipoib_group_take_answer(struct ipoib_group *group)
 {
 	struct ipoib_mcast *mcast = group->mcast;
 	struct ib_sa_mcmember_rec rec;
-	bool answered;
 	int err;
 
+	/* An answer that comes just after this kicks the work item again. */
+	if (!READ_ONCE(group->answered))
+		return;
+
 	spin_lock_bh(&mcast->lock);
-	answered = group->answered;
 	group->answered = false;
 	err = group->status;
 	rec = group->answer;
 	spin_unlock_bh(&mcast->lock);
-	if (!answered)
-		return;
 
 	mcast->sa_slow = err == -ETIMEDOUT;
 	if (!err)
@@ -397,11 +456,21 @@ static void ipoib_group_take_answer(struct ipoib_group *group)
 		mcast->broadcast_changed(mcast->priv);
 }
 
-static u8 ipoib_group_next_join_state(const struct ipoib_group *group)
+static void ipoib_group_start_join(struct ipoib_group *group, struct ipoib_group_survey *survey)
 {
-	if (group->listed)
-		return IPOIB_FULL_MEMBER;
-	return group->as_non_member ? IPOIB_SEND_ONLY_NON_MEMBER : IPOIB_SEND_ONLY;
+	u8 join_state = IPOIB_SEND_ONLY_NON_MEMBER;
+	int err;
+
+	if (group->listed) {
+		join_state = IPOIB_FULL_MEMBER;
+	} else if (!group->as_non_member && survey->kept_alive < IPOIB_MAX_KEPT_ALIVE) {
+		join_state = IPOIB_SEND_ONLY;
+		survey->kept_alive++;
+	}
+
+	err = ipoib_group_join(group, join_state);
+	if (err)
+		ipoib_group_failed(group, err);
 }
 
 static bool ipoib_group_must_rejoin(const struct ipoib_group *group)
@@ -420,36 +489,57 @@ static bool ipoib_group_must_rejoin(const struct ipoib_group *group)
 	       time_after_eq(jiffies, group->join_after);
 }
 
-static bool ipoib_group_join_is_due(const struct ipoib_group *group, unsigned long unused_for)
+static unsigned long ipoib_group_unused_for(const struct ipoib_group *group)
 {
-	const struct ipoib_mcast *mcast = group->mcast;
-
-	if (group->state != GROUP_WAITING || time_before(jiffies, group->join_after))
-		return false;
-	if (mcast->sa_slow && mcast->joining)
-		return false;
-
-	/* A failed send-only join is worth repeating only while packets come. */
-	return group->listed || !group->error || unused_for < IPOIB_LONGEST_RETRY;
+	return max_t(long, jiffies - READ_ONCE(group->last_used), 0);
 }
 
-/* Joins, leaves or frees @group as needed. Returns how soon the work item must run again. */
-static unsigned long ipoib_group_update(struct ipoib_group *group, bool may_join)
+/* Returns true, with the group unhashed, if it is to be freed now. */
+static bool ipoib_group_retire(struct ipoib_group *group, struct ipoib_group_survey *survey)
 {
 	struct ipoib_mcast *mcast = group->mcast;
-	unsigned long unused_for;
-	bool ageing, unwanted;
+	bool unwanted;
+
+	lockdep_assert_held(&mcast->lock);
+
+	if (!hash_hashed(&group->hash)) {
+		mcast->nr_evicted--;
+		return true;
+	}
+
+	unwanted = !group->listed && ipoib_group_unused_for(group) >= IPOIB_SEND_ONLY_TIME;
+	if (list_empty(&group->sent_to)) {
+		/* A group that has left the list stays as a send-only one only if there is room. */
+		unwanted |= !group->listed && mcast->nr_send_only >= IPOIB_MAX_SEND_ONLY;
+	} else if (unwanted && group->state == GROUP_JOINED) {
+		/* The groups of a burst expire together, and joins would wait behind the leaves. */
+		unwanted = ++survey->leaves <= IPOIB_MAX_LEAVES;
+	}
+
+	if (unwanted)
+		ipoib_group_unhash(group);
+	else
+		ipoib_group_set_send_only(group, !group->listed);
+	return unwanted;
+}
+
+/* Leaves, frees or queues @group as needed. Returns how soon the work item must run again. */
+static unsigned long ipoib_group_update(struct ipoib_group *group,
+					struct ipoib_group_survey *survey)
+{
+	struct ipoib_mcast *mcast = group->mcast;
+	bool ageing, unwanted, wants_join;
+	struct ipoib_join_queue *queue;
 	long wait;
-	int err;
 
 	ipoib_group_take_answer(group);
 
 	spin_lock_bh(&mcast->lock);
 	ageing = ipoib_pending_age(&group->pending);
-	unused_for = max_t(long, jiffies - READ_ONCE(group->last_used), 0);
-	unwanted = !group->listed && unused_for >= IPOIB_SEND_ONLY_TIME;
-	if (unwanted)
-		ipoib_group_unhash(group);
+	/* A failed send-only join is worth repeating only for another packet. */
+	wants_join = group->listed || !group->error || !ipoib_pending_empty(&group->pending);
+	queue = group->discovery ? &survey->discovery : &survey->ordinary;
+	unwanted = ipoib_group_retire(group, survey);
 	spin_unlock_bh(&mcast->lock);
 	if (unwanted) {
 		ipoib_group_free(group);
@@ -459,37 +549,87 @@ static unsigned long ipoib_group_update(struct ipoib_group *group, bool may_join
 	if (ipoib_group_must_rejoin(group)) {
 		ipoib_group_set_state(group, GROUP_WAITING);
 		group->join_state = 0;
-		group->join_after = jiffies;
+		ipoib_group_join_in(group, 0);
 		if (!group->listed)
 			ipoib_group_attach(group, 0);
 	}
 
-	if (may_join && ipoib_group_join_is_due(group, unused_for)) {
-		err = ipoib_group_join(group, ipoib_group_next_join_state(group));
-		if (err)
-			ipoib_group_failed(group, err);
+	wait = group->join_after - jiffies;
+	if (group->state == GROUP_WAITING && wants_join && wait <= 0) {
+		if (ipoib_group_is_broadcast(group))
+			ipoib_group_start_join(group, survey);
+		else
+			list_add_tail(&group->due, &queue->due);
+	} else if (group->state != GROUP_WAITING) {
+		queue->joining += group->state == GROUP_JOINING;
+		survey->kept_alive += group->join_state == IPOIB_SEND_ONLY;
 	}
 
 	if (ageing)
 		return IPOIB_ORPHAN_DELAY;
-	if (group->state != GROUP_WAITING)
+	if (group->state != GROUP_WAITING || !wants_join)
 		return IPOIB_SEND_ONLY_TIME / 2;
-	wait = group->join_after - jiffies;
 	return wait > 0 ? wait : IPOIB_JOIN_RETRY;
+}
+
+/*
+ * Whether @a joins before @b, which is the older group. Listed groups go first,
+ * unless they have failed. Ordinary groups then go in order. For neighbour
+ * discovery the latest goes first, since those that wait may all be for absent
+ * addresses, and a real one is solicited again.
+ */
+static bool ipoib_group_precedes(const struct ipoib_group *a, const struct ipoib_group *b,
+				 bool discovery)
+{
+	bool a_first = a->listed && !a->error, b_first = b->listed && !b->error;
+
+	if (a_first != b_first)
+		return a_first;
+	if (discovery)
+		return time_after_eq(READ_ONCE(a->needed_at), READ_ONCE(b->needed_at));
+	return time_before(a->join_after, b->join_after);
+}
+
+/* Starts as many joins of @queue as may be in flight. Each answer kicks the work item for more. */
+static void ipoib_groups_join(struct ipoib_mcast *mcast, struct ipoib_group_survey *survey,
+			      struct ipoib_join_queue *queue)
+{
+	unsigned int max_joins = mcast->sa_slow ? 1 : IPOIB_MAX_JOINS;
+	struct ipoib_group *group, *first;
+
+	for (; queue->joining < max_joins && !list_empty(&queue->due); queue->joining++) {
+		first = list_first_entry(&queue->due, struct ipoib_group, due);
+		list_for_each_entry(group, &queue->due, due)
+			if (ipoib_group_precedes(group, first, queue == &survey->discovery))
+				first = group;
+		list_del(&first->due);
+		ipoib_group_start_join(first, survey);
+	}
 }
 
 /* Updates every group. Returns how soon the work item must run again. */
 unsigned long ipoib_groups_update(struct ipoib_mcast *mcast, struct ipoib_group *broadcast)
 {
+	struct ipoib_group_survey survey = {
+		.discovery.due = LIST_HEAD_INIT(survey.discovery.due),
+		.ordinary.due = LIST_HEAD_INIT(survey.ordinary.due),
+	};
 	unsigned long delay = IPOIB_SEND_ONLY_TIME;
 	struct ipoib_group *group, *next;
 
 	list_for_each_entry_safe(group, next, &mcast->groups, node) {
-		/* Other groups are created with the broadcast group's parameters, so they wait. */
-		bool may_join = group == broadcast || broadcast->state == GROUP_JOINED;
-
-		delay = min(delay, ipoib_group_update(group, may_join));
+		delay = min(delay, ipoib_group_update(group, &survey));
+		cond_resched();
 	}
+
+	/* Other groups are created with the broadcast group's parameters, so they wait for it. */
+	if (broadcast->state == GROUP_JOINED) {
+		ipoib_groups_join(mcast, &survey, &survey.discovery);
+		ipoib_groups_join(mcast, &survey, &survey.ordinary);
+	}
+
+	if (survey.leaves > IPOIB_MAX_LEAVES)
+		return min_t(unsigned long, delay, IPOIB_LEAVE_PAUSE);
 	return delay;
 }
 
@@ -502,6 +642,7 @@ void ipoib_groups_free(struct ipoib_mcast *mcast)
 	list_splice_tail_init(&mcast->fresh, &mcast->groups);
 	list_for_each_entry(group, &mcast->groups, node)
 		ipoib_group_unhash(group);
+	mcast->nr_evicted = 0;
 	spin_unlock_bh(&mcast->lock);
 
 	list_for_each_entry_safe(group, next, &mcast->groups, node)
@@ -518,11 +659,20 @@ void ipoib_groups_clear_listed(struct ipoib_mcast *mcast)
 		group->listed = group == mcast->broadcast;
 }
 
-void ipoib_group_set_listed(struct ipoib_group *group)
+static void ipoib_group_set_discovery(struct ipoib_group *group)
+{
+	WRITE_ONCE(group->discovery, true);
+	WRITE_ONCE(group->needed_at, jiffies);
+}
+
+/* @discovery says that neighbour discovery listens to the group. */
+void ipoib_group_set_listed(struct ipoib_group *group, bool discovery)
 {
 	lockdep_assert_held(&group->mcast->lock);
 
 	group->listed = true;
+	if (discovery && !group->discovery)
+		ipoib_group_set_discovery(group);
 }
 
 void ipoib_groups_forget_failures(struct ipoib_mcast *mcast)
@@ -532,7 +682,7 @@ void ipoib_groups_forget_failures(struct ipoib_mcast *mcast)
 
 	list_for_each_entry(group, &mcast->groups, node) {
 		if (group->state == GROUP_WAITING && group->failures)
-			group->join_after = jiffies + ipoib_jitter(IPOIB_REJOIN_SPREAD);
+			ipoib_group_join_in(group, ipoib_jitter(IPOIB_REJOIN_SPREAD));
 		group->failures = 0;
 	}
 }
@@ -569,6 +719,84 @@ void ipoib_groups_list(struct ipoib_mcast *mcast, struct ipoib_snapshot *snap)
 	}
 }
 
+/* This looks at the packet, because any user can send to a solicited-node group. */
+static bool ipoib_is_ndisc(const struct sk_buff *skb)
+{
+	const u8 *type;
+	u8 copy;
+
+	if (skb->protocol != htons(ETH_P_IPV6) || skb_headlen(skb) < sizeof(struct ipv6hdr) ||
+	    ipv6_hdr(skb)->nexthdr != IPPROTO_ICMPV6)
+		return false;
+
+	type = skb_header_pointer(skb, sizeof(struct ipv6hdr), sizeof(copy), &copy);
+	return type && *type >= NDISC_ROUTER_SOLICITATION && *type <= NDISC_REDIRECT;
+}
+
+/*
+ * Returns the least recently used of the next few send-only groups, or NULL. A
+ * join in flight cannot be taken back from the SA, so its group is spared.
+ */
+static struct ipoib_group *ipoib_groups_victim(struct ipoib_mcast *mcast)
+	__must_hold(&mcast->lock)
+{
+	struct ipoib_group *group, *victim = NULL;
+	unsigned int i, sampled = 0;
+
+	for (i = 0; i < mcast->nr_send_only && sampled < IPOIB_EVICTION_SAMPLE; i++) {
+		group = list_first_entry(&mcast->send_only, struct ipoib_group, sent_to);
+		list_rotate_left(&mcast->send_only);
+		if (group->listed || READ_ONCE(group->state) == GROUP_JOINING)
+			continue;
+		sampled++;
+		if (!victim || ipoib_group_unused_for(group) > ipoib_group_unused_for(victim))
+			victim = group;
+	}
+	return victim;
+}
+
+/*
+ * A sender that goes round more groups than fit would otherwise cost the SA a
+ * leave and a join for every packet.
+ */
+static bool ipoib_groups_may_evict_busy(struct ipoib_mcast *mcast)
+	__must_hold(&mcast->lock)
+{
+	unsigned long saved = min_t(unsigned long, jiffies - mcast->evictions_paid_until,
+				    IPOIB_EVICTION_BURST * IPOIB_EVICTION_GAP);
+
+	if (saved < IPOIB_EVICTION_GAP)
+		return false;
+	mcast->evictions_paid_until = jiffies - saved + IPOIB_EVICTION_GAP;
+	return true;
+}
+
+/* Returns whether there is room for another send-only group, after evicting one if need be. */
+static bool ipoib_groups_make_room(struct ipoib_mcast *mcast, bool discovery)
+	__must_hold(&mcast->lock)
+{
+	struct ipoib_group *victim;
+
+	if (mcast->nr_send_only < IPOIB_MAX_SEND_ONLY)
+		return true;
+	ipoib_limit_reached(mcast->priv, IPOIB_LIMIT_GROUPS);
+
+	/* Only the work item can free a victim, and it may be behind. */
+	if (mcast->nr_evicted >= IPOIB_MAX_SEND_ONLY)
+		return false;
+	victim = ipoib_groups_victim(mcast);
+	if (!victim)
+		return false;
+	if (!discovery && ipoib_group_unused_for(victim) < IPOIB_BUSY_TIME &&
+	    !ipoib_groups_may_evict_busy(mcast))
+		return false;
+
+	ipoib_group_unhash(victim);
+	mcast->nr_evicted++;
+	ipoib_mcast_kick(mcast);
+	return true;
+}
+
 /* Handles a packet that found no address handle, and creates its group if there is none. */
 static noinline struct ipoib_sendq *ipoib_group_xmit_slow(struct ipoib_mcast *mcast,
 							  struct sk_buff *skb,
@@ -576,16 +804,20 @@ static noinline struct ipoib_sendq *ipoib_group_xmit_slow(struct ipoib_mcast *mc
 	__must_hold(&mcast->lock)
 {
 	struct ipoib_group *group = ipoib_group_find(mcast, mgid);
+	bool discovery = ipoib_is_ndisc(skb);
 	struct ipoib_dev *priv = mcast->priv;
 	struct ipoib_ah *ah;
 	int err = -ENOMEM;
 
-	if (!mcast->broadcast)
+	if (!mcast->broadcast) {
 		err = -ENETDOWN;
-	else if (!group && mcast->count > mcast->nr_listed + IPOIB_MAX_SEND_ONLY)
+	} else if (!group && !ipoib_groups_make_room(mcast, discovery)) {
 		err = -ENOSPC;
-	else if (!group)
+	} else if (!group) {
 		group = ipoib_group_create(mcast, mgid);
+		if (group)
+			ipoib_group_set_send_only(group, true);
+	}
 	if (!group) {
 		ipoib_drop(priv, skb, ipoib_drop_reason(err));
 		return NULL;
@@ -596,9 +828,12 @@ static noinline struct ipoib_sendq *ipoib_group_xmit_slow(struct ipoib_mcast *mc
 	if (ah)
 		return ipoib_ud_xmit(priv, skb, ah, IB_MULTICAST_QPN, false);
 
-	if (group->error)
+	if (discovery)
+		ipoib_group_set_discovery(group);
+	/* Only the back-off of neighbour discovery is short enough to wait out. */
+	if (group->error && !discovery && time_before(jiffies, READ_ONCE(group->join_after)))
 		ipoib_drop(priv, skb, IPOIB_TX_NO_GROUP);
-	else if (ipoib_pending_add(priv, &group->pending, skb))
+	else if (ipoib_pending_add(priv, &group->pending, skb) || discovery)
 		ipoib_mcast_kick(mcast);
 	return NULL;
 }

@@ -4,6 +4,7 @@
 #define IPOIB_GROUP_H
 
 #include <linux/hashtable.h>
+#include <linux/siphash.h>
 #include <rdma/ib_sa.h>
 
 #include "common/snapshot.h"
@@ -19,28 +20,30 @@ struct ipoib_group;
  * struct ipoib_mcast - the table of an interface's multicast groups
  * @priv: the interface
  * @broadcast_changed: called when the SA has answered for the broadcast group
+ * @hash_key: the secret of the hash function
  * @work: joins, leaves and frees the groups
  * @groups: the groups that @work has seen, with the broadcast group first
- * @joining: how many joins are in flight
- * @sa_slow: the last join timed out, so only one may be in flight
+ * @sa_slow: the last join timed out, so only one of each queue may be in flight
  * @lock: protects the members after it
  * @hash: all groups by MGID; senders read it under RCU
  * @fresh: new groups, which @work has yet to move to @groups
  * @broadcast: the broadcast group, or NULL while multicast is stopped
  * @broadcast_rec: the SA's record of the broadcast group
- * @count: the number of groups in @hash
- * @nr_listed: how many of them are in the interface's multicast list
+ * @send_only: the groups that are only sent to, in the order in which eviction looks at them
+ * @nr_send_only: how many they are
+ * @nr_evicted: how many groups were evicted, and have yet to be freed by @work
+ * @evictions_paid_until: the time, in jiffies, that evictions of busy groups have used up
  * @list_changed: @work must read that list again
  * @fabric_changed: a port event came, so @work must retry failed joins soon
  */
 struct ipoib_mcast {
 	struct ipoib_dev *priv;
 	void (*broadcast_changed)(struct ipoib_dev *priv);
+	hsiphash_key_t hash_key;
 	struct delayed_work work;
 
 	/* Only the work item uses these. */
 	struct list_head groups;
-	unsigned int joining;
 	bool sa_slow;
 
 	spinlock_t lock;		/* protects all below */
@@ -48,8 +51,10 @@ struct ipoib_mcast {
 	struct list_head fresh;
 	struct ipoib_group *broadcast;
 	struct ib_sa_mcmember_rec broadcast_rec;
-	unsigned int count;
-	unsigned int nr_listed;
+	struct list_head send_only;
+	unsigned int nr_send_only;
+	unsigned int nr_evicted;
+	unsigned long evictions_paid_until;
 	bool list_changed;
 	bool fabric_changed;
 };
@@ -57,7 +62,7 @@ struct ipoib_mcast {
 /* Under mcast->lock */
 struct ipoib_group *ipoib_group_find(struct ipoib_mcast *mcast, const union ib_gid *mgid);
 struct ipoib_group *ipoib_group_create(struct ipoib_mcast *mcast, const union ib_gid *mgid);
-void ipoib_group_set_listed(struct ipoib_group *group);
+void ipoib_group_set_listed(struct ipoib_group *group, bool discovery);
 int ipoib_group_status(const struct ipoib_group *group);
 void ipoib_groups_clear_listed(struct ipoib_mcast *mcast);
 void ipoib_groups_forget_failures(struct ipoib_mcast *mcast);

@@ -7,8 +7,19 @@
 
 #include <linux/rtnetlink.h>
 
+#include "common/limit.h"
 #include "dest/group.h"
 #include "dest/mcast.h"
+
+/*
+ * The most groups of the multicast list that we join. The groups of neighbour
+ * discovery are counted apart, so that no others can keep them out. In the initial
+ * namespace the limit is the number of multicast LIDs that a subnet can have.
+ */
+#define IPOIB_MAX_LISTED		16384
+#define IPOIB_MAX_LISTED_CONTAINER	2048
+
+#define IPOIB_MGID_SIGNATURE_IPV6	0x601b
 
 /*
  * Returns @gid with our present P_Key in it. The stack builds a group's address
@@ -33,23 +44,39 @@ static bool ipoib_mcast_left_to_user(struct ipoib_dev *priv, union ib_gid *mgid)
 	       !ib_sa_get_mcmember_rec(priv->port->hca, priv->port->num, mgid, &rec);
 }
 
+/* Whether @mgid stands for a solicited-node group, or that of all nodes or all routers. */
+static bool ipoib_mgid_is_discovery(const union ib_gid *mgid)
+{
+	u64 group_id = be64_to_cpu(mgid->global.interface_id);
+
+	if ((mgid->raw[2] << 8 | mgid->raw[3]) != IPOIB_MGID_SIGNATURE_IPV6)
+		return false;
+	return group_id >> 24 == 0x1ff || group_id == 1 || group_id == 2;
+}
+
 /*
  * Marks the groups in the interface's multicast list, and creates those that are
  * missing. If memory is short, it leaves list_changed set and is called again.
+ * At the limit the oldest entries win: evicting one would silence a listener for
+ * good, as nothing tells us that it is still wanted.
  */
 static void ipoib_mcast_read_list(struct ipoib_mcast *mcast)
 	__must_hold(&mcast->lock)
 {
+	bool host = net_eq(dev_net(mcast->priv->netdev), &init_net);
+	unsigned int limit = host ? IPOIB_MAX_LISTED : IPOIB_MAX_LISTED_CONTAINER;
+	unsigned int nr_ordinary = 0, nr_discovery = 0;
 	struct netdev_hw_addr *entry;
 	struct ipoib_group *group;
 
 	mcast->list_changed = false;
-	mcast->nr_listed = 0;
 	ipoib_groups_clear_listed(mcast);
 
 	netdev_for_each_mc_addr(entry, mcast->priv->netdev) {
 		union ib_gid mgid = ipoib_mgid(mcast->priv,
 					       entry->addr + offsetof(struct ipoib_addr, gid));
+		bool discovery = ipoib_mgid_is_discovery(&mgid);
+		unsigned int *count = discovery ? &nr_discovery : &nr_ordinary;
 
 		/*
 		 * Skip addresses whose multicast prefix or scope differs from the
@@ -57,6 +84,10 @@ static void ipoib_mcast_read_list(struct ipoib_mcast *mcast)
 		 */
 		if (memcmp(&mgid, ipoib_broadcast_gid(mcast->priv), IPOIB_MGID_SCOPE + 1))
 			continue;
+		if (*count >= limit) {
+			ipoib_limit_reached(mcast->priv, IPOIB_LIMIT_GROUPS);
+			continue;
+		}
 
 		group = ipoib_group_find(mcast, &mgid);
 		if (!group && ipoib_mcast_left_to_user(mcast->priv, &mgid))
@@ -64,8 +95,8 @@ static void ipoib_mcast_read_list(struct ipoib_mcast *mcast)
 		if (!group)
 			group = ipoib_group_create(mcast, &mgid);
 		if (group) {
-			ipoib_group_set_listed(group);
-			mcast->nr_listed++;
+			ipoib_group_set_listed(group, discovery);
+			(*count)++;
 		} else {
 			mcast->list_changed = true;
 		}
@@ -195,7 +226,9 @@ int ipoib_mcast_create(struct ipoib_dev *priv, void (*broadcast_changed)(struct 
 
 	mcast->priv = priv;
 	mcast->broadcast_changed = broadcast_changed;
+	get_random_bytes(&mcast->hash_key, sizeof(mcast->hash_key));
 	spin_lock_init(&mcast->lock);
+	INIT_LIST_HEAD(&mcast->send_only);
 	INIT_LIST_HEAD(&mcast->groups);
 	INIT_LIST_HEAD(&mcast->fresh);
 	INIT_DELAYED_WORK(&mcast->work, ipoib_mcast_work);
