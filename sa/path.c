@@ -7,29 +7,43 @@
  * single bulk query fetches those of the whole subnet. A record stays in use until
  * the SA gives a newer one, so established traffic never depends on the SM.
  *
+ * A path that the SA refuses is cached too, so that its back-off outlasts its users.
+ * The more such paths there are, the longer each waits, which keeps their total
+ * load on the SA constant. A packet from the GID cuts the wait short.
+ *
  * The SA's callbacks only store the answer. The work item sends the queries,
- * creates the address handles and kicks the users. Nothing else frees a path, so
- * the work item can keep a pointer to one while it drops the lock.
+ * creates the address handles and kicks the users. Only a settled path is ever
+ * freed, and only the work item settles one that is being asked for or published.
+ * So it can keep a pointer to such a path while it drops the lock.
  */
 
 #include <linux/hashtable.h>
-#include <linux/jhash.h>
+#include <linux/siphash.h>
 #include <rdma/ib_cache.h>
 
+#include "common/limit.h"
 #include "common/trace.h"
 #include "queue/ah.h"
 #include "sa/path.h"
 #include "sa/path_bulk.h"
 
-/* Beyond this many, paths are kept only while in use. */
+/* Beyond this many, paths are kept only while in use. The limit on peers bounds those. */
 #define IPOIB_MAX_CACHED_PATHS	16384
 
 #define IPOIB_MAX_QUERIES	8	/* in flight at a time */
+#define IPOIB_MAX_BESIDE_BULK	2	/* the same, while a bulk query may make them needless */
 #define IPOIB_QUERY_TIMEOUT_MS	5000	/* ib_sa spreads its retries over this */
 #define IPOIB_QUERY_INTERVAL	HZ	/* between two queries for the same path */
 #define IPOIB_MAX_QUERY_BACKOFF	2	/* how often failures may double that */
 #define IPOIB_QUERY_PAUSE	(HZ / 10)
 #define IPOIB_EVENT_SPREAD	(HZ / 2)
+
+/* Packets wait for a query that is at most this far off. */
+#define IPOIB_SHORT_BACKOFF	(IPOIB_QUERY_INTERVAL << IPOIB_MAX_QUERY_BACKOFF)
+#define IPOIB_LONGEST_BACKOFF	(512 * HZ)
+#define IPOIB_MAX_FAILURES	5		/* enough to reach that */
+#define IPOIB_RETRY_RATE	16		/* queries a second, for all refused paths */
+#define IPOIB_REFUSAL_MEMORY	(60 * HZ)	/* how long one is kept after its back-off */
 
 #define IPOIB_BULK_MIN_MISSES	8
 #define IPOIB_BULK_LID_SHARE	16
@@ -55,18 +69,23 @@ static const enum ipoib_path_state ipoib_path_reported_state[] = {
  * @work: sends queries, publishes their results, and ages the paths
  * @lock: protects the members after it, and every path
  * @hash: all paths
- * @seed: the random seed of the hash function
+ * @hash_key: the secret of the hash function
  * @count: the number of paths
- * @wanted: the paths in PATH_WANTED, oldest first
+ * @refused: how many of them the SA has refused
+ * @unused: the paths in PATH_SETTLED that have no user, oldest first
+ * @wanted: the paths in PATH_WANTED, oldest first, except for those in @retries
+ * @retries: the refused paths in PATH_WANTED, which go after all others
  * @answered: the paths in PATH_ANSWERED
  * @asking: the number of paths in PATH_ASKING
  * @closing: the cache is being destroyed, so @work must not be queued
  * @resume_at: no query is sent before this time
  * @scanned_at: when the paths were last checked for their age
+ * @dismissed_at: when @retries was last checked for paths with long to wait
  * @bulk: the bulk query
  * @bulk_key: the source GID and P_Key that it asks for
- * @bulk_busy: it is in flight, and single queries wait for it
+ * @bulk_busy: it is in flight
  * @bulk_expired: a port event came after it was sent, so its records may be out of date
+ * @sa_answers: the SA has given a record since the last time-out or port event
  * @misses: how many paths were wanted in the present burst, not counting retries
  * @highest_lid: the highest LID in any record, as an estimate of the subnet's size
  * @missed_at: when a path was last wanted
@@ -81,19 +100,24 @@ struct ipoib_paths {
 
 	spinlock_t lock;		/* protects all below, and every path */
 	DECLARE_HASHTABLE(hash, 10);
-	u32 seed;
+	hsiphash_key_t hash_key;
 	unsigned int count;
+	unsigned int refused;
+	struct list_head unused;
 	struct list_head wanted;
+	struct list_head retries;
 	struct list_head answered;
 	unsigned int asking;
 	bool closing;
 	unsigned long resume_at;
 	unsigned long scanned_at;
+	unsigned long dismissed_at;
 
 	struct ipoib_path_bulk bulk;
 	struct ipoib_path_key bulk_key;
 	bool bulk_busy;
 	bool bulk_expired;
+	bool sa_answers;
 	unsigned int misses;
 	u32 highest_lid;
 	unsigned long missed_at;
@@ -106,16 +130,16 @@ struct ipoib_paths {
 /*
  * Whether @when is still to come. time_before() would take a time that passed
  * weeks ago for a future one, once jiffies has wrapped. No delay in this file is
- * longer than IPOIB_BULK_RETRY, so a time further ahead than that must be past.
+ * longer than IPOIB_LONGEST_BACKOFF, so a time further ahead must be past.
  */
 static bool ipoib_still_before(unsigned long when)
 {
-	return time_in_range_open(jiffies, when - IPOIB_BULK_RETRY, when);
+	return time_in_range_open(jiffies, when - IPOIB_LONGEST_BACKOFF, when);
 }
 
 static u32 ipoib_path_hash(struct ipoib_paths *paths, const struct ipoib_path_key *key)
 {
-	return jhash(&key->dgid, sizeof(key->dgid), paths->seed ^ key->pkey);
+	return hsiphash(key, offsetofend(struct ipoib_path_key, pkey), &paths->hash_key);
 }
 
 static struct ipoib_path *ipoib_path_find(struct ipoib_paths *paths,
@@ -150,6 +174,31 @@ static struct ipoib_path *ipoib_path_add(struct ipoib_paths *paths,
 	return path;
 }
 
+static void ipoib_path_set_refused(struct ipoib_path *path, bool refused)
+{
+	path->paths->refused += refused - path->refused;
+	path->refused = refused;
+}
+
+static void ipoib_path_free(struct ipoib_path *path)
+{
+	ipoib_path_set_refused(path, false);
+	list_del(&path->queue);
+	hash_del(&path->hash);
+	path->paths->count--;
+	kfree_rcu(path, rcu);
+}
+
+/* Frees the path that has been unused for longest. Returns false if all are in use. */
+static bool ipoib_paths_evict(struct ipoib_paths *paths)
+	__must_hold(&paths->lock)
+{
+	if (list_empty(&paths->unused))
+		return false;
+	ipoib_path_free(list_first_entry(&paths->unused, struct ipoib_path, queue));
+	return true;
+}
+
 static void ipoib_path_set_state(struct ipoib_path *path, enum path_state state)
 {
 	struct ipoib_paths *paths = path->paths;
@@ -172,8 +221,10 @@ static void ipoib_path_set_state(struct ipoib_path *path, enum path_state state)
 	path->state = state;
 
 	list_del_init(&path->queue);
+	if (state == PATH_SETTLED && list_empty(&path->users))
+		list_add_tail(&path->queue, &paths->unused);
 	if (state == PATH_WANTED)
-		list_add_tail(&path->queue, &paths->wanted);
+		list_add_tail(&path->queue, path->refused ? &paths->retries : &paths->wanted);
 	else if (state == PATH_ANSWERED)
 		list_add_tail(&path->queue, &paths->answered);
 	else
@@ -183,18 +234,18 @@ static void ipoib_path_set_state(struct ipoib_path *path, enum path_state state)
 		ipoib_kick(&paths->work);
 }
 
-/* Queues @path for a query, unless one is already queued, in flight or being published. */
+/* Queues @path for a query, if it has a user and no query is under way. */
 static void ipoib_path_want(struct ipoib_path *path)
 {
 	struct ipoib_paths *paths = path->paths;
 
-	if (path->state != PATH_SETTLED)
+	if (path->state != PATH_SETTLED || list_empty(&path->users))
 		return;
 
 	if (time_after(jiffies, paths->missed_at + IPOIB_BURST_GAP))
 		paths->misses = 0;
 	paths->missed_at = jiffies;
-	if (!path->failures)
+	if (!path->failures && !path->refused)
 		paths->misses++;
 	ipoib_path_set_state(path, PATH_WANTED);
 }
@@ -231,6 +282,7 @@ static void ipoib_path_learn(struct ipoib_path *path, const struct sa_path_rec *
 	path->valid = true;
 	path->error = 0;
 	path->resolved_at = jiffies;
+	ipoib_path_set_refused(path, false);
 	path->jitter = get_random_u32();
 	paths->highest_lid = max3(paths->highest_lid, ntohl(sa_path_get_dlid(&path->rec)),
 				  ntohl(sa_path_get_slid(&path->rec)));
@@ -247,10 +299,18 @@ static void ipoib_path_answer(int status, struct sa_path_rec *rec, compat_sa_pat
 		status = -EPROTO;
 
 	spin_lock_bh(&paths->lock);
+	if (status == -ETIMEDOUT) {
+		/* An SA that cannot keep up with single queries must not be given more work. */
+		paths->sa_answers = false;
+		paths->bulk_after = jiffies + IPOIB_BULK_RETRY;
+	}
 	if (status) {
 		path->error = status;
+		if (status == -EINVAL || status == -EPROTO)
+			ipoib_path_set_refused(path, true);
 		ipoib_path_set_state(path, PATH_ANSWERED);
 	} else {
+		paths->sa_answers = true;
 		ipoib_path_learn(path, rec);
 	}
 	/*
@@ -287,7 +347,6 @@ static void ipoib_paths_bulk_record(struct ipoib_path_bulk *bulk, const struct s
 	spin_unlock_bh(&paths->lock);
 }
 
-/* Paths that are still wanted after the bulk query now get single queries. */
 static void ipoib_paths_bulk_done(struct ipoib_path_bulk *bulk, bool answered)
 {
 	struct ipoib_paths *paths = container_of(bulk, struct ipoib_paths, bulk);
@@ -295,9 +354,10 @@ static void ipoib_paths_bulk_done(struct ipoib_path_bulk *bulk, bool answered)
 	spin_lock_bh(&paths->lock);
 	paths->bulk_busy = false;
 	paths->misses = 0;
-	paths->bulk_after = jiffies + (answered ? IPOIB_BULK_INTERVAL : IPOIB_BULK_RETRY);
-	if (!paths->closing)
-		ipoib_kick(&paths->work);
+	if (!answered)
+		paths->bulk_after = jiffies + IPOIB_BULK_RETRY;
+	else if (!ipoib_still_before(paths->bulk_after))
+		paths->bulk_after = jiffies + IPOIB_BULK_INTERVAL;
 	spin_unlock_bh(&paths->lock);
 }
 
@@ -351,11 +411,12 @@ static void ipoib_path_ask(struct ipoib_path *path)
 
 /*
  * A bulk query makes the SA compute a path to every port. That is worth it only if
- * the recent misses amount to a fair share of the subnet.
+ * the recent misses amount to a fair share of the subnet, whose size we cannot
+ * guess before the first record.
  */
 static bool ipoib_paths_bulk_pays(struct ipoib_paths *paths)
 {
-	return !ipoib_still_before(paths->bulk_after) &&
+	return paths->sa_answers && !paths->bulk_busy && !ipoib_still_before(paths->bulk_after) &&
 	       paths->misses >= max_t(u32, IPOIB_BULK_MIN_MISSES,
 				      paths->highest_lid / IPOIB_BULK_LID_SHARE);
 }
@@ -364,18 +425,18 @@ static bool ipoib_paths_bulk_pays(struct ipoib_paths *paths)
 static struct ipoib_path *ipoib_paths_next_wanted(struct ipoib_paths *paths)
 	__must_hold(&paths->lock)
 {
-	struct ipoib_path *path, *next;
+	unsigned int max_queries = paths->bulk_busy ? IPOIB_MAX_BESIDE_BULK : IPOIB_MAX_QUERIES;
+	struct ipoib_path *path;
 
-	if (paths->bulk_busy || paths->asking >= IPOIB_MAX_QUERIES ||
-	    ipoib_still_before(paths->resume_at))
+	if (paths->asking >= max_queries || ipoib_still_before(paths->resume_at))
 		return NULL;
 
-	list_for_each_entry_safe(path, next, &paths->wanted, queue) {
-		if (list_empty(&path->users))
-			ipoib_path_set_state(path, PATH_SETTLED);
-		else if (!ipoib_still_before(path->ask_after))
+	list_for_each_entry(path, &paths->wanted, queue)
+		if (!ipoib_still_before(path->ask_after))
 			return path;
-	}
+	list_for_each_entry(path, &paths->retries, queue)
+		if (!ipoib_still_before(path->ask_after))
+			return path;
 	return NULL;
 }
 
@@ -431,16 +492,59 @@ static bool ipoib_path_needs_ah(const struct ipoib_path *path)
 	       (path->ah_stale || !rcu_access_pointer(path->ah));
 }
 
-/* Finishes a query: sets the earliest time for the next, and kicks the path's users. */
-static void ipoib_path_settle(struct ipoib_path *path)
+/* The delay after @refusals in a row. It grows fourfold, as far as the crowd demands. */
+static unsigned long ipoib_paths_backoff(const struct ipoib_paths *paths, unsigned int refusals)
+{
+	unsigned long longest = clamp_t(unsigned long, paths->refused / IPOIB_RETRY_RATE * HZ,
+					IPOIB_SHORT_BACKOFF, IPOIB_LONGEST_BACKOFF);
+
+	if (!refusals)
+		return 0;
+	return ipoib_jitter(min_t(unsigned long, IPOIB_QUERY_INTERVAL << (2 * refusals - 1),
+				  longest));
+}
+
+/* Sets the earliest time for the next query, after one has ended. */
+static void ipoib_path_back_off(struct ipoib_path *path)
+{
+	unsigned long delay;
+
+	/* A new user was given the old record, and the SA has not been asked. */
+	if (path->refused && !path->error)
+		return;
+
+	path->failures = path->error ? min(path->failures + 1, IPOIB_MAX_FAILURES) : 0;
+	if (!path->refused)
+		path->false_leads = 0;
+	else if (path->heard)
+		path->false_leads = min(path->false_leads + 1, IPOIB_MAX_FAILURES);
+	path->heard = false;
+
+	if (path->refused)
+		delay = ipoib_paths_backoff(path->paths, path->failures);
+	else
+		delay = ipoib_jitter(IPOIB_QUERY_INTERVAL <<
+				     min_t(u8, path->failures, IPOIB_MAX_QUERY_BACKOFF));
+	path->ask_after = jiffies + delay;
+	/* Packets can be forged, so the queries that they prompt back off too. */
+	path->ask_if_heard = jiffies + min(delay, ipoib_paths_backoff(path->paths,
+								      path->false_leads));
+}
+
+static void ipoib_path_tell_users(struct ipoib_path *path)
 {
 	struct ipoib_path_user *user;
 
-	path->failures = path->error ? min(path->failures + 1, IPOIB_MAX_QUERY_BACKOFF) : 0;
-	path->ask_after = jiffies + ipoib_jitter(IPOIB_QUERY_INTERVAL << path->failures);
 	ipoib_path_set_state(path, PATH_SETTLED);
 	list_for_each_entry(user, &path->users, node)
 		ipoib_kick(user->work);
+}
+
+/* Finishes a query. */
+static void ipoib_path_settle(struct ipoib_path *path)
+{
+	ipoib_path_back_off(path);
+	ipoib_path_tell_users(path);
 
 	/*
 	 * A record that could not be renewed, or has expired meanwhile, is queued
@@ -511,11 +615,29 @@ static bool ipoib_path_outdated(const struct ipoib_path *path)
 	return path->expired || jiffies - path->resolved_at > lifetime;
 }
 
-static void ipoib_path_free(struct ipoib_path *path)
+/*
+ * Packets must not wait out a long back-off, so their peers are given the last
+ * refusal again. Doing that once a second bounds the work that packets can cause.
+ */
+static void ipoib_paths_dismiss(struct ipoib_paths *paths)
+	__must_hold(&paths->lock)
 {
-	hash_del(&path->hash);
-	path->paths->count--;
-	kfree_rcu(path, rcu);
+	struct ipoib_path *path, *next;
+
+	if (jiffies - paths->dismissed_at < HZ)
+		return;
+	paths->dismissed_at = jiffies;
+
+	list_for_each_entry_safe(path, next, &paths->retries, queue)
+		if (!path->valid && ipoib_still_before(path->ask_after - IPOIB_SHORT_BACKOFF))
+			ipoib_path_tell_users(path);
+}
+
+static bool ipoib_path_worth_keeping(const struct ipoib_path *path)
+{
+	if (path->refused)
+		return time_before(jiffies, path->ask_after + IPOIB_REFUSAL_MEMORY);
+	return path->valid && !ipoib_path_outdated(path);
 }
 
 /* Renews the outdated paths that have users, and frees the unused ones not worth keeping. */
@@ -527,8 +649,8 @@ static void ipoib_paths_scan(struct ipoib_paths *paths)
 	struct ipoib_path *path;
 	unsigned int bucket;
 
-	if (paths->count > IPOIB_MAX_CACHED_PATHS)
-		interval = HZ;
+	while (paths->count > IPOIB_MAX_CACHED_PATHS && ipoib_paths_evict(paths))
+		;
 	if (jiffies - paths->scanned_at < interval)
 		return;
 	paths->scanned_at = jiffies;
@@ -539,8 +661,7 @@ static void ipoib_paths_scan(struct ipoib_paths *paths)
 		if (!list_empty(&path->users)) {
 			if (path->valid && ipoib_path_outdated(path))
 				ipoib_path_want(path);
-		} else if (!path->valid || ipoib_path_outdated(path) ||
-			   paths->count > IPOIB_MAX_CACHED_PATHS) {
+		} else if (!ipoib_path_worth_keeping(path)) {
 			ipoib_path_free(path);
 		}
 	}
@@ -550,15 +671,17 @@ static void ipoib_paths_work(struct work_struct *work)
 {
 	struct ipoib_paths *paths = container_of(work, struct ipoib_paths, work.work);
 	unsigned int noio = memalloc_noio_save();
+	bool idle;
 
 	while (ipoib_paths_publish_next(paths) || ipoib_paths_ask_next(paths))
 		cond_resched();
 
 	spin_lock_bh(&paths->lock);
+	ipoib_paths_dismiss(paths);
 	ipoib_paths_scan(paths);
+	idle = list_empty(&paths->wanted) && list_empty(&paths->retries);
 	if (!paths->closing && paths->count)
-		ipoib_run_at(&paths->work,
-			     jiffies + (list_empty(&paths->wanted) ? HZ : IPOIB_QUERY_PAUSE));
+		ipoib_run_at(&paths->work, jiffies + (idle ? HZ : IPOIB_QUERY_PAUSE));
 	spin_unlock_bh(&paths->lock);
 	memalloc_noio_restore(noio);
 }
@@ -589,12 +712,13 @@ static void ipoib_paths_event(struct ib_event_handler *handler, struct ib_event 
 		paths->resume_at = jiffies + ipoib_jitter(IPOIB_EVENT_SPREAD);
 	paths->bulk_after = jiffies;
 	paths->bulk_expired = true;
+	paths->sa_answers = false;
 	hash_for_each(paths->hash, bucket, path, hash) {
 		path->expired = true;
 		path->failures = 0;
 		path->ask_after = jiffies;
-		if (!list_empty(&path->users))
-			ipoib_path_want(path);
+		path->ask_if_heard = jiffies;
+		ipoib_path_want(path);
 	}
 	spin_unlock_bh(&paths->lock);
 }
@@ -625,9 +749,15 @@ int ipoib_path_get(struct ipoib_path_user *user, const u8 *dgid)
 
 	spin_lock_bh(&paths->lock);
 	path = ipoib_path_find(paths, &key);
+	if (!path && paths->count >= IPOIB_MAX_CACHED_PATHS) {
+		ipoib_limit_reached(user->priv, IPOIB_LIMIT_PATHS);
+		ipoib_paths_evict(paths);
+	}
 	if (!path)
 		path = ipoib_path_add(paths, &key);
 	if (path) {
+		if (path->state == PATH_SETTLED)
+			list_del_init(&path->queue);
 		user->path = path;
 		list_add(&user->node, &path->users);
 		path->traffic_class = READ_ONCE(user->priv->traffic_class);
@@ -657,8 +787,11 @@ void ipoib_path_put(struct ipoib_path_user *user)
 
 	spin_lock_bh(&paths->lock);
 	list_del(&user->node);
-	if (list_empty(&path->users))
+	if (list_empty(&path->users)) {
 		ipoib_path_set_ah(path, NULL);
+		if (path->state == PATH_SETTLED || path->state == PATH_WANTED)
+			ipoib_path_set_state(path, PATH_SETTLED);
+	}
 	spin_unlock_bh(&paths->lock);
 }
 
@@ -686,10 +819,21 @@ void ipoib_path_refresh(struct ipoib_path *path)
 	spin_unlock_bh(&path->paths->lock);
 }
 
+/* The SA did not know the GID, but it seems to be there now. */
+static void ipoib_path_end_backoff(struct ipoib_path *path)
+{
+	path->heard = true;
+	path->ask_after = path->ask_if_heard;
+	if (path->state == PATH_WANTED) {
+		list_move(&path->queue, &path->paths->retries);
+		ipoib_kick(&path->paths->work);
+	}
+}
+
 /*
- * A packet from @gid came from @lid. If that contradicts the cached record, the
- * port may have a new LID. The packet could be forged or old, so we only query the
- * SA again.
+ * A packet from @gid came from @lid. If that contradicts the cache, the port may
+ * be new or have a new LID. The packet could be forged or old, so we only query
+ * the SA again.
  */
 void ipoib_path_heard_from(struct ipoib_dev *priv, const u8 *gid, u32 lid)
 {
@@ -703,6 +847,8 @@ void ipoib_path_heard_from(struct ipoib_dev *priv, const u8 *gid, u32 lid)
 
 	spin_lock_bh(&port->paths->lock);
 	path = ipoib_path_find(port->paths, &key);
+	if (path && path->refused && !path->heard)
+		ipoib_path_end_backoff(path);
 	if (path && path->valid && (ntohl(sa_path_get_dlid(&path->rec)) >> lmc) != (lid >> lmc)) {
 		path->expired = true;
 		ipoib_path_want(path);
@@ -785,13 +931,15 @@ int ipoib_paths_create(struct ipoib_port *port)
 		return -ENOMEM;
 
 	paths->port = port;
-	paths->seed = get_random_u32();
+	get_random_bytes(&paths->hash_key, sizeof(paths->hash_key));
 	paths->bulk.ops = &ipoib_paths_bulk_ops;
 	paths->resume_at = jiffies;
 	paths->missed_at = jiffies;
 	paths->bulk_after = jiffies;
 	spin_lock_init(&paths->lock);
+	INIT_LIST_HEAD(&paths->unused);
 	INIT_LIST_HEAD(&paths->wanted);
+	INIT_LIST_HEAD(&paths->retries);
 	INIT_LIST_HEAD(&paths->answered);
 	INIT_DELAYED_WORK(&paths->work, ipoib_paths_work);
 	INIT_IB_EVENT_HANDLER(&paths->events, port->hca, ipoib_paths_event);

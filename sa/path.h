@@ -27,19 +27,23 @@ struct ipoib_path_key {
  * @key: what the path is looked up by
  * @paths: the cache
  * @hash: in the cache's hash table
- * @queue: in the cache's list of wanted or of answered paths, as @state says
+ * @queue: in the cache's list for its @state; a settled path only while it has no user
  * @users: the list of struct ipoib_path_user
  * @state: how far its query has got
  * @rec: the latest record, which stays in use until a newer one arrives
  * @valid: there is a record in @rec
  * @ah_stale: the route has changed since @ah was created
  * @expired: something suggests that @rec is out of date
+ * @refused: the SA's last answer was that it has no usable record
+ * @heard: a packet came from the GID since then
+ * @false_leads: how many refusals in a row followed such a packet
  * @traffic_class: the traffic class to ask for
- * @failures: how often the delay between queries has doubled
+ * @failures: how many queries in a row have failed
  * @jitter: a random number that shortens the lifetime of @rec
  * @error: why the last query, or the creation of @ah, failed; or 0
  * @resolved_at: when @rec arrived, in jiffies
  * @ask_after: the earliest time for the next query, in jiffies
+ * @ask_if_heard: what a packet from the GID brings that forward to
  * @query: ib_sa's handle for the query in flight
  * @query_id: and its ID, which is needed to cancel it
  * @rcu: for freeing it
@@ -60,12 +64,16 @@ struct ipoib_path {
 	bool valid;
 	bool ah_stale;
 	bool expired;
+	bool refused;
+	bool heard;
+	u8 false_leads;
 	u8 traffic_class;
 	u8 failures;
 	u8 jitter;
 	int error;
 	unsigned long resolved_at;
 	unsigned long ask_after;
+	unsigned long ask_if_heard;
 
 	struct ib_sa_query *query;
 	int query_id;
