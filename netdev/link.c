@@ -18,6 +18,7 @@
 #include "dest/peer.h"
 #include "dest/reaper.h"
 #include "ipoib_cm.h"
+#include "netdev/announce.h"
 #include "netdev/join_diag.h"
 #include "netdev/link.h"
 #include "netdev/mtu.h"
@@ -64,6 +65,7 @@ struct ipoib_identity {
  * @work: reads the port, and brings the interface into line with it
  * @events: the handler for the port's events
  * @join_diag: finds out why the join of the broadcast group is refused
+ * @announce: tells the neighbours our link address
  * @state: up, down, joining, or the reason why there is no carrier
  * @watching: @events is registered, and @work may act
  * @bound: we listen for connections, with the present priv->gid and priv->pkey
@@ -76,6 +78,7 @@ struct ipoib_link {
 	struct delayed_work work;
 	struct ib_event_handler events;
 	struct ipoib_join_diag join_diag;
+	struct ipoib_announce announce;
 	enum ipoib_link_state state;
 	bool watching;
 	bool bound;
@@ -96,10 +99,13 @@ static void ipoib_link_set_state(struct ipoib_link *link, enum ipoib_link_state 
 		    NULL);
 	link->state = state;
 
-	if (state == IPOIB_LINK_UP)
+	if (state == IPOIB_LINK_UP) {
 		netif_carrier_on(netdev);
-	else
+		ipoib_announce_start(&link->announce);
+	} else {
 		netif_carrier_off(netdev);
+		ipoib_announce_stop(&link->announce);
+	}
 	if (ipoib_link_causes[state])
 		ipoib_log(link->priv, "no carrier: %s\n", ipoib_link_causes[state]);
 }
@@ -467,6 +473,7 @@ int ipoib_link_create(struct ipoib_dev *priv)
 
 	link->priv = priv;
 	ipoib_join_diag_init(&link->join_diag, priv, ipoib_link_changed);
+	ipoib_announce_init(&link->announce, priv->netdev);
 	INIT_DELAYED_WORK(&link->work, ipoib_link_work);
 	INIT_IB_EVENT_HANDLER(&link->events, priv->port->hca, ipoib_link_event);
 	priv->link = link;
@@ -474,13 +481,15 @@ int ipoib_link_create(struct ipoib_dev *priv)
 }
 
 /*
- * The work item takes RTNL, so we must not hold RTNL while we wait for it. The
+ * The work items take RTNL, so we must not hold RTNL while we wait for them. The
  * netdev's destructor runs without it, except when registration fails. In that
- * case the work item was never queued, and there is nothing to wait for.
+ * case they were never queued, and there is nothing to wait for.
  */
 void ipoib_link_destroy(struct ipoib_dev *priv)
 {
-	if (priv->netdev->reg_state != NETREG_UNINITIALIZED)
+	if (priv->netdev->reg_state != NETREG_UNINITIALIZED) {
 		cancel_delayed_work_sync(&priv->link->work);
+		ipoib_announce_destroy(&priv->link->announce);
+	}
 	kfree(priv->link);
 }
