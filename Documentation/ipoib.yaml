@@ -191,6 +191,11 @@ attribute-sets:
         enum: limit
         enum-as-flags: true
         doc: The limits that held something back in the last minute. Absent if there are none.
+      - name: limited
+        type: flag
+        doc: |
+          The port is a limited member of the partition, and so reaches only full members.
+          The membership bit of pkey is set all the same, as it is in the broadcast address.
 
 operations:
   list:
@@ -203,7 +208,7 @@ operations:
         reply:
           attributes: [ifindex, ifname, hca, port, gid, qpn, lid, pkey, link-state, error, mode,
                        mtu, group-mtu, channels, peers, opened, accepted, receive,
-                       rx-posted-bytes, rx-pool-bytes, limits-reached]
+                       rx-posted-bytes, rx-pool-bytes, limits-reached, limited]
     - name: peer-get
       doc: Each link address that we send to, or have accepted a connection from.
       attribute-set: ipoib

@@ -32,6 +32,7 @@ struct ipoib_status_info {
 	u32 peers, opened, accepted;
 	u32 limits_reached;		/* a bit for each enum ipoib_limit */
 	u16 pkey;
+	bool limited;
 	bool connected;
 	bool srq;
 	u64 posted_bytes;

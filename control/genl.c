@@ -62,6 +62,7 @@ static int ipoib_put_status(struct sk_buff *msg, const void *data)
 	    nla_put_u32(msg, IPOIB_A_QPN, info->qpn) ||
 	    ipoib_put_known(msg, IPOIB_A_LID, info->lid) ||
 	    nla_put_u16(msg, IPOIB_A_PKEY, info->pkey) ||
+	    (info->limited && nla_put_flag(msg, IPOIB_A_LIMITED)) ||
 	    nla_put_u8(msg, IPOIB_A_LINK_STATE, info->state) ||
 	    ipoib_put_error(msg, info->cause) ||
 	    nla_put_u8(msg, IPOIB_A_MODE, info->connected) ||

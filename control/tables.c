@@ -71,6 +71,7 @@ static void ipoib_list_status(struct ipoib_dev *priv, struct ipoib_snapshot *sna
 		.accepted = counts.accepted,
 		.limits_reached = ipoib_limits_recent(priv),
 		.pkey = priv->pkey,
+		.limited = ipoib_link_is_limited(priv),
 		.connected = priv->connected,
 		.srq = priv->use_srq,
 		.posted_bytes = ipoib_recvq_posted_bytes(priv),

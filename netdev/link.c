@@ -129,6 +129,16 @@ u32 ipoib_link_lid(const struct ipoib_dev *priv)
 	return priv->link->lid;
 }
 
+/* Whether the entry of the port's table that we send with lacks the membership bit. */
+bool ipoib_link_is_limited(const struct ipoib_dev *priv)
+{
+	u16 pkey;
+
+	ASSERT_RTNL();
+	return !ib_get_cached_pkey(priv->port->hca, priv->port->num, priv->link->pkey_index,
+				   &pkey) && (pkey ^ priv->pkey) == IPOIB_PKEY_FULL;
+}
+
 /* Returns the port's speed in Mb/s, or -EINVAL. */
 int ipoib_link_speed(const struct ib_port_attr *attr)
 {

@@ -16,6 +16,7 @@ enum kind {
 	MILLISECONDS,
 	NAME,		/* of an enum's value */
 	FLAGS,		/* a bit for each of an enum's values */
+	PRESENT,	/* true by being there */
 	WORD,
 	SENTENCE,
 	GID,
@@ -78,6 +79,7 @@ static const struct field fields[IPOIB_A_MAX + 1] = {
 	[IPOIB_A_REASON]	  = { "reason", "reason", SENTENCE, NULL },
 	[IPOIB_A_LIMITS_REACHED]  = { "limits-reached", "limits-reached", FLAGS,
 				      NAMES(IPOIB_LIMIT_NAMES) },
+	[IPOIB_A_LIMITED]	  = { "limited", NULL, PRESENT, NULL },
 };
 
 /* What is no attribute in a layout. */
@@ -95,9 +97,9 @@ static const int *const layouts[] = {
 		LAYOUT(IPOIB_A_IFNAME, IPOIB_A_LINK_STATE, IPOIB_A_MODE, IPOIB_A_MTU,
 		       IPOIB_A_GROUP_MTU, IPOIB_A_CHANNELS, BREAK, IPOIB_A_ERROR, BREAK,
 		       IPOIB_A_HCA, IPOIB_A_PORT, IPOIB_A_GID, IPOIB_A_QPN, IPOIB_A_LID,
-		       IPOIB_A_PKEY, BREAK, IPOIB_A_PEERS, IPOIB_A_OPENED, IPOIB_A_ACCEPTED,
-		       IPOIB_A_RECEIVE, IPOIB_A_RX_POSTED_BYTES, IPOIB_A_RX_POOL_BYTES, BREAK,
-		       IPOIB_A_LIMITS_REACHED),
+		       IPOIB_A_PKEY, IPOIB_A_LIMITED, BREAK, IPOIB_A_PEERS, IPOIB_A_OPENED,
+		       IPOIB_A_ACCEPTED, IPOIB_A_RECEIVE, IPOIB_A_RX_POSTED_BYTES,
+		       IPOIB_A_RX_POOL_BYTES, BREAK, IPOIB_A_LIMITS_REACHED),
 	[IPOIB_CMD_PEER_GET] =
 		LAYOUT(ADDRESSES, IPOIB_A_IFNAME, IPOIB_A_GID, IPOIB_A_QPN, IPOIB_A_LID,
 		       IPOIB_A_PEER_STATE, BREAK, IPOIB_A_TRANSPORT, IPOIB_A_WHY_UD, IPOIB_A_FORMAT,
@@ -205,6 +207,8 @@ static void print_field(const struct field *field, const struct nlattr *attr)
 		print_string(mnl_attr_get_str(attr), print_json || field->kind == SENTENCE);
 	else if (field->kind == NAME && name_of(field->names, number_of(attr)))
 		print_string(name_of(field->names, number_of(attr)), print_json);
+	else if (field->kind == PRESENT)
+		fputs(print_json ? "true" : field->key, stdout);
 	else if (field->kind == FLAGS)
 		print_flags(field->names, number_of(attr));
 	else if (field->kind == HEX && !print_json)
