@@ -2,6 +2,9 @@
 /*
  * The SA does not say why it refuses a join. To tell the admin, we query the
  * broadcast group's record and compare its MTU and rate with the port's.
+ *
+ * The query is a GetTable, because the hypervisor of an mlx4 virtual function drops
+ * a Get of this attribute, and logs each one.
  */
 
 #include <linux/rtnetlink.h>
@@ -11,6 +14,7 @@
 #define IPOIB_DIAG_INTERVAL	(4 * HZ)
 
 #define IPOIB_SA_NO_RECORDS	0x0300
+#define IPOIB_MCMEMBER_LEN	52
 /* Offsets in an MCMemberRecord. The two high bits of each byte are a selector. */
 #define IPOIB_MCMEMBER_MTU	38
 #define IPOIB_MCMEMBER_RATE	42
@@ -27,16 +31,23 @@ static bool ipoib_rate_exceeds(enum ib_rate rate, int port_speed)
 	return port_speed > 0 && mbps - mbps / 16 > port_speed;
 }
 
+/* Only the first record matters. A reply that is not about our group counts as none. */
 static void ipoib_join_diag_reply(struct ipoib_sa *sa, struct ib_mad_recv_wc *wc)
 {
 	struct ipoib_join_diag *diag = container_of(sa, struct ipoib_join_diag, sa);
 	const struct ib_sa_mad *mad = (const void *)wc->recv_buf.mad;
 	u8 rate = mad->data[IPOIB_MCMEMBER_RATE] & IPOIB_MCMEMBER_VALUE;
 	u8 mtu = mad->data[IPOIB_MCMEMBER_MTU] & IPOIB_MCMEMBER_VALUE;
+	u16 status = ntohs(mad->mad_hdr.status);
 
-	if (mad->mad_hdr.status == htons(IPOIB_SA_NO_RECORDS))
+	if (mad->mad_hdr.method != IB_SA_METHOD_GET_TABLE_RESP ||
+	    mad->mad_hdr.attr_id != htons(IB_SA_ATTR_MC_MEMBER_REC))
+		return;
+
+	if (status == IPOIB_SA_NO_RECORDS || (!status && wc->mad_len == IB_MGMT_SA_HDR))
 		diag->finding = IPOIB_LINK_NO_GROUP;
-	else if (mad->mad_hdr.status)
+	else if (status || wc->mad_len < IB_MGMT_SA_HDR + IPOIB_MCMEMBER_LEN ||
+		 memcmp(mad->data, ipoib_broadcast_gid(diag->priv), sizeof(union ib_gid)))
 		diag->finding = IPOIB_LINK_SA_SILENT;
 	else if (mtu > diag->port_mtu)
 		diag->finding = IPOIB_LINK_MTU_MISMATCH;
@@ -88,7 +99,7 @@ static const struct ipoib_sa_ops ipoib_join_diag_ops = {
 static void ipoib_join_diag_ask(struct ipoib_join_diag *diag)
 {
 	struct ipoib_sa_question question = {
-		.method = IB_MGMT_METHOD_GET,
+		.method = IB_SA_METHOD_GET_TABLE,
 		.attribute = IB_SA_ATTR_MC_MEMBER_REC,
 		.mask = IB_SA_MCMEMBER_REC_MGID,
 	};

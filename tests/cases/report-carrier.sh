@@ -50,7 +50,7 @@ start_sm --Pconfig $PARTITIONS
 explained no-group 'no broadcast group' 'Autoneg, Next page exchange failed'
 
 step "a question that gets no answer changes nothing"
-fault a rules drop match=sa_mcast when=3:01
+fault a rules drop match=sa_table
 eventually counter_is a rule_hits -ge 3
 shows a status 'state no-group '
 fault a rules clear
