@@ -9,7 +9,7 @@ ib_ipoib-y += $(addprefix netdev/,announce.o join_diag.o link.o mtu.o netdev.o r
 	select_queue.o sriov.o tx.o)
 ib_ipoib-y += $(addprefix dest/,group.o lanes.o mcast.o peer.o peer_table.o pending.o reaper.o)
 ib_ipoib-y += ipoib_cm.o
-ib_ipoib-y += $(addprefix transport/,conn.o rc.o ud.o)
+ib_ipoib-y += $(addprefix transport/,conn.o lru.o rc.o shares.o turns.o ud.o)
 ib_ipoib-y += $(addprefix sa/,mad.o path.o path_bulk.o)
 ib_ipoib-y += $(addprefix queue/,ah.o backlog.o channel.o qp.o recvq.o rx.o \
 	send_memory.o send_progress.o send_slot.o sendq.o)

@@ -25,6 +25,9 @@ struct ipoib_params {
 	int send_queue_size;
 	int recv_queue_size;
 	int max_nonsrq_conn_qp;
+	unsigned int max_accepted_conns;
+	unsigned int max_opened_conns;
+	unsigned int max_peers;
 	unsigned int max_receive_buffer;	/* MiB */
 	unsigned int max_send_buffer;		/* MiB */
 	unsigned int conn_idle_time;		/* seconds */
@@ -38,6 +41,7 @@ struct ipoib_port {
 	struct ib_pd *pd;
 	u32 num;
 	struct ipoib_paths *paths;
+	struct ipoib_turns *turns;
 	struct ipoib_dev *parent;
 	struct list_head children;		/* changed under RTNL, read under that or RCU */
 };
@@ -58,6 +62,7 @@ struct ipoib_port {
  * @reaper: ends idle connections and unused peers
  * @link: the state of the link
  * @too_big: the packets that are owed an ICMP error
+ * @heard_from: tells the peers that an ARP or ND packet, or a REQ, came from @addr
  * @gid: the GID in our link address
  * @qpn: the number of the UD QP, which is also in our link address
  * @pkey: the partition key
@@ -99,6 +104,7 @@ struct ipoib_dev {
 	struct ipoib_reaper *reaper;
 	struct ipoib_link *link;
 	struct ipoib_too_big *too_big;
+	void (*heard_from)(struct ipoib_dev *priv, const struct ipoib_addr *addr);
 
 	/* Our address on the fabric does not change while there are peers or groups. */
 	union ib_gid gid;
@@ -132,10 +138,14 @@ extern struct ipoib_params ipoib_params;
 extern struct ib_sa_client ipoib_sa_client;
 
 /*
- * Link-down holds RTNL while it waits for work items on ipoib_wq, so those must
- * never take RTNL. Work that needs it runs on ipoib_link_wq.
+ * Paths, groups and peers run on ipoib_wq. Connections wait for firmware, so they
+ * run on ipoib_conn_wq, and are taken down on ipoib_drain_wq, where the waits are
+ * longer. Link-down holds RTNL while it waits for work items on these three, so
+ * those must never take RTNL. Work that needs it runs on ipoib_link_wq.
  */
 extern struct workqueue_struct *ipoib_wq;
+extern struct workqueue_struct *ipoib_conn_wq;
+extern struct workqueue_struct *ipoib_drain_wq;
 extern struct workqueue_struct *ipoib_link_wq;
 
 /* Each interface has its own limit, so that a noisy one cannot silence the others. */

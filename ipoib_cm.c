@@ -12,27 +12,36 @@
  * what they may cost. With an SRQ they share their receive buffers and are cheap.
  * Without one, each has a ring of 64 KiB buffers, so max_nonsrq_conn_qp limits
  * their number and max_receive_buffer their memory. At a limit, a new REQ evicts
- * the least recently used connection, waits for room, or is rejected. A rejected
- * peer that runs this driver carries on by UD.
+ * a connection, waits for room, or is rejected. A rejected peer that runs this
+ * driver carries on by UD, and so do we when we may open no more connections.
+ *
+ * While there is room, one remote port may have any number of connections. When
+ * there is none, the port that has most gives way to the others.
  */
 
-#include <linux/hashtable.h>
 #include <linux/jhash.h>
 #include <linux/rtnetlink.h>
 
 #include "common/budget.h"
+#include "common/limit.h"
 #include "ipoib_cm.h"
 #include "sa/path.h"
+#include "transport/lru.h"
 #include "transport/rc.h"
+#include "transport/shares.h"
 
-#define IPOIB_MAX_SRQ_CONNS	32768
-#define IPOIB_MAX_CONNS_PER_GID	128
-#define IPOIB_MAX_WAITING_REQS	4096
+#define IPOIB_MAX_LARGE_RINGS	16
+#define IPOIB_MAX_WAITING_REQS	4096U
+/* Once half of those wait, a port may have no more than this fraction of them. */
+#define IPOIB_PORT_REQ_SHARE	32
 
 /* An evicted connection still receives for a while. This many may exceed the limit. */
 #define IPOIB_MAX_EXTRA_CLOSING	8
+/* Of the connections that we open, it is this fraction, if that is more. */
+#define IPOIB_OPENED_CLOSING_SHARE 16
 
 #define IPOIB_EVICT_IDLE_TIME	HZ
+#define IPOIB_RESTART_IDLE_TIME	(3 * HZ / 4)
 #define IPOIB_WAIT_FOR_VICTIM	(3 * HZ / 2)
 #define IPOIB_WAIT_FOR_ROOM	(5 * HZ)
 #define IPOIB_ADMIT_RETRY	(HZ / 50)
@@ -44,6 +53,7 @@ enum ipoib_cm_list {
 	IPOIB_CM_CLOSING,	/* those that have ended, but still have their QP and buffers */
 	IPOIB_CM_REJECTED,	/* REQs that ended without being admitted, until they are freed */
 	IPOIB_CM_OPENED,	/* connections that we opened */
+	IPOIB_CM_OPENED_CLOSING,
 	IPOIB_CM_NR_LISTS
 };
 
@@ -51,9 +61,13 @@ struct ipoib_cm_entry {
 	struct ipoib_cm *cm;
 	struct ipoib_conn *conn;
 	struct list_head node;		/* in cm->all */
-	struct hlist_node by_gid;	/* in cm->by_gid, unless we opened it */
 	struct list_head list_node;	/* in cm->lists[@list] */
 	enum ipoib_cm_list list;
+	struct ipoib_lru_node lru;	/* while it is ADMITTED or OPENED */
+	struct list_head large_node;	/* in cm->large, if it has a large ring */
+	struct ipoib_share *share;	/* of the remote port, unless we opened it */
+	struct list_head member_node;	/* in @share->members */
+	struct list_head admitted_node;	/* in @share->admitted */
 	long ring_bytes;		/* its first receive buffers, charged to cm->ring_budget */
 	bool evicted_another;
 };
@@ -68,31 +82,73 @@ struct ipoib_cm {
 	struct mutex lock;	/* protects all below, and changes to priv->nr_channels */
 	bool running;
 	struct list_head all;
-	DECLARE_HASHTABLE(by_gid, 8);
 	struct list_head lists[IPOIB_CM_NR_LISTS];
 	unsigned int count[IPOIB_CM_NR_LISTS];
+	struct ipoib_lru plain_lru;
+	struct ipoib_lru extended_lru;
+	struct ipoib_lru opened_lru;
+	struct ipoib_shares shares;
+	struct list_head large;
+	unsigned int nr_large;
 };
-
-static u32 ipoib_cm_hash(struct ipoib_cm *cm, const union ib_gid *gid)
-{
-	return jhash(gid, sizeof(*gid), cm->priv->qpn);
-}
 
 static bool ipoib_cm_is_extended(const struct ipoib_cm_entry *entry)
 {
 	return ipoib_conn_attr(entry->conn)->remote.extended;
 }
 
-static void ipoib_cm_move(struct ipoib_cm_entry *entry, enum ipoib_cm_list list)
+static struct ipoib_lru *ipoib_cm_lru_of(struct ipoib_cm_entry *entry)
+{
+	struct ipoib_cm *cm = entry->cm;
+
+	if (!entry->share)
+		return &cm->opened_lru;
+	return ipoib_cm_is_extended(entry) ? &cm->extended_lru : &cm->plain_lru;
+}
+
+static struct ipoib_cm_entry *ipoib_cm_entry_of(struct ipoib_lru_node *node)
+{
+	return node ? container_of(node, struct ipoib_cm_entry, lru) : NULL;
+}
+
+static void ipoib_cm_enlist(struct ipoib_cm_entry *entry, enum ipoib_cm_list list)
 {
 	struct ipoib_cm *cm = entry->cm;
 
 	lockdep_assert_held(&cm->lock);
 
-	cm->count[entry->list]--;
-	cm->count[list]++;
 	entry->list = list;
-	list_move_tail(&entry->list_node, &cm->lists[list]);
+	list_add_tail(&entry->list_node, &cm->lists[list]);
+	cm->count[list]++;
+	if (list == IPOIB_CM_WAITING || list == IPOIB_CM_REJECTED)
+		entry->share->nr_requests++;
+	if (list == IPOIB_CM_ADMITTED)
+		ipoib_share_admit(&cm->shares, entry->share, &entry->admitted_node);
+	if (list == IPOIB_CM_ADMITTED || list == IPOIB_CM_OPENED)
+		ipoib_lru_add(ipoib_cm_lru_of(entry), &entry->lru, entry->conn);
+}
+
+static void ipoib_cm_unlist(struct ipoib_cm_entry *entry)
+{
+	enum ipoib_cm_list list = entry->list;
+	struct ipoib_cm *cm = entry->cm;
+
+	lockdep_assert_held(&cm->lock);
+
+	list_del(&entry->list_node);
+	cm->count[list]--;
+	if (list == IPOIB_CM_WAITING || list == IPOIB_CM_REJECTED)
+		entry->share->nr_requests--;
+	if (list == IPOIB_CM_ADMITTED)
+		ipoib_share_dismiss(&cm->shares, entry->share, &entry->admitted_node);
+	if (list == IPOIB_CM_ADMITTED || list == IPOIB_CM_OPENED)
+		ipoib_lru_del(ipoib_cm_lru_of(entry), &entry->lru);
+}
+
+static void ipoib_cm_move(struct ipoib_cm_entry *entry, enum ipoib_cm_list list)
+{
+	ipoib_cm_unlist(entry);
+	ipoib_cm_enlist(entry, list);
 }
 
 static void ipoib_cm_conn_closing(void *context)
@@ -104,26 +160,32 @@ static void ipoib_cm_conn_closing(void *context)
 		ipoib_cm_move(entry, IPOIB_CM_CLOSING);
 	else if (entry->list == IPOIB_CM_WAITING)
 		ipoib_cm_move(entry, IPOIB_CM_REJECTED);
+	else if (entry->list == IPOIB_CM_OPENED)
+		ipoib_cm_move(entry, IPOIB_CM_OPENED_CLOSING);
 	mutex_unlock(&entry->cm->lock);
 }
 
 static void ipoib_cm_conn_destroyed(void *context)
 {
 	struct ipoib_cm_entry *entry = context;
-	unsigned int channel = ipoib_conn_attr(entry->conn)->channel;
+	const struct ipoib_conn_attr *attr = ipoib_conn_attr(entry->conn);
 	struct ipoib_cm *cm = entry->cm;
 
 	mutex_lock(&cm->lock);
 	list_del(&entry->node);
-	hash_del(&entry->by_gid);
-	list_del(&entry->list_node);
-	cm->count[entry->list]--;
+	ipoib_cm_unlist(entry);
+	if (entry->share)
+		ipoib_share_leave(&cm->shares, entry->share, &entry->member_node);
+	if (attr->large_ring) {
+		list_del(&entry->large_node);
+		cm->nr_large--;
+	}
 	ipoib_budget_refund(&cm->ring_budget, entry->ring_bytes);
 	mutex_unlock(&cm->lock);
 	kfree(entry);
 
 	/* The waiter may free @cm at once, but wake_up_var() uses only its address. */
-	if (atomic_dec_and_test(&cm->on_channel[channel]))
+	if (atomic_dec_and_test(&cm->on_channel[attr->channel]))
 		wake_up_var(cm);
 }
 
@@ -133,7 +195,7 @@ static const struct ipoib_conn_ops ipoib_cm_conn_ops = {
 };
 
 /* Creates a connection and enters it in the table. Returns NULL if there is no memory. */
-static struct ipoib_cm_entry *ipoib_cm_add(struct ipoib_cm *cm, const struct ipoib_conn_attr *attr)
+static struct ipoib_cm_entry *ipoib_cm_add(struct ipoib_cm *cm, struct ipoib_conn_attr *attr)
 {
 	struct ipoib_cm_entry *entry;
 
@@ -142,22 +204,33 @@ static struct ipoib_cm_entry *ipoib_cm_add(struct ipoib_cm *cm, const struct ipo
 	entry = kzalloc(sizeof(*entry), GFP_NOIO);
 	if (!entry)
 		return NULL;
+	entry->cm = cm;
+	if (attr->accepted) {
+		entry->share = ipoib_share_join(&cm->shares, ntohl(sa_path_get_dlid(&attr->path)),
+						&entry->member_node);
+		if (!entry->share)
+			goto free_entry;
+	}
 	entry->conn = ipoib_conn_create(cm->priv, attr, &cm->ring_budget, &ipoib_cm_conn_ops,
 					entry);
-	if (!entry->conn) {
-		kfree(entry);
-		return NULL;
-	}
+	if (!entry->conn)
+		goto leave_share;
 
-	entry->cm = cm;
-	entry->list = attr->accepted ? IPOIB_CM_WAITING : IPOIB_CM_OPENED;
 	list_add_tail(&entry->node, &cm->all);
-	list_add_tail(&entry->list_node, &cm->lists[entry->list]);
-	cm->count[entry->list]++;
-	if (attr->accepted)
-		hash_add(cm->by_gid, &entry->by_gid, ipoib_cm_hash(cm, &attr->path.dgid));
+	ipoib_cm_enlist(entry, attr->accepted ? IPOIB_CM_WAITING : IPOIB_CM_OPENED);
+	if (attr->large_ring) {
+		list_add_tail(&entry->large_node, &cm->large);
+		cm->nr_large++;
+	}
 	atomic_inc(&cm->on_channel[attr->channel]);
 	return entry;
+
+leave_share:
+	if (entry->share)
+		ipoib_share_leave(&cm->shares, entry->share, &entry->member_node);
+free_entry:
+	kfree(entry);
+	return NULL;
 }
 
 /* Charges the buffers that a connection starts with. Its ring charges its own growth. */
@@ -172,94 +245,152 @@ static bool ipoib_cm_charge_ring(struct ipoib_cm_entry *entry)
 	return true;
 }
 
+static void ipoib_cm_evict(struct ipoib_cm_entry *victim)
+{
+	ipoib_conn_end(victim->conn, IPOIB_END_EVICTED);
+	ipoib_cm_move(victim, victim->share ? IPOIB_CM_CLOSING : IPOIB_CM_OPENED_CLOSING);
+}
+
+/* Returns whether we may open another connection, and evicts an idle one if that is needed. */
+static bool ipoib_cm_make_room_to_open(struct ipoib_cm *cm, enum ipoib_cm_purpose purpose)
+{
+	unsigned int limit = READ_ONCE(ipoib_params.max_opened_conns);
+	unsigned int extra = max_t(u32, limit / IPOIB_OPENED_CLOSING_SHARE,
+				   IPOIB_MAX_EXTRA_CLOSING);
+	unsigned int live = cm->count[IPOIB_CM_OPENED];
+	struct ipoib_cm_entry *victim;
+
+	if (live + cm->count[IPOIB_CM_OPENED_CLOSING] >= limit + extra)
+		return false;
+	if (purpose == IPOIB_CM_REPLACEMENT)
+		return true;
+	/* The last quarter is for peers that have no connection at all. */
+	if (purpose == IPOIB_CM_LANE)
+		return live < limit - limit / 4;
+	if (live < limit)
+		return true;
+
+	victim = ipoib_cm_entry_of(ipoib_lru_find_idle(&cm->opened_lru, IPOIB_EVICT_IDLE_TIME));
+	if (!victim)
+		return false;
+	ipoib_limit_reached(cm->priv, IPOIB_LIMIT_OPENED_CONNECTIONS);
+	ipoib_cm_evict(victim);
+	return true;
+}
+
+static struct ipoib_reason ipoib_cm_no_room(struct ipoib_cm *cm, enum ipoib_limit limit)
+{
+	ipoib_limit_reached(cm->priv, limit);
+	return (struct ipoib_reason){ "limit reached", ipoib_limit_text(limit) };
+}
+
 /**
  * ipoib_cm_connect() - open a connection
  * @priv: the interface
- * @path: the route to the peer
- * @service: the prefix of the service ID
- * @qpn: the peer's UD QPN
- * @lane: the TX queue that the connection is for
+ * @attr: its path, service, peer_qpn, lane and large_ring; the rest is filled in
+ * @purpose: what it is for
  * @owner: a work item to kick whenever something happens to the connection
+ * @error: set to the reason if there is no connection
  *
  * Whether the handshake succeeds or not, the connection stays allocated until
  * the caller passes it to ipoib_conn_release().
  *
- * Return: the connection, or NULL if there is no memory or the link is going down.
+ * Return: the connection, or NULL at a limit, without memory, or if the link is going down.
  */
-struct ipoib_conn *ipoib_cm_connect(struct ipoib_dev *priv, const struct sa_path_rec *path,
-				    u64 service, u32 qpn, u8 lane, struct delayed_work *owner)
+struct ipoib_conn *ipoib_cm_connect(struct ipoib_dev *priv, struct ipoib_conn_attr *attr,
+				    enum ipoib_cm_purpose purpose, struct delayed_work *owner,
+				    struct ipoib_reason *error)
 {
-	struct ipoib_conn_attr attr = {
-		.path = *path,
-		.service = service,
-		.peer_qpn = qpn,
-		.lane = lane,
-	};
 	struct ipoib_cm_entry *entry = NULL;
 	struct ipoib_cm *cm = priv->cm;
 
+	*error = (struct ipoib_reason){ "we have no memory for a connection" };
+
 	mutex_lock(&cm->lock);
-	attr.channel = lane % priv->nr_channels;
-	if (cm->running)
-		entry = ipoib_cm_add(cm, &attr);
-	if (entry)
-		ipoib_conn_open(entry->conn, owner, ipoib_cm_charge_ring(entry));
+	attr->channel = attr->lane % priv->nr_channels;
+	if (attr->large_ring && cm->nr_large >= IPOIB_MAX_LARGE_RINGS)
+		*error = ipoib_cm_no_room(cm, IPOIB_LIMIT_LARGE_RINGS);
+	else if (!ipoib_cm_make_room_to_open(cm, purpose))
+		*error = ipoib_cm_no_room(cm, IPOIB_LIMIT_OPENED_CONNECTIONS);
+	else if (cm->running)
+		entry = ipoib_cm_add(cm, attr);
+
+	if (entry) {
+		/* Its work item takes our lock before it looks for an owner. */
+		if (!ipoib_cm_charge_ring(entry))
+			ipoib_conn_end_at_limit(entry->conn, IPOIB_END_NO_RESOURCES,
+						IPOIB_LIMIT_RECEIVE_MEMORY);
+		ipoib_conn_open(entry->conn, owner);
+	}
 	mutex_unlock(&cm->lock);
 	return entry ? entry->conn : NULL;
 }
 
-/* The best candidates for eviction. Either may be NULL. */
-struct ipoib_victims {
-	struct ipoib_cm_entry *idle;		/* least recently used, if idle for a second */
-	struct ipoib_cm_entry *extended;	/* least recently used extended one, even if busy */
-};
-
-static struct ipoib_cm_entry *ipoib_cm_less_recent(struct ipoib_cm_entry *best,
-						   struct ipoib_cm_entry *entry)
+/* The least recently used of the accepted connections, if that has been idle for a second. */
+static struct ipoib_cm_entry *ipoib_cm_idle_victim(struct ipoib_cm *cm)
 {
-	if (best && !time_before(ipoib_conn_last_used(entry->conn),
-				 ipoib_conn_last_used(best->conn)))
-		return best;
-	return entry;
-}
+	struct ipoib_lru_node *plain, *extended;
 
-static struct ipoib_victims ipoib_cm_find_victims(struct ipoib_cm *cm)
-{
-	struct ipoib_victims victims = {};
-	struct ipoib_cm_entry *entry;
-
-	list_for_each_entry(entry, &cm->lists[IPOIB_CM_ADMITTED], list_node) {
-		if (ipoib_conn_idle_for(entry->conn, IPOIB_EVICT_IDLE_TIME))
-			victims.idle = ipoib_cm_less_recent(victims.idle, entry);
-		if (ipoib_cm_is_extended(entry))
-			victims.extended = ipoib_cm_less_recent(victims.extended, entry);
-	}
-	return victims;
+	plain = ipoib_lru_find_idle(&cm->plain_lru, IPOIB_EVICT_IDLE_TIME);
+	extended = ipoib_lru_find_idle(&cm->extended_lru, IPOIB_EVICT_IDLE_TIME);
+	if (!plain || (extended && time_before(extended->stamp, plain->stamp)))
+		return ipoib_cm_entry_of(extended);
+	return ipoib_cm_entry_of(plain);
 }
 
 /*
- * Evicts a connection for @request, if any may go. An extended peer falls back
- * to UD when it has no connection, but the in-tree driver does not. So a plain
- * REQ may displace even a busy extended peer.
+ * The newest connection of the port that has most. That port must be left with no
+ * fewer than the port of @request gets, or the two would evict each other for ever.
  */
-static void ipoib_cm_evict_for(struct ipoib_cm_entry *request, struct ipoib_victims *victims)
+static struct ipoib_cm_entry *ipoib_cm_greedy_victim(struct ipoib_cm_entry *request)
 {
-	struct ipoib_cm_entry *victim = victims->idle;
+	struct ipoib_share *largest = ipoib_shares_largest(&request->cm->shares);
 
-	if (!victim && !ipoib_cm_is_extended(request))
-		victim = victims->extended;
+	if (largest->nr_admitted <= request->share->nr_admitted + 1)
+		return NULL;
+	ipoib_limit_reached(request->cm->priv, IPOIB_LIMIT_PORT_CONNECTIONS);
+	return list_last_entry(&largest->admitted, struct ipoib_cm_entry, admitted_node);
+}
+
+/*
+ * An extended peer falls back to UD when it has no connection, but the in-tree
+ * driver does not. So a plain REQ may displace even a busy extended peer, unless
+ * its own port has as many connections already.
+ */
+static struct ipoib_cm_entry *ipoib_cm_extended_victim(struct ipoib_cm_entry *request)
+{
+	struct ipoib_cm_entry *victim;
+
+	victim = ipoib_cm_entry_of(ipoib_lru_first(&request->cm->extended_lru));
+	if (!victim || ipoib_cm_is_extended(request))
+		return NULL;
+	if (victim->share != request->share &&
+	    victim->share->nr_admitted <= request->share->nr_admitted)
+		return NULL;
+	return victim;
+}
+
+/* Evicts a connection for @request, if any may go. None of the searches walks the table. */
+static void ipoib_cm_evict_for(struct ipoib_cm_entry *request)
+{
+	struct ipoib_cm_entry *victim = ipoib_cm_idle_victim(request->cm);
+
+	if (!victim)
+		victim = ipoib_cm_greedy_victim(request);
+	if (!victim)
+		victim = ipoib_cm_extended_victim(request);
 	if (!victim)
 		return;
 
-	ipoib_conn_end(victim->conn, IPOIB_END_EVICTED);
-	ipoib_cm_move(victim, IPOIB_CM_CLOSING);
+	ipoib_cm_evict(victim);
 	request->evicted_another = true;
-	*victims = ipoib_cm_find_victims(request->cm);
 }
 
 static unsigned int ipoib_cm_limit(const struct ipoib_cm *cm)
 {
-	return cm->priv->use_srq ? IPOIB_MAX_SRQ_CONNS : ipoib_params.max_nonsrq_conn_qp;
+	unsigned int limit = READ_ONCE(ipoib_params.max_accepted_conns);
+
+	return cm->priv->use_srq ? limit : min_t(u32, limit, ipoib_params.max_nonsrq_conn_qp);
 }
 
 static bool ipoib_cm_at_limit(const struct ipoib_cm *cm)
@@ -267,10 +398,25 @@ static bool ipoib_cm_at_limit(const struct ipoib_cm *cm)
 	return cm->count[IPOIB_CM_ADMITTED] >= ipoib_cm_limit(cm);
 }
 
-static bool ipoib_cm_too_many_closing(const struct ipoib_cm *cm)
+/* Half of the excess is kept for ports that have no connection, so that none can use it up. */
+static bool ipoib_cm_too_many_closing(const struct ipoib_cm_entry *request)
 {
+	unsigned int extra = IPOIB_MAX_EXTRA_CLOSING;
+	const struct ipoib_cm *cm = request->cm;
+
+	if (request->share->nr_admitted)
+		extra /= 2;
+	/* An admin may have lowered the limit below what there is. */
 	return cm->count[IPOIB_CM_ADMITTED] + cm->count[IPOIB_CM_CLOSING] >=
-	       ipoib_cm_limit(cm) + IPOIB_MAX_EXTRA_CLOSING;
+	       max(ipoib_cm_limit(cm), cm->count[IPOIB_CM_ADMITTED]) + extra;
+}
+
+/* The limit that keeps out @request, which does not fit. */
+static enum ipoib_limit ipoib_cm_obstacle(const struct ipoib_cm_entry *request)
+{
+	if (ipoib_cm_at_limit(request->cm) || ipoib_cm_too_many_closing(request))
+		return IPOIB_LIMIT_ACCEPTED_CONNECTIONS;
+	return IPOIB_LIMIT_RECEIVE_MEMORY;
 }
 
 /* Accepts @request if there is room for it. Returns whether there was. */
@@ -278,12 +424,14 @@ static bool ipoib_cm_admit(struct ipoib_cm_entry *request)
 {
 	struct ipoib_cm *cm = request->cm;
 
-	if (ipoib_cm_at_limit(cm) || ipoib_cm_too_many_closing(cm) ||
-	    !ipoib_cm_charge_ring(request))
+	if (ipoib_cm_at_limit(cm) || ipoib_cm_too_many_closing(request) ||
+	    !ipoib_cm_charge_ring(request)) {
+		ipoib_limit_reached(cm->priv, ipoib_cm_obstacle(request));
 		return false;
+	}
 
-	ipoib_cm_move(request, IPOIB_CM_ADMITTED);
 	ipoib_conn_accept(request->conn);
+	ipoib_cm_move(request, IPOIB_CM_ADMITTED);
 	return true;
 }
 
@@ -292,7 +440,7 @@ static bool ipoib_cm_eviction_helps(const struct ipoib_cm_entry *request)
 {
 	const struct ipoib_cm *cm = request->cm;
 
-	if (ipoib_cm_too_many_closing(cm))
+	if (ipoib_cm_too_many_closing(request))
 		return false;
 	if (ipoib_cm_at_limit(cm))
 		return true;
@@ -316,7 +464,7 @@ static unsigned long ipoib_cm_max_wait(const struct ipoib_cm_entry *request)
 	return cm->count[IPOIB_CM_ADMITTED] ? IPOIB_WAIT_FOR_VICTIM : 0;
 }
 
-static void ipoib_cm_serve_request(struct ipoib_cm_entry *request, struct ipoib_victims *victims)
+static void ipoib_cm_serve_request(struct ipoib_cm_entry *request)
 {
 	unsigned long waited = jiffies - ipoib_conn_attr(request->conn)->created;
 
@@ -328,52 +476,51 @@ static void ipoib_cm_serve_request(struct ipoib_cm_entry *request, struct ipoib_
 		return;
 
 	if (ipoib_cm_eviction_helps(request)) {
-		ipoib_cm_evict_for(request, victims);
+		ipoib_cm_evict_for(request);
 		if (ipoib_cm_admit(request))
 			return;
 	}
 
 	if (waited >= ipoib_cm_max_wait(request)) {
-		ipoib_conn_end(request->conn, IPOIB_END_REFUSED);
+		ipoib_conn_end_at_limit(request->conn, IPOIB_END_REFUSED,
+					ipoib_cm_obstacle(request));
 		ipoib_cm_move(request, IPOIB_CM_REJECTED);
 	}
 }
 
-/*
- * Goes through the REQs that found no room. They share one search for victims,
- * which is repeated only after an eviction, so a crowd of them costs little.
- */
+/* Goes through the REQs that found no room. */
 static void ipoib_cm_admit_work(struct work_struct *work)
 {
 	struct ipoib_cm *cm = container_of(work, struct ipoib_cm, admit_work.work);
 	struct ipoib_cm_entry *request, *next;
-	struct ipoib_victims victims;
 
 	mutex_lock(&cm->lock);
-	victims = ipoib_cm_find_victims(cm);
 	list_for_each_entry_safe(request, next, &cm->lists[IPOIB_CM_WAITING], list_node)
-		ipoib_cm_serve_request(request, &victims);
+		ipoib_cm_serve_request(request);
 	if (cm->count[IPOIB_CM_WAITING])
 		ipoib_run_at(&cm->admit_work, jiffies + IPOIB_ADMIT_RETRY);
 	mutex_unlock(&cm->lock);
 }
 
 /*
- * Whether another REQ from @gid may enter the table at all. Rejected REQs count
+ * Whether another REQ from @lid may enter the table at all. Rejected REQs count
  * too, since a flood can bring them faster than their work items free them.
  */
-static bool ipoib_cm_may_queue_req(struct ipoib_cm *cm, const union ib_gid *gid)
+static bool ipoib_cm_may_queue_req(struct ipoib_cm *cm, u32 lid)
 {
-	struct ipoib_cm_entry *entry;
-	unsigned int from_gid = 0;
+	unsigned int limit = min(READ_ONCE(ipoib_params.max_accepted_conns),
+				 IPOIB_MAX_WAITING_REQS);
+	unsigned int count = cm->count[IPOIB_CM_WAITING] + cm->count[IPOIB_CM_REJECTED];
+	struct ipoib_share *share = ipoib_shares_find(&cm->shares, lid);
 
 	lockdep_assert_held(&cm->lock);
 
-	hash_for_each_possible(cm->by_gid, entry, by_gid, ipoib_cm_hash(cm, gid))
-		if (ipoib_gid_equal(&ipoib_conn_attr(entry->conn)->path.dgid, gid))
-			from_gid++;
-	return cm->running && from_gid < IPOIB_MAX_CONNS_PER_GID &&
-	       cm->count[IPOIB_CM_WAITING] + cm->count[IPOIB_CM_REJECTED] < IPOIB_MAX_WAITING_REQS;
+	if (count < limit / 2)
+		return true;
+	if (count < limit && (!share || share->nr_requests <= limit / IPOIB_PORT_REQ_SHARE))
+		return true;
+	ipoib_limit_reached(cm->priv, IPOIB_LIMIT_WAITING_REQUESTS);
+	return false;
 }
 
 /* Spreads peers over the channels, and puts one peer's lanes on neighbouring ones. */
@@ -392,7 +539,7 @@ static int ipoib_cm_queue_req(struct ipoib_cm *cm, struct ib_cm_id *id,
 
 	lockdep_assert_held(&cm->lock);
 
-	if (!ipoib_cm_may_queue_req(cm, &attr->path.dgid))
+	if (!cm->running || !ipoib_cm_may_queue_req(cm, ntohl(sa_path_get_dlid(&attr->path))))
 		return -ENOSPC;
 
 	attr->channel = ipoib_cm_choose_channel(cm, attr);
@@ -407,6 +554,16 @@ static int ipoib_cm_queue_req(struct ipoib_cm *cm, struct ib_cm_id *id,
 	return 0;
 }
 
+/* A REQ is news of its sender, just as ARP is. */
+static void ipoib_cm_heard_from(struct ipoib_dev *priv, struct ipoib_conn_attr *attr)
+{
+	struct ipoib_addr addr = { .flags_qpn = htonl(IPOIB_ADDR_RC | attr->peer_qpn) };
+
+	memcpy(addr.gid, &attr->path.dgid, sizeof(addr.gid));
+	ipoib_path_heard_from(priv, addr.gid, ntohl(sa_path_get_dlid(&attr->path)));
+	priv->heard_from(priv, &addr);
+}
+
 /* The listeners' handler. @id is new, and the CM destroys it if we return an error. */
 static int ipoib_cm_req_handler(struct ib_cm_id *id, const struct ib_cm_event *event)
 {
@@ -419,17 +576,22 @@ static int ipoib_cm_req_handler(struct ib_cm_id *id, const struct ib_cm_event *e
 	if (event->event != IB_CM_REQ_RECEIVED)
 		return -EINVAL;
 
-	/* The CM matches a REQ to a listener by HCA and service ID, so check the rest. */
+	/*
+	 * The CM matches a REQ to a listener by HCA and service ID, so check the rest.
+	 * The sender may write any P_Key in the path. The hardware has checked only
+	 * the one in the packet's header.
+	 */
 	attr.path = *req->primary_path;
 	if (req->port != priv->port->num || req->qp_type != IB_QPT_RC ||
 	    (ntohs(attr.path.pkey) | IPOIB_PKEY_FULL) != priv->pkey ||
+	    (req->bth_pkey | IPOIB_PKEY_FULL) != priv->pkey ||
 	    !ipoib_wire_get_offer(event->private_data, ipoib_params.use_extension, &attr.remote)) {
 		ipoib_conn_reject_req(priv, id, IPOIB_END_BAD_OFFER);
 		return -EPROTO;
 	}
 	attr.peer_qpn = attr.remote.qpn;
 
-	ipoib_path_heard_from(priv, attr.path.dgid.raw, ntohl(sa_path_get_dlid(&attr.path)));
+	ipoib_cm_heard_from(priv, &attr);
 
 	mutex_lock(&cm->lock);
 	err = ipoib_cm_queue_req(cm, id, &attr);
@@ -448,6 +610,17 @@ void ipoib_cm_for_each(struct ipoib_dev *priv, void (*fn)(struct ipoib_conn *con
 	mutex_lock(&priv->cm->lock);
 	list_for_each_entry(entry, &priv->cm->all, node)
 		fn(entry->conn, data);
+	mutex_unlock(&priv->cm->lock);
+}
+
+/* Has the large rings replaced that have not been needed for @shallow_time. */
+void ipoib_cm_shrink_rings(struct ipoib_dev *priv, unsigned long shallow_time)
+{
+	struct ipoib_cm_entry *entry;
+
+	mutex_lock(&priv->cm->lock);
+	list_for_each_entry(entry, &priv->cm->large, large_node)
+		ipoib_conn_shrink_if_shallow(entry->conn, shallow_time);
 	mutex_unlock(&priv->cm->lock);
 }
 
@@ -487,14 +660,34 @@ void ipoib_cm_peer_moved(struct ipoib_dev *priv, const union ib_gid *gid, u32 ol
 {
 	struct ipoib_cm *cm = priv->cm;
 	struct ipoib_cm_entry *entry;
+	struct ipoib_share *share;
 
 	mutex_lock(&cm->lock);
-	hash_for_each_possible(cm->by_gid, entry, by_gid, ipoib_cm_hash(cm, gid)) {
-		const struct ipoib_conn_attr *attr = ipoib_conn_attr(entry->conn);
+	share = ipoib_shares_find(&cm->shares, old_lid);
+	if (share)
+		list_for_each_entry(entry, &share->members, member_node)
+			if (ipoib_gid_equal(&ipoib_conn_attr(entry->conn)->path.dgid, gid))
+				ipoib_conn_end(entry->conn, IPOIB_END_ABORTED);
+	mutex_unlock(&cm->lock);
+}
 
-		if (ipoib_gid_equal(&attr->path.dgid, gid) && attr->lid == old_lid)
-			ipoib_conn_end(entry->conn, IPOIB_END_ABORTED);
-	}
+/*
+ * The peer has forgotten the connection that @lost describes, and so those that it
+ * had opened, which would make its new ones look stale. Any that it uses is new.
+ */
+void ipoib_cm_peer_restarted(struct ipoib_dev *priv, const struct ipoib_conn_attr *lost)
+{
+	struct ipoib_cm *cm = priv->cm;
+	struct ipoib_cm_entry *entry;
+	struct ipoib_share *share;
+
+	mutex_lock(&cm->lock);
+	share = ipoib_shares_find(&cm->shares, lost->lid);
+	if (share)
+		list_for_each_entry(entry, &share->admitted, admitted_node)
+			if (ipoib_conn_attr(entry->conn)->peer_qpn == lost->peer_qpn &&
+			    ipoib_conn_idle_for(entry->conn, IPOIB_RESTART_IDLE_TIME))
+				ipoib_conn_end(entry->conn, IPOIB_END_FORGOTTEN);
 	mutex_unlock(&cm->lock);
 }
 
@@ -641,6 +834,8 @@ int ipoib_cm_create(struct ipoib_dev *priv)
 	INIT_DELAYED_WORK(&cm->admit_work, ipoib_cm_admit_work);
 	mutex_init(&cm->lock);
 	INIT_LIST_HEAD(&cm->all);
+	INIT_LIST_HEAD(&cm->large);
+	ipoib_shares_init(&cm->shares);
 	for (i = 0; i < IPOIB_CM_NR_LISTS; i++)
 		INIT_LIST_HEAD(&cm->lists[i]);
 	priv->cm = cm;

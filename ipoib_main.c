@@ -9,10 +9,13 @@
 #include "netdev/netdev.h"
 #include "netdev/rdma_cm.h"
 #include "sa/path.h"
+#include "transport/turns.h"
 
 const char ipoib_version[] = IPOIB_VERSION;
 struct ib_sa_client ipoib_sa_client;
 struct workqueue_struct *ipoib_wq;
+struct workqueue_struct *ipoib_conn_wq;
+struct workqueue_struct *ipoib_drain_wq;
 struct workqueue_struct *ipoib_link_wq;
 
 static int ipoib_port_add_parent(struct ipoib_port *port)
@@ -56,11 +59,16 @@ static struct ipoib_port *ipoib_port_add(struct ib_device *hca, u32 num)
 	err = ipoib_paths_create(port);
 	if (err)
 		goto dealloc_pd;
-	err = ipoib_port_add_parent(port);
+	err = ipoib_turns_create(port);
 	if (err)
 		goto destroy_paths;
+	err = ipoib_port_add_parent(port);
+	if (err)
+		goto destroy_turns;
 	return port;
 
+destroy_turns:
+	ipoib_turns_destroy(port);
 destroy_paths:
 	ipoib_paths_destroy(port);
 dealloc_pd:
@@ -76,6 +84,7 @@ static void ipoib_port_remove(struct ipoib_port *port)
 	ipoib_netdev_unregister_all(port);
 	rtnl_unlock();
 
+	ipoib_turns_destroy(port);
 	ipoib_paths_destroy(port);
 	/* Address handles are destroyed after a grace period, and must be gone before their PD. */
 	rcu_barrier();
@@ -138,6 +147,17 @@ static struct ib_client ipoib_client = {
 	.get_net_dev_by_params	= ipoib_get_net_dev_by_params,
 };
 
+/* A drain ends by cancelling an item of ipoib_conn_wq, so its queue goes first. */
+static void ipoib_destroy_workqueues(void)
+{
+	struct workqueue_struct *all[] = { ipoib_link_wq, ipoib_drain_wq, ipoib_conn_wq, ipoib_wq };
+	unsigned int i;
+
+	for (i = 0; i < ARRAY_SIZE(all); i++)
+		if (all[i])
+			destroy_workqueue(all[i]);
+}
+
 static int __init ipoib_module_init(void)
 {
 	int err = -ENOMEM;
@@ -145,15 +165,15 @@ static int __init ipoib_module_init(void)
 	ipoib_params_adjust();
 
 	ipoib_wq = alloc_workqueue("ipoib", WQ_UNBOUND | WQ_MEM_RECLAIM, 0);
-	if (!ipoib_wq)
-		return -ENOMEM;
+	ipoib_conn_wq = alloc_workqueue("ipoib_conn", WQ_UNBOUND | WQ_MEM_RECLAIM, 0);
+	ipoib_drain_wq = alloc_workqueue("ipoib_drain", WQ_UNBOUND | WQ_MEM_RECLAIM, 0);
 	ipoib_link_wq = alloc_ordered_workqueue("ipoib_link", 0);
-	if (!ipoib_link_wq)
-		goto destroy_wq;
+	if (!ipoib_wq || !ipoib_conn_wq || !ipoib_drain_wq || !ipoib_link_wq)
+		goto destroy_workqueues;
 
 	err = rtnl_link_register(&ipoib_rtnl_ops);
 	if (err)
-		goto destroy_link_wq;
+		goto destroy_workqueues;
 	err = ipoib_genl_register();
 	if (err)
 		goto unregister_link;
@@ -174,10 +194,8 @@ unregister_genl:
 	ipoib_genl_unregister();
 unregister_link:
 	rtnl_link_unregister(&ipoib_rtnl_ops);
-destroy_link_wq:
-	destroy_workqueue(ipoib_link_wq);
-destroy_wq:
-	destroy_workqueue(ipoib_wq);
+destroy_workqueues:
+	ipoib_destroy_workqueues();
 	return err;
 }
 
@@ -188,8 +206,7 @@ static void __exit ipoib_module_exit(void)
 	ipoib_debugfs_unregister();
 	ipoib_genl_unregister();
 	rtnl_link_unregister(&ipoib_rtnl_ops);
-	destroy_workqueue(ipoib_link_wq);
-	destroy_workqueue(ipoib_wq);
+	ipoib_destroy_workqueues();
 }
 
 module_init(ipoib_module_init);

@@ -16,6 +16,9 @@ struct ipoib_params ipoib_params __read_mostly = {
 	.send_queue_size	= 128,
 	.recv_queue_size	= 256,
 	.max_nonsrq_conn_qp	= 128,
+	.max_accepted_conns	= 32768,
+	.max_opened_conns	= 4096,
+	.max_peers		= 32768,
 	.max_receive_buffer	= 1024,
 	.max_send_buffer	= 48,
 	.conn_idle_time		= 120,
@@ -82,6 +85,16 @@ static const struct kernel_param_ops ipoib_send_mib_ops = {
 	.get = param_get_uint,
 };
 
+static int ipoib_param_set_count(const char *value, const struct kernel_param *param)
+{
+	return ipoib_param_set_up_to(value, param, SZ_1M);
+}
+
+static const struct kernel_param_ops ipoib_count_ops = {
+	.set = ipoib_param_set_count,
+	.get = param_get_uint,
+};
+
 module_param_cb(mode, &ipoib_mode_ops, NULL, 0444);
 MODULE_PARM_DESC(mode, "Mode of new interfaces: datagram (default) or connected");
 module_param_named(use_srq, ipoib_params.use_srq, bool, 0444);
@@ -95,6 +108,12 @@ MODULE_PARM_DESC(recv_queue_size, "Most buffers in each receive queue, 2 to 8192
 module_param_named(max_nonsrq_conn_qp, ipoib_params.max_nonsrq_conn_qp, int, 0444);
 MODULE_PARM_DESC(max_nonsrq_conn_qp,
 		 "Without an SRQ, connections that an interface accepts, 0 to 4096 (default 128)");
+module_param_cb(max_accepted_conns, &ipoib_count_ops, &ipoib_params.max_accepted_conns, 0644);
+MODULE_PARM_DESC(max_accepted_conns, "Connections that an interface accepts (default 32768)");
+module_param_cb(max_opened_conns, &ipoib_count_ops, &ipoib_params.max_opened_conns, 0644);
+MODULE_PARM_DESC(max_opened_conns, "Connections that an interface opens (default 4096)");
+module_param_cb(max_peers, &ipoib_count_ops, &ipoib_params.max_peers, 0644);
+MODULE_PARM_DESC(max_peers, "Link addresses that an interface keeps track of (default 32768)");
 module_param_cb(max_receive_buffer, &ipoib_mib_ops, &ipoib_params.max_receive_buffer, 0444);
 MODULE_PARM_DESC(max_receive_buffer,
 		 "Without an SRQ, MiB in all receive rings of an interface (default 1024)");

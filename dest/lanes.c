@@ -7,6 +7,9 @@
  * queues packets at first, and we send a fence on the home lane: an empty
  * message, unrelated to IB_SEND_FENCE. The peer answers when it has delivered all
  * that came before, and then the new lane starts to send.
+ *
+ * A QP cannot be resized, so a lane that needs another ring size moves to a new
+ * connection in the same way. Its fence goes on the connection that it leaves.
  */
 
 #include "dest/lanes.h"
@@ -62,13 +65,33 @@ void ipoib_lanes_use_fenced(struct ipoib_lanes *lanes, unsigned int lane)
 	ipoib_lanes_publish(lanes);
 }
 
+/* Lets the successor queue the packets of its lane. ipoib_lanes_send_fence() must follow. */
+void ipoib_lanes_use_successor(struct ipoib_lanes *lanes)
+{
+	lanes->predecessor = lanes->conns[lanes->resizing];
+	lanes->conns[lanes->resizing] = lanes->successor;
+	lanes->successor = NULL;
+	ipoib_lanes_use_fenced(lanes, lanes->resizing);
+}
+
 void ipoib_lanes_use_none(struct ipoib_lanes *lanes)
 {
 	lanes->in_use = 0;
 	ipoib_lanes_publish(lanes);
 }
 
-static void ipoib_lanes_lift_fence(struct ipoib_lanes *lanes)
+void ipoib_lanes_back_off(struct ipoib_lanes *lanes)
+{
+	lanes->open_after = jiffies + ipoib_jitter(IPOIB_LANE_RETRY);
+}
+
+bool ipoib_lanes_may_open(const struct ipoib_lanes *lanes)
+{
+	return !time_in_range_open(jiffies, lanes->open_after - IPOIB_LANE_RETRY,
+				   lanes->open_after);
+}
+
+void ipoib_lanes_lift_fence(struct ipoib_lanes *lanes)
 {
 	unsigned int i;
 
@@ -91,7 +114,7 @@ void ipoib_lanes_remove(struct ipoib_lanes *lanes, unsigned int lane)
 
 	if (lane != lanes->home) {
 		if (end != IPOIB_END_IDLE && !ipoib_end_is_local(end))
-			lanes->open_after = jiffies + ipoib_jitter(IPOIB_LANE_RETRY);
+			ipoib_lanes_back_off(lanes);
 	} else if (lanes->in_use) {
 		/* The answer to a fence would have come on this connection. */
 		ipoib_lanes_lift_fence(lanes);
@@ -123,9 +146,7 @@ unsigned long ipoib_lanes_take_wanted(struct ipoib_lanes *lanes)
 {
 	unsigned long wanted = xchg(&lanes->wanted, 0);
 
-	if (time_in_range_open(jiffies, lanes->open_after - IPOIB_LANE_RETRY, lanes->open_after))
-		return 0;
-	return wanted;
+	return ipoib_lanes_may_open(lanes) ? wanted : 0;
 }
 
 /* The lanes that are established, and not yet in use. */
@@ -140,22 +161,28 @@ unsigned long ipoib_lanes_ready(const struct ipoib_lanes *lanes)
 	return ready;
 }
 
+/* The connection that the fenced lanes have left. */
+static struct ipoib_conn *ipoib_lanes_left(const struct ipoib_lanes *lanes)
+{
+	return lanes->predecessor ? lanes->predecessor : lanes->conns[lanes->home];
+}
+
 void ipoib_lanes_send_fence(struct ipoib_lanes *lanes)
 {
 	lanes->fence_deadline = jiffies + IPOIB_FENCE_TIMEOUT;
-	ipoib_conn_send_fence(lanes->conns[lanes->home]);
+	ipoib_conn_send_fence(ipoib_lanes_left(lanes));
 }
 
 /* Starts the fenced lanes if the answer has come, or is overdue. Returns whether any still wait. */
 bool ipoib_lanes_check_fence(struct ipoib_lanes *lanes)
 {
-	struct ipoib_conn *home = lanes->conns[lanes->home];
+	struct ipoib_conn *left = ipoib_lanes_left(lanes);
 	unsigned int i;
 
-	if (ipoib_conn_fence_answered(home) || time_after_eq(jiffies, lanes->fence_deadline))
+	if (ipoib_conn_fence_answered(left) || time_after_eq(jiffies, lanes->fence_deadline))
 		ipoib_lanes_lift_fence(lanes);
 
 	for_each_set_bit(i, &lanes->fenced, IPOIB_MAX_CHANNELS)
-		ipoib_conn_share_stall(lanes->conns[i], home);
+		ipoib_conn_share_stall(lanes->conns[i], left);
 	return lanes->fenced;
 }

@@ -4,7 +4,8 @@
  *
  * The first packet to a link address creates its peer. From then on the peer's
  * work item finds the path, opens and releases connections, and in the end frees
- * the peer: when it has been unused for conn_idle_time, or the link goes down.
+ * the peer: when it has been unused for conn_idle_time, when a full table evicts
+ * it, or when the link goes down.
  *
  * The state says where packets go. Senders find the peer under RCU, and take no
  * lock as long as they have a connection or may use UD. In every other case they
@@ -59,6 +60,7 @@ struct ipoib_peer {
 	struct ipoib_dev *priv;
 	struct ipoib_path_user user;
 	bool use_ud;			/* senders may use UD without the lock */
+	bool evicted;
 	unsigned long connect_after;
 	unsigned long last_used;	/* live connections keep their own time */
 	atomic64_t tx_bytes;		/* by UD, and by connections that have ended */
@@ -273,7 +275,8 @@ static enum peer_state ipoib_peer_after_disconnect(struct ipoib_peer *peer, stru
 {
 	unsigned long lifetime = jiffies - ipoib_conn_attr(conn)->created;
 	enum ipoib_end end = ipoib_conn_ended(conn);
-	bool broke = end == IPOIB_END_QP_FAILED || end == IPOIB_END_HUNG;
+	bool broke = end == IPOIB_END_QP_FAILED || end == IPOIB_END_HUNG ||
+		     end == IPOIB_END_FORGOTTEN;
 
 	if (lifetime < (broke ? IPOIB_PROVEN_LIFETIME : IPOIB_GOOD_LIFETIME))
 		return PEER_FALLBACK;
@@ -368,6 +371,73 @@ static void ipoib_peer_follow_lid(struct ipoib_peer *peer, struct sa_path_rec *p
 	WRITE_ONCE(peer->lid, lid);
 }
 
+/* A peer that has forgotten one connection has forgotten them all. */
+static void ipoib_peer_restarted(struct ipoib_peer *peer, struct ipoib_conn *lost)
+{
+	unsigned int i;
+
+	for_each_set_bit(i, &peer->lanes.in_use, IPOIB_MAX_CHANNELS)
+		ipoib_conn_end(peer->lanes.conns[i], IPOIB_END_FORGOTTEN);
+	ipoib_cm_peer_restarted(peer->priv, ipoib_conn_attr(lost));
+}
+
+/* Ends and releases a connection, if there is one. It must take no more packets. */
+static void ipoib_peer_discard(struct ipoib_conn *conn, enum ipoib_end why)
+{
+	if (!conn)
+		return;
+	ipoib_conn_end(conn, why);
+	ipoib_conn_stop_tx(conn, NULL);
+	ipoib_conn_release(conn);
+}
+
+/* Releases the connection that a lane has left, once its fence is lifted or it has ended. */
+static void ipoib_peer_check_predecessor(struct ipoib_peer *peer)
+{
+	struct ipoib_lanes *lanes = &peer->lanes;
+	struct ipoib_conn *conn = lanes->predecessor;
+	struct sk_buff_head unsent;
+
+	if (!conn || (lanes->fenced && !ipoib_conn_ended(conn)))
+		return;
+
+	ipoib_conn_end(conn, IPOIB_END_OUTDATED);
+	__skb_queue_head_init(&unsent);
+	spin_lock_bh(&peer->lock);
+	atomic64_add(ipoib_conn_stop_tx(conn, &unsent), &peer->tx_bytes);
+	lanes->predecessor = NULL;
+	ipoib_lanes_lift_fence(lanes);
+	ipoib_peer_flush(peer, &unsent);
+	spin_unlock_bh(&peer->lock);
+	ipoib_conn_release(conn);
+}
+
+/* The lane keeps a default ring. A large one that it does not need must go all the same. */
+static void ipoib_peer_resize_failed(struct ipoib_peer *peer)
+{
+	struct ipoib_conn *conn = peer->lanes.conns[peer->lanes.resizing];
+
+	if (ipoib_conn_attr(conn)->large_ring)
+		ipoib_conn_end(conn, IPOIB_END_OUTDATED);
+}
+
+/* Releases a successor that has ended, or whose lane has. */
+static void ipoib_peer_check_successor(struct ipoib_peer *peer)
+{
+	struct ipoib_lanes *lanes = &peer->lanes;
+
+	if (!lanes->successor)
+		return;
+	if (lanes->in_use & BIT(lanes->resizing)) {
+		if (!ipoib_conn_ended(lanes->successor))
+			return;
+		ipoib_lanes_back_off(lanes);
+		ipoib_peer_resize_failed(peer);
+	}
+	ipoib_peer_discard(lanes->successor, IPOIB_END_OUTDATED);
+	lanes->successor = NULL;
+}
+
 /* Ends the connections that the path or the mode has outdated, and releases all that have ended. */
 static void ipoib_peer_check_conns(struct ipoib_peer *peer, struct sa_path_rec *path)
 {
@@ -389,16 +459,38 @@ static void ipoib_peer_check_conns(struct ipoib_peer *peer, struct sa_path_rec *
 		if (ipoib_conn_test_and_clear_stalled(conn) ||
 		    end == IPOIB_END_NO_ANSWER || end == IPOIB_END_QP_FAILED)
 			ipoib_path_refresh(peer->user.path);
+		if (end == IPOIB_END_FORGOTTEN)
+			ipoib_peer_restarted(peer, conn);
 		if (end)
 			ipoib_peer_drop_lane(peer, i);
 	}
+	ipoib_peer_check_successor(peer);
+	ipoib_peer_check_predecessor(peer);
 }
 
-static void ipoib_peer_open_lane(struct ipoib_peer *peer, const struct sa_path_rec *path,
-				 unsigned int lane)
+/* Returns a new connection for @lane, or NULL. Then the peer's error says why. */
+static struct ipoib_conn *ipoib_peer_open(struct ipoib_peer *peer, const struct sa_path_rec *path,
+					  unsigned int lane, enum ipoib_cm_purpose purpose)
 {
-	peer->lanes.conns[lane] = ipoib_cm_connect(peer->priv, path, peer->service,
-						   ipoib_peer_qpn(peer), lane, &peer->work);
+	struct ipoib_conn_attr attr = {
+		.path = *path,
+		.service = peer->service,
+		.peer_qpn = ipoib_peer_qpn(peer),
+		.lane = lane,
+	};
+	struct ipoib_reason error;
+	struct ipoib_conn *conn;
+
+	if (purpose == IPOIB_CM_REPLACEMENT)
+		attr.large_ring = !ipoib_conn_attr(peer->lanes.conns[lane])->large_ring;
+
+	conn = ipoib_cm_connect(peer->priv, &attr, purpose, &peer->work, &error);
+	if (!conn) {
+		spin_lock_bh(&peer->lock);
+		ipoib_peer_set_error(peer, error);
+		spin_unlock_bh(&peer->lock);
+	}
+	return conn;
 }
 
 /* In CONNECTING or RETRYING: opens the first connection, and waits for its handshake. */
@@ -412,12 +504,12 @@ static void ipoib_peer_connect(struct ipoib_peer *peer, const struct sa_path_rec
 			ipoib_peer_move(peer, PEER_IDLE, NULL);
 			return;
 		}
-		ipoib_peer_open_lane(peer, path, home);
+		peer->lanes.conns[home] = ipoib_peer_open(peer, path, home, IPOIB_CM_FIRST);
 	}
 	conn = peer->lanes.conns[home];
 
 	if (!conn) {
-		ipoib_peer_move(peer, PEER_FALLBACK, "we have no memory for a connection");
+		ipoib_peer_move(peer, PEER_FALLBACK, NULL);
 	} else if (ipoib_conn_established(conn)) {
 		spin_lock_bh(&peer->lock);
 		ipoib_lanes_use_home(&peer->lanes);
@@ -450,8 +542,62 @@ static void ipoib_peer_switch_queue(struct ipoib_peer *peer, unsigned int queue)
 	__netif_tx_unlock_bh(txq);
 }
 
-/* In CONNECTED: opens the lanes that senders asked for, and puts them to use. */
-static void ipoib_peer_add_lanes(struct ipoib_peer *peer, const struct sa_path_rec *path)
+/*
+ * Switches a lane to its successor. Any TX queue may have been sending on the old
+ * connection, so we pass through the lock of each before the fence follows.
+ */
+static void ipoib_peer_switch_to_successor(struct ipoib_peer *peer)
+{
+	struct net_device *netdev = peer->priv->netdev;
+	unsigned int i;
+
+	spin_lock_bh(&peer->lock);
+	ipoib_lanes_use_successor(&peer->lanes);
+	spin_unlock_bh(&peer->lock);
+
+	for (i = 0; i < netdev->num_tx_queues; i++) {
+		__netif_tx_lock_bh(netdev_get_tx_queue(netdev, i));
+		__netif_tx_unlock_bh(netdev_get_tx_queue(netdev, i));
+	}
+}
+
+/* Opens a successor for a lane whose ring has the wrong size. One lane is resized at a time. */
+static void ipoib_peer_start_resize(struct ipoib_peer *peer, const struct sa_path_rec *path)
+{
+	struct ipoib_lanes *lanes = &peer->lanes;
+	unsigned int i;
+
+	for_each_set_bit(i, &lanes->in_use, IPOIB_MAX_CHANNELS) {
+		if (lanes->successor)
+			return;
+		if (!ipoib_conn_test_and_clear_wrong_size(lanes->conns[i]))
+			continue;
+		lanes->resizing = i;
+		if (ipoib_lanes_may_open(lanes))
+			lanes->successor = ipoib_peer_open(peer, path, i, IPOIB_CM_REPLACEMENT);
+		if (!lanes->successor)
+			ipoib_peer_resize_failed(peer);
+	}
+}
+
+/* Moves TX queues to the connections that are ready for them. Returns whether any has moved. */
+static bool ipoib_peer_switch_lanes(struct ipoib_peer *peer)
+{
+	struct ipoib_lanes *lanes = &peer->lanes;
+	unsigned long queues = ipoib_lanes_ready(lanes);
+	unsigned int i;
+
+	if (lanes->successor && ipoib_conn_established(lanes->successor)) {
+		ipoib_peer_switch_to_successor(peer);
+		return true;
+	}
+	for_each_set_bit(i, &queues, IPOIB_MAX_CHANNELS)
+		ipoib_peer_switch_queue(peer, i);
+	return queues;
+}
+
+/* In CONNECTED: opens the lanes and successors that are wanted, and puts them to use. */
+static void ipoib_peer_tend_lanes(struct ipoib_peer *peer, const struct sa_path_rec *path)
 {
 	struct ipoib_lanes *lanes = &peer->lanes;
 	unsigned long queues;
@@ -460,15 +606,14 @@ static void ipoib_peer_add_lanes(struct ipoib_peer *peer, const struct sa_path_r
 	queues = ipoib_lanes_take_wanted(lanes);
 	for_each_set_bit(i, &queues, IPOIB_MAX_CHANNELS)
 		if (!lanes->conns[i])
-			ipoib_peer_open_lane(peer, path, i);
+			lanes->conns[i] = ipoib_peer_open(peer, path, i, IPOIB_CM_LANE);
 
 	/* One fence at a time, since an answer does not say which it is for. */
 	if (!ipoib_lanes_check_fence(lanes)) {
-		queues = ipoib_lanes_ready(lanes);
-		if (!queues)
+		ipoib_peer_check_predecessor(peer);
+		ipoib_peer_start_resize(peer, path);
+		if (!ipoib_peer_switch_lanes(peer))
 			return;
-		for_each_set_bit(i, &queues, IPOIB_MAX_CHANNELS)
-			ipoib_peer_switch_queue(peer, i);
 		ipoib_lanes_send_fence(lanes);
 	}
 	ipoib_run_at(&peer->work, jiffies + IPOIB_ORPHAN_DELAY / 4);
@@ -533,7 +678,7 @@ static void ipoib_peer_update(struct ipoib_peer *peer)
 		if (state == PEER_CONNECTING || state == PEER_RETRYING)
 			ipoib_peer_connect(peer, &path);
 		else if (state == PEER_CONNECTED)
-			ipoib_peer_add_lanes(peer, &path);
+			ipoib_peer_tend_lanes(peer, &path);
 	}
 
 	spin_lock_bh(&peer->lock);
@@ -544,34 +689,44 @@ static void ipoib_peer_update(struct ipoib_peer *peer)
 	spin_unlock_bh(&peer->lock);
 }
 
+static bool ipoib_peer_has_no_conn(const struct ipoib_peer *peer)
+{
+	enum peer_state state = READ_ONCE(peer->state);
+
+	return state == PEER_RESOLVING || state == PEER_IDLE || state == PEER_FALLBACK;
+}
+
 /* Whether the peer has no connection, and has had no packet for long enough to go. */
 static bool ipoib_peer_expired(const struct ipoib_peer *peer)
 {
-	enum peer_state state = READ_ONCE(peer->state);
 	unsigned long idle_time = ipoib_idle_time();
 
-	if (state != PEER_RESOLVING && state != PEER_IDLE && state != PEER_FALLBACK)
+	if (!ipoib_peer_has_no_conn(peer))
 		return false;
 
 	/* Anyone can have us create peers by sending ARP requests, so a crowd must clear fast. */
-	if (ipoib_peer_table_count(peer->priv->peers) > IPOIB_MAX_PEERS / 2)
+	if (ipoib_peer_table_count(peer->priv->peers) > READ_ONCE(ipoib_params.max_peers) / 2)
 		idle_time = HZ;
 	return time_after(jiffies, READ_ONCE(peer->last_used) + idle_time);
 }
 
-/* Marks the peer dead and hides it from senders, if it has expired or the link is going down. */
+/* Marks the peer dead and hides it from senders, if its time has come. */
 static bool ipoib_peer_try_kill(struct ipoib_peer *peer)
 {
 	struct ipoib_peer_table *table = peer->priv->peers;
 	bool link_down = !ipoib_peer_table_is_open(table);
+	bool evicted = READ_ONCE(peer->evicted);
+	enum ipoib_counter why;
 	bool dead;
 
+	why = evicted ? IPOIB_TX_TABLE_FULL : IPOIB_TX_NO_PATH;
+
 	spin_lock_bh(&peer->lock);
-	dead = link_down || ipoib_peer_expired(peer);
+	dead = link_down || evicted || ipoib_peer_expired(peer);
 	if (dead) {
 		ipoib_peer_set_state(peer, PEER_DEAD);
 		ipoib_pending_drop(peer->priv, &peer->pending,
-				   link_down ? IPOIB_TX_LINK_DOWN : IPOIB_TX_NO_PATH);
+				   link_down ? IPOIB_TX_LINK_DOWN : why);
 		ipoib_lanes_use_none(&peer->lanes);
 		ipoib_peer_table_unhash(table, &peer->entry);
 	}
@@ -586,7 +741,7 @@ static bool ipoib_peer_try_kill(struct ipoib_peer *peer)
  * - Senders kick it only under its lock, and only if it is not dead.
  * - A connection kicks it until it is released.
  * - The path kicks it until it is put.
- * - Walks of the table kick it under the table's lock, until it is removed.
+ * - Walks of the table and evictions kick it under the table's lock, until it is removed.
  *
  * Any of them may have queued the work item once more, so that is cancelled last.
  * Senders that found the peer earlier may still read it, hence the grace period.
@@ -595,15 +750,10 @@ static void ipoib_peer_free(struct ipoib_peer *peer)
 {
 	unsigned int i;
 
-	for (i = 0; i < IPOIB_MAX_CHANNELS; i++) {
-		struct ipoib_conn *conn = peer->lanes.conns[i];
-
-		if (!conn)
-			continue;
-		ipoib_conn_end(conn, IPOIB_END_ABORTED);
-		ipoib_conn_stop_tx(conn, NULL);
-		ipoib_conn_release(conn);
-	}
+	for (i = 0; i < IPOIB_MAX_CHANNELS; i++)
+		ipoib_peer_discard(peer->lanes.conns[i], IPOIB_END_ABORTED);
+	ipoib_peer_discard(peer->lanes.successor, IPOIB_END_ABORTED);
+	ipoib_peer_discard(peer->lanes.predecessor, IPOIB_END_ABORTED);
 	if (peer->user.path)
 		ipoib_path_put(&peer->user);
 	ipoib_peer_table_remove(peer->priv->peers, &peer->entry);
@@ -621,6 +771,27 @@ static void ipoib_peer_work(struct work_struct *work)
 	else
 		ipoib_peer_update(peer);
 }
+
+static bool ipoib_peer_may_go(struct ipoib_peer_entry *entry, unsigned long *last_used)
+{
+	struct ipoib_peer *peer = ipoib_peer_of(entry);
+
+	*last_used = READ_ONCE(peer->last_used);
+	return ipoib_peer_has_no_conn(peer);
+}
+
+static void ipoib_peer_evict(struct ipoib_peer_entry *entry)
+{
+	struct ipoib_peer *peer = ipoib_peer_of(entry);
+
+	WRITE_ONCE(peer->evicted, true);
+	ipoib_kick(&peer->work);
+}
+
+static const struct ipoib_evict_ops ipoib_peer_evict_ops = {
+	.may_go	= ipoib_peer_may_go,
+	.evict	= ipoib_peer_evict,
+};
 
 /* Its work item first runs when a packet is routed to it. */
 static int ipoib_peer_create(struct ipoib_dev *priv, const struct ipoib_addr *addr)
@@ -642,7 +813,7 @@ static int ipoib_peer_create(struct ipoib_dev *priv, const struct ipoib_addr *ad
 	ipoib_lanes_init(&peer->lanes);
 	INIT_DELAYED_WORK(&peer->work, ipoib_peer_work);
 
-	err = ipoib_peer_table_insert(priv->peers, &peer->entry);
+	err = ipoib_peer_table_insert(priv->peers, &peer->entry, &ipoib_peer_evict_ops);
 	if (err)
 		kfree(peer);
 	return err;
@@ -745,6 +916,31 @@ static void ipoib_peer_kick_if_expired(struct ipoib_peer_entry *entry)
 
 	if (ipoib_peer_expired(peer))
 		ipoib_kick(&peer->work);
+}
+
+/* Lets the connections to @addr know that their peer is up. */
+static void ipoib_peers_heard_from(struct ipoib_dev *priv, const struct ipoib_addr *addr)
+{
+	struct ipoib_peer_entry *entry;
+	struct ipoib_peer *peer;
+	unsigned int i;
+
+	rcu_read_lock();
+	entry = ipoib_peer_table_find(priv->peers, addr);
+	if (entry) {
+		peer = ipoib_peer_of(entry);
+		spin_lock_bh(&peer->lock);
+		for_each_set_bit(i, &peer->lanes.in_use, IPOIB_MAX_CHANNELS)
+			ipoib_conn_heard_from_peer(peer->lanes.conns[i]);
+		spin_unlock_bh(&peer->lock);
+	}
+	rcu_read_unlock();
+}
+
+int ipoib_peers_create(struct ipoib_dev *priv)
+{
+	priv->heard_from = ipoib_peers_heard_from;
+	return ipoib_peer_table_create(priv);
 }
 
 void ipoib_peers_mode_changed(struct ipoib_dev *priv)

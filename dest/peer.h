@@ -8,6 +8,7 @@
 struct ipoib_sendq *ipoib_peer_xmit(struct ipoib_dev *priv, struct sk_buff *skb,
 				    const struct ipoib_addr *addr, bool more);
 
+int ipoib_peers_create(struct ipoib_dev *priv);
 void ipoib_peers_start(struct ipoib_dev *priv);
 void ipoib_peers_stop(struct ipoib_dev *priv);
 void ipoib_peers_mode_changed(struct ipoib_dev *priv);

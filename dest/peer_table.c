@@ -5,23 +5,86 @@
  * that a new one can take its address, and the list when it is about to be freed.
  */
 
+#include "common/limit.h"
 #include "dest/peer_table.h"
 
+/* A new peer cannot wait for its victim's work item, so this many may exceed max_peers. */
+#define IPOIB_MAX_EXTRA_PEERS	1024
+
+#define IPOIB_EVICT_SAMPLE	8
+
+static void ipoib_peer_table_withdraw(struct ipoib_peer_table *table,
+				      struct ipoib_peer_entry *entry)
+	__must_hold(&table->lock)
+{
+	if (list_empty(&entry->candidate))
+		return;
+	list_del_init(&entry->candidate);
+	table->nr_candidates--;
+}
+
+/*
+ * Evicts the least recently used of the next few candidates, and sends the others
+ * to the back. Returns false if none of them may go.
+ */
+static bool ipoib_peer_table_evict(struct ipoib_peer_table *table,
+				   const struct ipoib_evict_ops *ops)
+	__must_hold(&table->lock)
+{
+	struct ipoib_peer_entry *entry, *victim = NULL;
+	unsigned long last_used, oldest = 0;
+	unsigned int i;
+
+	for (i = 0; i < IPOIB_EVICT_SAMPLE; i++) {
+		entry = list_first_entry(&table->candidates, struct ipoib_peer_entry, candidate);
+		list_move_tail(&entry->candidate, &table->candidates);
+		if (ops->may_go(entry, &last_used) && (!victim || time_before(last_used, oldest))) {
+			victim = entry;
+			oldest = last_used;
+		}
+	}
+	if (!victim)
+		return false;
+
+	ipoib_peer_table_withdraw(table, victim);
+	ops->evict(victim);
+	return true;
+}
+
+/* Returns whether another peer may enter. */
+static bool ipoib_peer_table_make_room(struct ipoib_peer_table *table,
+				       const struct ipoib_evict_ops *ops)
+	__must_hold(&table->lock)
+{
+	unsigned int limit = READ_ONCE(ipoib_params.max_peers);
+
+	if (table->nr_candidates >= limit) {
+		ipoib_limit_reached(table->priv, IPOIB_LIMIT_PEERS);
+		/* A second eviction makes up for an earlier search that found nothing. */
+		if (ipoib_peer_table_evict(table, ops) && table->nr_candidates >= limit)
+			ipoib_peer_table_evict(table, ops);
+	}
+	return ipoib_peer_table_count(table) < limit + IPOIB_MAX_EXTRA_PEERS;
+}
+
 /* Returns -EEXIST if another sender was faster, and -ENETDOWN if the table is closed. */
-int ipoib_peer_table_insert(struct ipoib_peer_table *table, struct ipoib_peer_entry *entry)
+int ipoib_peer_table_insert(struct ipoib_peer_table *table, struct ipoib_peer_entry *entry,
+			    const struct ipoib_evict_ops *ops)
 {
 	int err;
 
 	spin_lock_bh(&table->lock);
 	if (!table->open)
 		err = -ENETDOWN;
-	else if (ipoib_peer_table_count(table) >= IPOIB_MAX_PEERS)
+	else if (!ipoib_peer_table_make_room(table, ops))
 		err = -ENOSPC;
 	else
 		err = rhashtable_lookup_insert_fast(&table->hash, &entry->hash,
 						    ipoib_peer_table_params);
 	if (!err) {
 		list_add_rcu(&entry->node, &table->all);
+		list_add_tail(&entry->candidate, &table->candidates);
+		table->nr_candidates++;
 		atomic_inc(&table->count);
 	}
 	spin_unlock_bh(&table->lock);
@@ -40,6 +103,7 @@ void ipoib_peer_table_remove(struct ipoib_peer_table *table, struct ipoib_peer_e
 {
 	spin_lock_bh(&table->lock);
 	list_del_rcu(&entry->node);
+	ipoib_peer_table_withdraw(table, entry);
 	spin_unlock_bh(&table->lock);
 
 	if (atomic_dec_and_test(&table->count))
@@ -86,6 +150,8 @@ int ipoib_peer_table_create(struct ipoib_dev *priv)
 	}
 	spin_lock_init(&table->lock);
 	INIT_LIST_HEAD(&table->all);
+	INIT_LIST_HEAD(&table->candidates);
+	table->priv = priv;
 	priv->peers = table;
 	return 0;
 }

@@ -7,13 +7,22 @@
 
 #include "ipoib.h"
 
-#define IPOIB_MAX_PEERS		32768
-
 /* The part of a peer that the table knows */
 struct ipoib_peer_entry {
 	struct rhash_head hash;
 	struct ipoib_addr addr;
 	struct list_head node;
+	struct list_head candidate;	/* in the table's @candidates, until it is evicted */
+};
+
+/**
+ * struct ipoib_evict_ops - how a full table makes room; called under its lock
+ * @may_go: returns whether a peer may be evicted, and when it was last used
+ * @evict: makes the peer remove itself soon
+ */
+struct ipoib_evict_ops {
+	bool (*may_go)(struct ipoib_peer_entry *entry, unsigned long *last_used);
+	void (*evict)(struct ipoib_peer_entry *entry);
 };
 
 /* The entry that a TX queue found last. It is valid only while no entry has been unhashed. */
@@ -24,12 +33,15 @@ struct ipoib_peer_hint {
 
 struct ipoib_peer_table {
 	struct rhashtable hash;
+	struct ipoib_dev *priv;
 	atomic_t count;
 	atomic_long_t unhashed;
 	struct ipoib_peer_hint hints[IPOIB_MAX_CHANNELS];	/* under each TX queue's lock */
 
 	spinlock_t lock;		/* protects all below, and insertions into @hash */
 	struct list_head all;		/* RCU readers need no lock */
+	struct list_head candidates;	/* for eviction, in the order in which we look */
+	unsigned int nr_candidates;
 	bool open;
 };
 
@@ -104,7 +116,8 @@ void ipoib_peer_table_destroy(struct ipoib_dev *priv);
 void ipoib_peer_table_set_open(struct ipoib_peer_table *table, bool open);
 void ipoib_peer_table_wait_empty(struct ipoib_peer_table *table);
 
-int ipoib_peer_table_insert(struct ipoib_peer_table *table, struct ipoib_peer_entry *entry);
+int ipoib_peer_table_insert(struct ipoib_peer_table *table, struct ipoib_peer_entry *entry,
+			    const struct ipoib_evict_ops *ops);
 void ipoib_peer_table_unhash(struct ipoib_peer_table *table, struct ipoib_peer_entry *entry);
 void ipoib_peer_table_remove(struct ipoib_peer_table *table, struct ipoib_peer_entry *entry);
 void ipoib_peer_table_for_each(struct ipoib_peer_table *table,

@@ -2,7 +2,8 @@
 /*
  * The reaper looks for idle and half-open connections and for unused peers,
  * sixteen times in each conn_idle_time. It only tells them to end; each then
- * takes itself down on its own work item.
+ * takes itself down on its own work item. Every second it also looks for large
+ * send rings that are no longer needed.
  */
 
 #include "dest/peer.h"
@@ -10,6 +11,7 @@
 #include "ipoib_cm.h"
 
 #define IPOIB_HALF_OPEN_TIME		(30UL * HZ)
+#define IPOIB_SHALLOW_TIME		(10UL * HZ)
 #define IPOIB_SWEEPS_PER_IDLE_TIME	16
 
 struct ipoib_reaper {
@@ -45,6 +47,8 @@ static void ipoib_reaper_work(struct work_struct *work)
 		ipoib_cm_for_each(reaper->priv, ipoib_reap_conn, NULL);
 		ipoib_peers_expire(reaper->priv);
 	}
+
+	ipoib_cm_shrink_rings(reaper->priv, IPOIB_SHALLOW_TIME);
 
 	/* Look again every second, since an admin can shorten conn_idle_time at any time. */
 	ipoib_run_at(&reaper->work, round_jiffies(jiffies + HZ));

@@ -278,7 +278,7 @@ static const struct {
 	{ ipoib_channels_create,	ipoib_channels_destroy },
 	{ ipoib_create_ud,		ipoib_ud_destroy },
 	{ ipoib_cm_create,		ipoib_cm_destroy },
-	{ ipoib_peer_table_create,	ipoib_peer_table_destroy },
+	{ ipoib_peers_create,		ipoib_peer_table_destroy },
 	{ ipoib_create_mcast,		ipoib_mcast_destroy },
 	{ ipoib_reaper_create,		ipoib_reaper_destroy },
 };

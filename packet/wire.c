@@ -183,18 +183,18 @@ static bool ipoib_nd_has_sender_addr(const struct ipoib_nd_packet *nd)
 	return false;
 }
 
-/* Returns the GID that an ARP or ND packet gives for its sender, or NULL. */
-const u8 *ipoib_wire_sender_gid(__be16 proto, const void *packet, u32 len)
+/* Returns the link address that an ARP or ND packet gives for its sender, or NULL. */
+const struct ipoib_addr *ipoib_wire_sender(__be16 proto, const void *packet, u32 len)
 {
 	const struct ipoib_arp_packet *arp = packet;
 	const struct ipoib_nd_packet *nd = packet;
 
 	if (proto == htons(ETH_P_ARP) && len >= sizeof(*arp) &&
 	    arp->arp.ar_hln == sizeof(arp->sender))
-		return arp->sender.gid;
+		return &arp->sender;
 
 	if (proto == htons(ETH_P_IPV6) && len >= sizeof(*nd) && ipoib_nd_has_sender_addr(nd))
-		return nd->addr.gid;
+		return &nd->addr;
 
 	return NULL;
 }

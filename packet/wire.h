@@ -135,7 +135,7 @@ bool ipoib_wire_get_offer(const void *data, bool may_extend, struct ipoib_offer 
 struct ipoib_headers ipoib_wire_headers(__be16 proto, const void *packet, u32 len);
 bool ipoib_wire_ext_valid(const struct ipoib_ext_header *ext, struct ipoib_headers headers,
 			  u32 features);
-const u8 *ipoib_wire_sender_gid(__be16 proto, const void *packet, u32 len);
+const struct ipoib_addr *ipoib_wire_sender(__be16 proto, const void *packet, u32 len);
 
 #define IPOIB_PATH_RECORD_LEN	64
 

@@ -223,7 +223,7 @@ static bool ipoib_qp_drain(struct ipoib_qp *qp)
 	bool shared = ipoib_qp_srq(qp);
 	unsigned long deadline;
 
-	if (ib_modify_qp(qp->ibqp, &attr, IB_QP_STATE))
+	if (!qp->halted && ib_modify_qp(qp->ibqp, &attr, IB_QP_STATE))
 		return false;
 
 	/* If the HCA has stopped answering, do not spend the full time-out on each QP. */

@@ -45,6 +45,7 @@ struct ipoib_qp_ops {
  * @extended: its messages start with a &struct ipoib_ext_header
  * @received: at least one message has arrived
  * @ready: it has reached RTS, so it must be drained
+ * @halted: its owner has moved it to the error state, so the drain need not
  * @status: why a send failed; flush errors are not recorded
  * @sq: the send queue
  * @cq: the CQ for both sends and receives, so that one drain marker follows both
@@ -68,6 +69,7 @@ struct ipoib_qp {
 	bool extended;
 	bool received;
 	bool ready;
+	bool halted;
 	enum ib_wc_status status;
 
 	struct ipoib_sendq sq;

@@ -8,18 +8,23 @@
  *
  * Any state leads to CLOSING once the connection has a reason to end.
  *
- * Only the connection's work item changes its state, and in the end frees it.
- * Everyone else, the CM's and the QP's callbacks included, records what
- * happened and kicks the work item. So the state machine needs no lock.
+ * Only the connection's work item changes its state. Everyone else, the CM's and
+ * the QP's callbacks included, records what happened and kicks the work item. So
+ * the state machine needs no lock. In the end it hands the connection to a second
+ * work item, which drains and frees it.
  */
 
+#include <linux/once.h>
 #include <linux/sched/mm.h>
+#include <linux/siphash.h>
 
+#include "common/limit.h"
 #include "common/stats.h"
 #include "common/trace.h"
 #include "sa/path.h"
 #include "transport/conn.h"
 #include "transport/rc.h"
+#include "transport/turns.h"
 
 #define IPOIB_CM_TIMEOUT	18	/* 4.096 us << 18: about a second */
 #define IPOIB_CM_RETRIES	7
@@ -32,6 +37,12 @@
 #define IPOIB_STALE_LINGER	(4 * HZ)	/* long enough for the next REQ to be repeated */
 #define IPOIB_SENDER_LINGER	HZ
 #define IPOIB_RECEIVER_LINGER	(6 * HZ)
+
+/*
+ * A peer that we hear from gets this fraction of the usual time to acknowledge.
+ * That is 800 ms, and outlasts one ACK time-out or one RNR wait of a Linux peer.
+ */
+#define IPOIB_HEARD_PATIENCE	10
 
 enum conn_state {
 	CONN_OPENING,		/* we are about to send a REQ */
@@ -63,6 +74,8 @@ enum conn_event {
 	CONN_ABORTED,
 	CONN_STALLED,
 	CONN_FENCE_ANSWERED,
+	CONN_WRONG_SIZE,
+	CONN_HEARD,
 };
 
 struct ipoib_conn {
@@ -74,16 +87,27 @@ struct ipoib_conn {
 
 	enum conn_state state;
 	enum ipoib_end end;
-	const char *rej_reason;
+	const char *detail;		/* of a REJ, or the limit that ended it */
 	unsigned long events;
 	unsigned long closing_since;
 	struct delayed_work work;
 	struct ib_cm_id *id;
 	u32 psn;
+	struct ipoib_turn making;
+
+	/* With CONN_HEARD: when the peer first spoke while the ring's tail was @heard_tail. */
+	unsigned long heard_at;
+	u32 heard_tail;
+
+	bool awaited_status;
+	bool draining;			/* @work has handed over to @drain_work */
+	bool quiesced;
+	struct delayed_work drain_work;
+	struct ipoib_turn ending;
 
 	/* A connection that we opened is not freed until its owner releases it. */
 	spinlock_t owner_lock;		/* protects @owner */
-	struct delayed_work *owner;	/* kicked whenever the connection's work item has run */
+	struct delayed_work *owner;	/* kicked whenever there may be news for it */
 };
 
 BLOCKING_NOTIFIER_HEAD(ipoib_conn_chain);
@@ -112,6 +136,7 @@ static const struct {
 	[IPOIB_END_NO_RESOURCES] = { "we have no queue pair or memory for it", END_ERROR },
 	[IPOIB_END_QP_FAILED]	 = { "the queue pair failed", END_ERROR },
 	[IPOIB_END_HUNG]	 = { "the peer takes no data", END_ERROR },
+	[IPOIB_END_FORGOTTEN]	 = { "the peer is up, but has lost the connection", END_ERROR },
 };
 
 /* After such an end, a new connection to the same peer may follow at once. */
@@ -162,8 +187,8 @@ struct ipoib_reason ipoib_conn_end_reason(const struct ipoib_conn *conn)
 	enum ipoib_end end = ipoib_conn_ended(conn);
 	const char *detail = NULL;
 
-	if (end == IPOIB_END_REJECTED)
-		detail = READ_ONCE(conn->rej_reason);
+	if (end == IPOIB_END_REJECTED || end == IPOIB_END_REFUSED || end == IPOIB_END_NO_RESOURCES)
+		detail = READ_ONCE(conn->detail);
 	if (end == IPOIB_END_QP_FAILED && status) {
 		detail = ib_wc_status_msg(status);
 		if (status == IB_WC_RETRY_EXC_ERR)
@@ -210,10 +235,21 @@ static void ipoib_conn_set_state(struct ipoib_conn *conn, enum conn_state state)
 	blocking_notifier_call_chain(&ipoib_conn_chain, 0, &change);
 }
 
+static void ipoib_conn_kick(struct ipoib_conn *conn)
+{
+	mod_delayed_work(ipoib_conn_wq, &conn->work, 0);
+}
+
+/* Never postpones a kick. */
+static void ipoib_conn_run_in(struct ipoib_conn *conn, unsigned long delay)
+{
+	queue_delayed_work(ipoib_conn_wq, &conn->work, delay);
+}
+
 static void ipoib_conn_post_event(struct ipoib_conn *conn, enum conn_event event)
 {
 	if (!test_and_set_bit(event, &conn->events))
-		ipoib_kick(&conn->work);
+		ipoib_conn_kick(conn);
 }
 
 /**
@@ -238,8 +274,17 @@ bool ipoib_conn_end(struct ipoib_conn *conn, enum ipoib_end why)
 	if (!(ipoib_ends[why].flags & END_ORDERLY) || sender_done)
 		ipoib_conn_post_event(conn, CONN_STOP_LINGERING);
 	if (first)
-		ipoib_kick(&conn->work);
+		ipoib_conn_kick(conn);
 	return first;
+}
+
+/* Ends a connection for which there is no room, and names @limit in its reason. */
+void ipoib_conn_end_at_limit(struct ipoib_conn *conn, enum ipoib_end why, enum ipoib_limit limit)
+{
+	ipoib_limit_reached(conn->priv, limit);
+	if (!ipoib_conn_ended(conn))
+		WRITE_ONCE(conn->detail, ipoib_limit_text(limit));
+	ipoib_conn_end(conn, why);
 }
 
 /* Consumes @skb and returns the send queue, or returns NULL if that is closed. */
@@ -288,13 +333,75 @@ bool ipoib_conn_test_and_clear_stalled(struct ipoib_conn *conn)
 	return test_and_clear_bit(CONN_STALLED, &conn->events);
 }
 
+/* Whether the owner should replace a default ring with a large one, or the reverse. */
+bool ipoib_conn_test_and_clear_wrong_size(struct ipoib_conn *conn)
+{
+	return test_and_clear_bit(CONN_WRONG_SIZE, &conn->events);
+}
+
+/* Asks the owner of a large ring to replace it, if a default one would have done for @time. */
+void ipoib_conn_shrink_if_shallow(struct ipoib_conn *conn, unsigned long time)
+{
+	if (time_after(jiffies, READ_ONCE(conn->qp.sq.progress.deep_at) + time))
+		ipoib_conn_post_event(conn, CONN_WRONG_SIZE);
+}
+
+/* Replacing a connection takes a fence, so only a peer with lanes can have a large ring. */
+static bool ipoib_conn_may_grow(const struct ipoib_conn *conn)
+{
+	return !conn->attr.large_ring && (conn->attr.remote.features & IPOIB_FEATURE_LANES) &&
+	       READ_ONCE(conn->priv->send_ring) > IPOIB_MIN_SEND_RING;
+}
+
+/* Whether the peer has spoken, and has acknowledged nothing since. */
+static bool ipoib_conn_in_doubt(const struct ipoib_conn *conn)
+{
+	return test_bit_acquire(CONN_HEARD, &conn->events) &&
+	       READ_ONCE(conn->heard_tail) == READ_ONCE(conn->qp.sq.tail);
+}
+
+/*
+ * The peer has sent ARP, ND or a REQ. That alone means nothing, but if it then
+ * leaves our sends unacknowledged, it has restarted. The owner serializes calls.
+ */
+void ipoib_conn_heard_from_peer(struct ipoib_conn *conn)
+{
+	if (ipoib_conn_in_doubt(conn))
+		return;
+
+	WRITE_ONCE(conn->heard_at, jiffies);
+	WRITE_ONCE(conn->heard_tail, READ_ONCE(conn->qp.sq.tail));
+	/* Pairs with ipoib_conn_in_doubt(). */
+	smp_mb__before_atomic();
+	set_bit(CONN_HEARD, &conn->events);
+	/* If nothing is outstanding, the stall of a later send runs the work item. */
+	if (ipoib_sendq_busy(&conn->qp.sq))
+		ipoib_conn_run_in(conn, IPOIB_ORPHAN_DELAY);
+}
+
+static void ipoib_conn_check_doubt(struct ipoib_conn *conn)
+{
+	const struct ipoib_progress *progress = &conn->qp.sq.progress;
+	u32 ticks = progress->max_stalls / IPOIB_HEARD_PATIENCE;
+
+	if (!ipoib_conn_in_doubt(conn) || !ipoib_sendq_busy(&conn->qp.sq))
+		return;
+	if (READ_ONCE(progress->stalls) >= ticks &&
+	    time_after_eq(jiffies, READ_ONCE(conn->heard_at) + ticks * IPOIB_ORPHAN_DELAY))
+		ipoib_conn_end(conn, IPOIB_END_FORGOTTEN);
+	else
+		ipoib_conn_run_in(conn, IPOIB_ORPHAN_DELAY);
+}
+
 static void ipoib_conn_qp_event(struct ipoib_qp *qp, enum ipoib_qp_event event)
 {
 	struct ipoib_conn *conn = container_of(qp, struct ipoib_conn, qp);
 
 	switch (event) {
 	case IPOIB_QP_FAILED:
-		ipoib_conn_end(conn, IPOIB_END_QP_FAILED);
+		/* See ipoib_conn_awaits_status(). */
+		if (!ipoib_conn_end(conn, IPOIB_END_QP_FAILED) && READ_ONCE(qp->status))
+			ipoib_conn_kick(conn);
 		break;
 	case IPOIB_QP_HUNG:
 		ipoib_conn_end(conn, IPOIB_END_HUNG);
@@ -308,8 +415,11 @@ static void ipoib_conn_qp_event(struct ipoib_qp *qp, enum ipoib_qp_event event)
 		else
 			ipoib_conn_post_event(conn, CONN_FENCE_ANSWERED);
 		break;
-	case IPOIB_QP_CAUGHT_UP:
 	case IPOIB_QP_RING_FULL:
+		if (ipoib_conn_may_grow(conn))
+			ipoib_conn_post_event(conn, CONN_WRONG_SIZE);
+		break;
+	case IPOIB_QP_CAUGHT_UP:
 		break;
 	}
 }
@@ -347,7 +457,7 @@ static int ipoib_conn_cm_event(struct ib_cm_id *id, const struct ib_cm_event *ev
 		ipoib_conn_post_event(conn, CONN_GOT_RTU);
 		break;
 	case IB_CM_REJ_RECEIVED:
-		WRITE_ONCE(conn->rej_reason, ibcm_reject_msg(event->param.rej_rcvd.reason));
+		WRITE_ONCE(conn->detail, ibcm_reject_msg(event->param.rej_rcvd.reason));
 		ipoib_conn_end(conn, ipoib_end_from_rej(event->param.rej_rcvd.reason));
 		break;
 	case IB_CM_DREQ_RECEIVED:
@@ -410,6 +520,16 @@ void ipoib_conn_reject_req(struct ipoib_dev *priv, struct ib_cm_id *id, enum ipo
 	ib_send_cm_rej(id, reason, NULL, 0, &data, sizeof(data));
 }
 
+static int ipoib_conn_create_qp(struct ipoib_conn *conn)
+{
+	int err = ipoib_rc_create(&conn->qp, conn->attr.accepted, conn->attr.large_ring);
+
+	if (err == -ENOSPC && !conn->qp.cq)
+		ipoib_conn_end_at_limit(conn, IPOIB_END_NO_RESOURCES,
+					IPOIB_LIMIT_COMPLETION_QUEUES);
+	return err;
+}
+
 static int ipoib_conn_send_req(struct ipoib_conn *conn)
 {
 	struct ipoib_private_data data = ipoib_conn_make_offer(conn, ipoib_params.use_extension);
@@ -430,7 +550,7 @@ static int ipoib_conn_send_req(struct ipoib_conn *conn)
 	struct ib_cm_id *id;
 	int err;
 
-	err = ipoib_rc_create(&conn->qp, false);
+	err = ipoib_conn_create_qp(conn);
 	if (err)
 		return err;
 
@@ -483,7 +603,7 @@ static int ipoib_conn_send_rep(struct ipoib_conn *conn)
 	};
 	int err;
 
-	err = ipoib_rc_create(&conn->qp, true);
+	err = ipoib_conn_create_qp(conn);
 	if (err)
 		return err;
 	err = ipoib_conn_start_qp(conn);
@@ -499,7 +619,7 @@ static int ipoib_conn_send_rep(struct ipoib_conn *conn)
 
 	ipoib_count(conn->priv, IPOIB_RC_ACCEPTS);
 	ipoib_conn_set_state(conn, CONN_REPLIED);
-	ipoib_run_at(&conn->work, jiffies + IPOIB_RTU_CHECK);
+	ipoib_conn_run_in(conn, IPOIB_RTU_CHECK);
 	return 0;
 }
 
@@ -513,28 +633,42 @@ static void ipoib_conn_await_rtu(struct ipoib_conn *conn)
 	/* The RTU can be lost. Data from the peer proves just as well that it got our REP. */
 	if (READ_ONCE(conn->qp.received))
 		ib_cm_notify(conn->id, IB_EVENT_COMM_EST);
-	ipoib_run_at(&conn->work, jiffies + IPOIB_RTU_CHECK);
+	ipoib_conn_run_in(conn, IPOIB_RTU_CHECK);
 }
 
-/* Takes the next step of the handshake, if the event that it waits for has come. */
-static int ipoib_conn_handshake(struct ipoib_conn *conn)
+/* Runs a @step that issues firmware commands, if it is our turn. */
+static void ipoib_conn_step(struct ipoib_conn *conn, int (*step)(struct ipoib_conn *conn))
+{
+	if (!ipoib_turn_take(&conn->making, conn->state == CONN_REQUESTED))
+		return;
+	if (step(conn))
+		ipoib_conn_end(conn, IPOIB_END_NO_RESOURCES);
+	ipoib_turn_leave(&conn->making);
+}
+
+/* Takes the next step of a live connection, if the event that it waits for has come. */
+static void ipoib_conn_advance(struct ipoib_conn *conn)
 {
 	switch (conn->state) {
 	case CONN_OPENING:
-		return ipoib_conn_send_req(conn);
+		ipoib_conn_step(conn, ipoib_conn_send_req);
+		break;
 	case CONN_REQUESTED:
-		if (test_and_clear_bit(CONN_GOT_REP, &conn->events))
-			return ipoib_conn_send_rtu(conn);
-		return 0;
+		if (test_bit_acquire(CONN_GOT_REP, &conn->events))
+			ipoib_conn_step(conn, ipoib_conn_send_rtu);
+		break;
 	case CONN_ADMITTING:
-		if (test_and_clear_bit(CONN_ADMITTED, &conn->events))
-			return ipoib_conn_send_rep(conn);
-		return 0;
+		if (test_bit_acquire(CONN_ADMITTED, &conn->events))
+			ipoib_conn_step(conn, ipoib_conn_send_rep);
+		break;
 	case CONN_REPLIED:
 		ipoib_conn_await_rtu(conn);
-		return 0;
-	default:
-		return 0;
+		break;
+	case CONN_ESTABLISHED:
+		ipoib_conn_check_doubt(conn);
+		break;
+	case CONN_CLOSING:
+		break;
 	}
 }
 
@@ -557,6 +691,7 @@ static void ipoib_conn_count_end(struct ipoib_conn *conn)
 		break;
 	case IPOIB_END_QP_FAILED:
 	case IPOIB_END_HUNG:
+	case IPOIB_END_FORGOTTEN:
 	case IPOIB_END_NO_ANSWER:
 	case IPOIB_END_NO_RESOURCES:
 		ipoib_count(priv, IPOIB_RC_FAILED);
@@ -566,14 +701,32 @@ static void ipoib_conn_count_end(struct ipoib_conn *conn)
 	}
 }
 
+/*
+ * The QP's error event can overtake the completion that says what went wrong. Returns
+ * true if the work item is to run once more, after that completion or a tick.
+ */
+static bool ipoib_conn_awaits_status(struct ipoib_conn *conn)
+{
+	if (conn->end != IPOIB_END_QP_FAILED || !ipoib_sendq_busy(&conn->qp.sq) ||
+	    completion_done(&conn->qp.sq.failed))
+		return false;
+
+	if (!conn->awaited_status) {
+		conn->awaited_status = true;
+		WRITE_ONCE(conn->closing_since, jiffies);
+		ipoib_channel_poll_now(conn->qp.ch);
+	}
+	if (jiffies - READ_ONCE(conn->closing_since) >= IPOIB_CONN_TICK)
+		return false;
+	ipoib_conn_run_in(conn, IPOIB_CONN_TICK);
+	return true;
+}
+
 static void ipoib_conn_begin_close(struct ipoib_conn *conn)
 {
 	bool linger;
 
-	/* The QP's error event can overtake the completion that says what went wrong. */
-	if (conn->end == IPOIB_END_QP_FAILED && ipoib_sendq_busy(&conn->qp.sq))
-		ipoib_channel_wait(conn->qp.ch, &conn->qp.sq.failed, jiffies + IPOIB_CONN_TICK);
-
+	ipoib_turn_leave(&conn->making);
 	ipoib_conn_count_end(conn);
 	if (conn->state == CONN_ADMITTING || conn->end == IPOIB_END_BAD_OFFER)
 		ipoib_conn_reject_req(conn->priv, conn->id, conn->end);
@@ -618,8 +771,35 @@ static unsigned long ipoib_conn_linger_time(struct ipoib_conn *conn)
 }
 
 /*
- * The work item frees the connection that it belongs to. That is safe only when
- * nothing can queue the work item again, so each source is cut off in turn:
+ * Takes down the CM ID and the QP. Returns false if it must wait for a turn, and
+ * goes on from there when it is called again. No turn is held during the drain.
+ */
+static bool ipoib_conn_take_down(struct ipoib_conn *conn)
+{
+	if (conn->id)
+		ib_destroy_cm_id(conn->id);
+	conn->id = NULL;
+
+	if (conn->qp.ready) {
+		if (!ipoib_turn_take(&conn->ending, false))
+			return false;
+		ipoib_rc_halt(&conn->qp);
+		ipoib_turn_leave(&conn->ending);
+	}
+	if (!conn->quiesced)
+		ipoib_qp_quiesce(&conn->qp);
+	conn->quiesced = true;
+
+	if (conn->qp.ibqp && !ipoib_turn_take(&conn->ending, true))
+		return false;
+	ipoib_qp_destroy(&conn->qp);
+	ipoib_turn_leave(&conn->ending);
+	return true;
+}
+
+/*
+ * Freeing the connection is safe only when nothing can queue its first work item
+ * again, so each source is cut off in turn:
  *
  * - The owner has released the connection already.
  * - Destroying the CM ID waits for its callbacks.
@@ -631,18 +811,18 @@ static unsigned long ipoib_conn_linger_time(struct ipoib_conn *conn)
  *
  * Any of them may have queued the work item once more, so that is cancelled last.
  */
-static void ipoib_conn_free(struct ipoib_conn *conn)
+static void ipoib_conn_drain_work(struct work_struct *work)
 {
-	if (conn->id)
-		ib_destroy_cm_id(conn->id);
-	ipoib_qp_quiesce(&conn->qp);
-	ipoib_qp_destroy(&conn->qp);
+	struct ipoib_conn *conn = container_of(work, struct ipoib_conn, drain_work.work);
+	unsigned int noio = memalloc_noio_save();
 
-	/* Link-down waits only for this call, so the interface may be gone after it. */
-	conn->ops->destroyed(conn->context);
-
-	cancel_delayed_work(&conn->work);
-	kfree(conn);
+	if (ipoib_conn_take_down(conn)) {
+		/* Link-down waits only for this call, so the interface may be gone after it. */
+		conn->ops->destroyed(conn->context);
+		cancel_delayed_work_sync(&conn->work);
+		kfree(conn);
+	}
+	memalloc_noio_restore(noio);
 }
 
 /* Returns whether there is an owner. */
@@ -658,26 +838,57 @@ static bool ipoib_conn_kick_owner(struct ipoib_conn *conn)
 	return owned;
 }
 
+/* Starts the drain of a closing connection that has no owner, once it has lingered. */
+static void ipoib_conn_linger(struct ipoib_conn *conn)
+{
+	long left = READ_ONCE(conn->closing_since) + ipoib_conn_linger_time(conn) - jiffies;
+
+	if (left <= 0) {
+		conn->draining = true;
+		queue_delayed_work(ipoib_drain_wq, &conn->drain_work, 0);
+	} else if (ipoib_sendq_busy(&conn->qp.sq)) {
+		/* No event says that the sends are done. */
+		ipoib_conn_run_in(conn, IPOIB_CONN_TICK);
+	} else {
+		ipoib_conn_run_in(conn, left);
+	}
+}
+
 static void ipoib_conn_work(struct work_struct *work)
 {
 	struct ipoib_conn *conn = container_of(work, struct ipoib_conn, work.work);
+	unsigned int noio;
+
+	if (conn->draining)
+		return;
+
 	/* Memory reclaim may be waiting for this very connection, to write to NFS. */
-	unsigned int noio = memalloc_noio_save();
-	bool owned;
-
-	if (!ipoib_conn_ended(conn) && ipoib_conn_handshake(conn))
-		ipoib_conn_end(conn, IPOIB_END_NO_RESOURCES);
-	if (ipoib_conn_ended(conn) && conn->state != CONN_CLOSING)
+	noio = memalloc_noio_save();
+	if (!ipoib_conn_ended(conn))
+		ipoib_conn_advance(conn);
+	if (ipoib_conn_ended(conn) && conn->state != CONN_CLOSING &&
+	    !ipoib_conn_awaits_status(conn))
 		ipoib_conn_begin_close(conn);
-
-	owned = ipoib_conn_kick_owner(conn);
-	if (conn->state == CONN_CLOSING && !owned) {
-		if (jiffies - READ_ONCE(conn->closing_since) < ipoib_conn_linger_time(conn))
-			ipoib_run_at(&conn->work, jiffies + IPOIB_CONN_TICK);
-		else
-			ipoib_conn_free(conn);
-	}
 	memalloc_noio_restore(noio);
+
+	if (conn->state == CONN_ESTABLISHED)
+		ipoib_conn_kick_owner(conn);
+	else if (conn->state == CONN_CLOSING && !ipoib_conn_kick_owner(conn))
+		ipoib_conn_linger(conn);
+}
+
+/*
+ * QPNs are reused, and only the PSN keeps out the packets of an earlier connection.
+ * get_random_u32() would do, but is slow until the kernel has gathered entropy,
+ * and a cluster that has just booted makes all its connections at once.
+ */
+static u32 ipoib_conn_new_psn(void)
+{
+	static siphash_key_t key;
+	static atomic_t count;
+
+	get_random_once(&key, sizeof(key));
+	return siphash_2u64(atomic_inc_return(&count), ktime_get_ns(), &key) & IPOIB_PSN_MASK;
 }
 
 /**
@@ -708,26 +919,22 @@ struct ipoib_conn *ipoib_conn_create(struct ipoib_dev *priv, const struct ipoib_
 	conn->attr.lid = ntohl(sa_path_get_dlid(&conn->attr.path));
 	conn->attr.created = jiffies;
 	conn->state = attr->accepted ? CONN_ADMITTING : CONN_OPENING;
-	/* QPNs are reused, and only the PSN keeps out the packets of an earlier connection. */
-	conn->psn = get_random_u32() & IPOIB_PSN_MASK;
+	conn->psn = ipoib_conn_new_psn();
 	spin_lock_init(&conn->owner_lock);
 	INIT_DELAYED_WORK(&conn->work, ipoib_conn_work);
+	INIT_DELAYED_WORK(&conn->drain_work, ipoib_conn_drain_work);
+	ipoib_turn_init(&conn->making, priv->port, IPOIB_TURN_MAKING, &conn->work);
+	ipoib_turn_init(&conn->ending, priv->port, IPOIB_TURN_ENDING, &conn->drain_work);
 	ipoib_qp_init(&conn->qp, &priv->channels[attr->channel], &ipoib_conn_qp_ops);
 	conn->qp.ring_budget = ring_budget;
 	return conn;
 }
 
-/*
- * Starts the handshake. Without memory for a receive ring the connection ends
- * instead, and its owner learns of that as it does of any other failure.
- */
-void ipoib_conn_open(struct ipoib_conn *conn, struct delayed_work *owner, bool has_memory)
+/* Sets the owner, and starts the handshake. */
+void ipoib_conn_open(struct ipoib_conn *conn, struct delayed_work *owner)
 {
 	conn->owner = owner;
-	if (has_memory)
-		ipoib_kick(&conn->work);
-	else
-		ipoib_conn_end(conn, IPOIB_END_NO_RESOURCES);
+	ipoib_conn_kick(conn);
 }
 
 /*
@@ -758,6 +965,6 @@ void ipoib_conn_release(struct ipoib_conn *conn)
 	conn->owner = NULL;
 	/* The last packets were posted only now, so their time to finish starts here. */
 	WRITE_ONCE(conn->closing_since, jiffies);
-	ipoib_kick(&conn->work);
+	ipoib_conn_kick(conn);
 	spin_unlock_bh(&conn->owner_lock);
 }

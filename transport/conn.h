@@ -30,6 +30,7 @@ enum ipoib_end {
 	IPOIB_END_NO_RESOURCES,
 	IPOIB_END_QP_FAILED,
 	IPOIB_END_HUNG,
+	IPOIB_END_FORGOTTEN,
 };
 
 /**
@@ -43,6 +44,7 @@ enum ipoib_end {
  * @channel: the channel that polls it
  * @lane: the TX queue that we open it for
  * @accepted: whether the peer opened it
+ * @large_ring: its send ring has the size that the admin set, not the default one
  */
 struct ipoib_conn_attr {
 	struct sa_path_rec path;
@@ -54,10 +56,11 @@ struct ipoib_conn_attr {
 	unsigned int channel;
 	u8 lane;
 	bool accepted;
+	bool large_ring;
 };
 
 /**
- * struct ipoib_conn_ops - what a connection tells its creator, from its work item
+ * struct ipoib_conn_ops - what a connection tells its creator, from its work items
  * @closing: it has ended, though it may receive for a few seconds more
  * @destroyed: its QP and buffers are gone; nothing may use it once this returns
  */
@@ -80,9 +83,10 @@ extern struct blocking_notifier_head ipoib_conn_chain;
 struct ipoib_conn *ipoib_conn_create(struct ipoib_dev *priv, const struct ipoib_conn_attr *attr,
 				     struct ipoib_budget *ring_budget,
 				     const struct ipoib_conn_ops *ops, void *context);
-void ipoib_conn_open(struct ipoib_conn *conn, struct delayed_work *owner, bool has_memory);
+void ipoib_conn_open(struct ipoib_conn *conn, struct delayed_work *owner);
 void ipoib_conn_take_req(struct ipoib_conn *conn, struct ib_cm_id *id);
 void ipoib_conn_accept(struct ipoib_conn *conn);
+void ipoib_conn_end_at_limit(struct ipoib_conn *conn, enum ipoib_end why, enum ipoib_limit limit);
 void ipoib_conn_reject_req(struct ipoib_dev *priv, struct ib_cm_id *id, enum ipoib_end why);
 
 /* For the peer that owns an opened connection */
@@ -93,11 +97,14 @@ void ipoib_conn_send_fence(struct ipoib_conn *conn);
 bool ipoib_conn_fence_answered(const struct ipoib_conn *conn);
 void ipoib_conn_share_stall(struct ipoib_conn *conn, const struct ipoib_conn *other);
 bool ipoib_conn_test_and_clear_stalled(struct ipoib_conn *conn);
+bool ipoib_conn_test_and_clear_wrong_size(struct ipoib_conn *conn);
+void ipoib_conn_heard_from_peer(struct ipoib_conn *conn);
 bool ipoib_conn_follows_route(struct ipoib_conn *conn, struct sa_path_rec *path);
 void ipoib_conn_release(struct ipoib_conn *conn);
 
 /* For anyone */
 bool ipoib_conn_end(struct ipoib_conn *conn, enum ipoib_end why);
+void ipoib_conn_shrink_if_shallow(struct ipoib_conn *conn, unsigned long time);
 const struct ipoib_conn_attr *ipoib_conn_attr(const struct ipoib_conn *conn);
 bool ipoib_conn_established(const struct ipoib_conn *conn);
 bool ipoib_conn_half_open(const struct ipoib_conn *conn);

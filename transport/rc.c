@@ -116,23 +116,29 @@ static int ipoib_rc_create_qp(struct ipoib_qp *qp, u32 send_ring, u32 send_sges,
 }
 
 /*
- * Creates the QP of a connection and its queues. The caller must call
- * ipoib_qp_quiesce() and ipoib_qp_destroy() even if this fails.
+ * Creates the QP of a connection and its queues. The HCA allocates a whole ring at
+ * once, so only one with @large_ring gets the size that the admin has set.
+ *
+ * The caller must call ipoib_qp_quiesce() and ipoib_qp_destroy() even if this fails.
  */
-int ipoib_rc_create(struct ipoib_qp *qp, bool accepted)
+int ipoib_rc_create(struct ipoib_qp *qp, bool accepted, bool large_ring)
 {
 	u32 buffers = ipoib_rc_first_buffers(accepted);
 	struct ipoib_dev *priv = qp->ch->priv;
+	u32 send_ring = READ_ONCE(priv->send_ring);
 	u32 recv_ring = READ_ONCE(priv->recv_ring);
 	struct ipoib_recvq *rq;
 	int err;
+
+	if (!large_ring)
+		send_ring = min_t(u32, send_ring, IPOIB_MIN_SEND_RING);
 
 	qp->traffic = &priv->stats->rc[qp->ch->index];
 	if (accepted)
 		err = ipoib_rc_create_qp(qp, IPOIB_FENCE_SLOTS, 1, recv_ring, recv_ring);
 	else
-		err = ipoib_rc_create_qp(qp, READ_ONCE(priv->send_ring), IPOIB_MAX_SEND_SGE,
-					 recv_ring, min_t(u32, recv_ring, IPOIB_OPENED_RECV_RING));
+		err = ipoib_rc_create_qp(qp, send_ring, IPOIB_MAX_SEND_SGE, recv_ring,
+					 min_t(u32, recv_ring, IPOIB_OPENED_RECV_RING));
 	if (err)
 		return err;
 
@@ -209,6 +215,17 @@ int ipoib_rc_start(struct ipoib_qp *qp, struct ib_cm_id *id, u32 psn,
 	qp->ready = true;
 	ipoib_sendq_open(&qp->sq, &caps, window, 0);
 	return ipoib_recvq_fill(qp->rq);
+}
+
+/* Issues the one firmware command of ipoib_qp_quiesce() ahead of it, which then only waits. */
+void ipoib_rc_halt(struct ipoib_qp *qp)
+{
+	struct ib_qp_attr attr = { .qp_state = IB_QPS_ERR };
+
+	ipoib_sendq_close(&qp->sq, NULL);
+	if (!qp->rq->srq)
+		ipoib_recvq_close(qp->rq);
+	qp->halted = !ib_modify_qp(qp->ibqp, &attr, IB_QP_STATE);
 }
 
 static void ipoib_rc_ignore_event(struct ipoib_qp *qp, enum ipoib_qp_event event)

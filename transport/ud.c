@@ -33,14 +33,14 @@ static void ipoib_ud_event(struct ipoib_qp *qp, enum ipoib_qp_event event)
 
 /*
  * Drops our own multicast, and sets the packet type and checksum state of the rest.
- * It also tells the path cache which LID an ARP or ND packet came from.
+ * It also tells the path cache and the peers who has sent an ARP or ND packet.
  */
 static bool ipoib_ud_rx_filter(struct ipoib_qp *qp, struct sk_buff *skb, const void *data,
 			       const struct ib_wc *wc)
 {
 	struct ipoib_dev *priv = qp->ch->priv;
 	const struct ib_grh *grh = data;
-	const u8 *sender;
+	const struct ipoib_addr *sender;
 
 	if ((wc->wc_flags & IB_WC_GRH) && grh->dgid.raw[0] == IPOIB_MGID_PREFIX) {
 		/* Not every HCA can keep our own multicast from coming back. */
@@ -61,9 +61,11 @@ static bool ipoib_ud_rx_filter(struct ipoib_qp *qp, struct sk_buff *skb, const v
 		skb->ip_summed = CHECKSUM_UNNECESSARY;
 
 	if (skb->protocol != htons(ETH_P_IP)) {
-		sender = ipoib_wire_sender_gid(skb->protocol, skb->data, skb_headlen(skb));
-		if (sender)
-			ipoib_path_heard_from(priv, sender, wc->slid);
+		sender = ipoib_wire_sender(skb->protocol, skb->data, skb_headlen(skb));
+		if (sender) {
+			ipoib_path_heard_from(priv, sender->gid, wc->slid);
+			priv->heard_from(priv, sender);
+		}
 	}
 	return true;
 }

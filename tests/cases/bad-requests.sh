@@ -7,14 +7,14 @@
 # clock: instructions
 . tests/lib/faults.sh
 
-FLOOD=200 PER_PORT=128
+FLOOD=200 LIMIT=128
 
 # A plain message, whose receive MTU of 3 bytes cannot hold a header
 spoil() {
 	fault "$1" rules corrupt "match=$2" offset=4 data=00000003000000000000
 }
 
-partitioned_network connected server bad good
+DRIVER_OPTIONS=max_accepted_conns=$LIMIT partitioned_network connected server bad good
 children server bad
 
 step "in a REQ, also to a child"
@@ -45,14 +45,14 @@ done >/run/lab/neighbours
 on bad ip -batch /run/lab/neighbours
 refusals=$(statistic server rc_refused)
 udpflood -c bad -l 64 -n 1 "${targets[@]}"
-eventually statistic_is server rc_refused -ge $((refusals + FLOOD - PER_PORT))
-eventually statistic_is server rc_accepted -eq $PER_PORT
-expect_counter server rc_qps -eq $PER_PORT
-expect_counter server posted_bytes -le $((PER_PORT * 512 << 10))
+eventually statistic_is server rc_refused -ge $((refusals + FLOOD - LIMIT))
+eventually statistic_is server rc_accepted -eq $LIMIT
+expect_counter server rc_qps -eq $LIMIT
+expect_counter server posted_bytes -le $((LIMIT * 512 << 10))
 
 step "another port is served while it goes on"
 udpflood -c bad -l 64 -i 200 -t 3600 "${targets[@]}" >/dev/null &
 tcpcheck -c good -s server -d both -b 256k "${ip4[server]}"
-expect_statistic server rc_accepted -le $((PER_PORT + 1))
+expect_statistic server rc_accepted -le $((LIMIT + 1))
 kill $!
 connect good server

@@ -257,7 +257,7 @@ static void shape_discovery(u8 *in)
 	packet[65] = 3;
 }
 
-static bool check_sender_gid(const u8 *in)
+static bool check_sender(const u8 *in)
 {
 	u32 type = get_be(in + HEADER, 2), len = smaller(in[LENGTH + 1], INPUT_SIZE - PACKET);
 	u8 *packet = exact_copy(in + PACKET, len);
@@ -265,11 +265,11 @@ static bool check_sender_gid(const u8 *in)
 	bool found;
 
 	if (type == ARP && len >= 28 && packet[4] == 20)
-		want = packet + 12;
+		want = packet + 8;
 	if (type == IPV6 && len >= 88 && packet[6] == 58 && packet[65] == 3 &&
 	    (packet[40] == 135 || packet[40] == 136) && packet[64] == packet[40] - 134)
-		want = packet + 72;
-	assert(ipoib_wire_sender_gid(htons(type), packet, len) == want);
+		want = packet + 68;
+	assert((const u8 *)ipoib_wire_sender(htons(type), packet, len) == want);
 	found = want;
 	free(packet);
 	return found;
@@ -323,7 +323,7 @@ const struct property wire_properties[] = {
 	{ "frame", shape_message, check_frame },
 	{ "extension-header", shape_message, check_extension_header },
 	{ "header-writer", shape_message, check_header_writer },
-	{ "sender-gid", shape_discovery, check_sender_gid },
+	{ "sender", shape_discovery, check_sender },
 	{ "path-table", shape_table, check_path_table },
 	{}
 };
