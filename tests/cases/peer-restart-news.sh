@@ -1,0 +1,70 @@
+#!/bin/bash
+# SPDX-License-Identifier: GPL-2.0
+# ARP, ND or a REQ from a peer that then acknowledges nothing shows that it has
+# restarted. From a healthy peer they change nothing.
+#
+# cpus: 1
+# clock: instructions
+# matrix: one
+. tests/lib/crowd.sh
+
+by_arp() {
+	on b ip neighbour flush dev ib0
+	pings b "${ip4[a]}" -W 0.01 || true
+}
+
+by_nd() {
+	on b ip neighbour flush dev ib0
+	pings b "${ip6[a]}" -W 0.01 || true
+}
+
+by_req() {
+	know b a
+	pings b "${ip4[a]}" -W 0.01 || true
+}
+
+network connected a b
+know a b
+connect a b
+
+step "a healthy peer, even one whose acknowledgement is lost"
+start_stream a b
+for news in by_arp by_nd; do
+	fault b rules drop match=ack
+	$news
+	fault b rules clear
+	stop_stream
+	pause 1.5
+	start_stream a b
+done
+stop_stream
+expect_statistic a rc_failed -eq 0
+
+# To a, a port that drops all RC looks like one that has lost its QPs. The news is
+# all that differs between the rounds.
+for news in by_arp by_nd by_req; do
+	step "$news"
+	connect a b
+	pause 1
+	[ $news != by_req ] || set_mode b datagram
+	failed=$(statistic a rc_failed)
+	fault a rules drop match=rc
+	pings a "${ip4[b]}" -W 0.01 || true
+	start=$(now_ms)
+	[ $news != by_req ] || set_mode b connected
+	$news
+	eventually statistic_is a rc_failed -gt "$failed"
+	expect_figure "the time to give up, in ms" $(($(now_ms) - start)) -lt 1500
+	fault a rules clear
+done
+
+step "a real reboot"
+connect a b
+watch a b "${ip4[b]}" -L -1 -O -w 2000
+reboot_host b
+start=$(now_ms)
+by_arp
+eventually pings a "${ip4[b]}" -W 0.1
+expect_figure "the time to the first ping, in ms" $(($(now_ms) - start)) -lt 1500
+unwatch a b
+connect a b
