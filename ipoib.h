@@ -104,7 +104,7 @@ struct ipoib_dev {
 	struct ipoib_reaper *reaper;
 	struct ipoib_link *link;
 	struct ipoib_too_big *too_big;
-	void (*heard_from)(struct ipoib_dev *priv, const struct ipoib_addr *addr);
+	void (*heard_from)(struct ipoib_dev *priv, const struct ipoib_addr *addr, bool announced);
 
 	/* Our address on the fabric does not change while there are peers or groups. */
 	union ib_gid gid;

@@ -561,7 +561,7 @@ static void ipoib_cm_heard_from(struct ipoib_dev *priv, struct ipoib_conn_attr *
 
 	memcpy(addr.gid, &attr->path.dgid, sizeof(addr.gid));
 	ipoib_path_heard_from(priv, addr.gid, ntohl(sa_path_get_dlid(&attr->path)));
-	priv->heard_from(priv, &addr);
+	priv->heard_from(priv, &addr, false);
 }
 
 /* The listeners' handler. @id is new, and the CM destroys it if we return an error. */

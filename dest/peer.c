@@ -919,7 +919,8 @@ static void ipoib_peer_kick_if_expired(struct ipoib_peer_entry *entry)
 }
 
 /* Lets the connections to @addr know that their peer is up. */
-static void ipoib_peers_heard_from(struct ipoib_dev *priv, const struct ipoib_addr *addr)
+static void ipoib_peers_heard_from(struct ipoib_dev *priv, const struct ipoib_addr *addr,
+				   bool announced)
 {
 	struct ipoib_peer_entry *entry;
 	struct ipoib_peer *peer;
@@ -931,7 +932,7 @@ static void ipoib_peers_heard_from(struct ipoib_dev *priv, const struct ipoib_ad
 		peer = ipoib_peer_of(entry);
 		spin_lock_bh(&peer->lock);
 		for_each_set_bit(i, &peer->lanes.in_use, IPOIB_MAX_CHANNELS)
-			ipoib_conn_heard_from_peer(peer->lanes.conns[i]);
+			ipoib_conn_heard_from_peer(peer->lanes.conns[i], announced);
 		spin_unlock_bh(&peer->lock);
 	}
 	rcu_read_unlock();

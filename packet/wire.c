@@ -172,6 +172,13 @@ struct ipoib_arp_packet {
 	struct ipoib_addr sender;
 };
 
+struct ipoib_arp_ipv4_packet {
+	struct ipoib_arp_packet start;
+	__be32 sender_ip;
+	struct ipoib_addr target;
+	__be32 target_ip;
+};
+
 static bool ipoib_nd_has_sender_addr(const struct ipoib_nd_packet *nd)
 {
 	if (nd->ip.nexthdr != IPPROTO_ICMPV6 || nd->option_len != IPOIB_ND_OPTION_LEN)
@@ -197,6 +204,19 @@ const struct ipoib_addr *ipoib_wire_sender(__be16 proto, const void *packet, u32
 		return &nd->addr;
 
 	return NULL;
+}
+
+/* Whether a packet is gratuitous ARP, or an advertisement that nobody has asked for. */
+bool ipoib_wire_announces(__be16 proto, const void *packet, u32 len)
+{
+	const struct ipoib_arp_ipv4_packet *arp = packet;
+	const struct ipoib_nd_packet *nd = packet;
+
+	if (!ipoib_wire_sender(proto, packet, len))
+		return false;
+	if (proto == htons(ETH_P_ARP))
+		return len >= sizeof(*arp) && arp->sender_ip == arp->target_ip;
+	return nd->icmp.icmp6_type == NDISC_NEIGHBOUR_ADVERTISEMENT && !nd->icmp.icmp6_solicited;
 }
 
 /*

@@ -136,6 +136,7 @@ struct ipoib_headers ipoib_wire_headers(__be16 proto, const void *packet, u32 le
 bool ipoib_wire_ext_valid(const struct ipoib_ext_header *ext, struct ipoib_headers headers,
 			  u32 features);
 const struct ipoib_addr *ipoib_wire_sender(__be16 proto, const void *packet, u32 len);
+bool ipoib_wire_announces(__be16 proto, const void *packet, u32 len);
 
 #define IPOIB_PATH_RECORD_LEN	64
 

@@ -363,10 +363,13 @@ static bool ipoib_conn_in_doubt(const struct ipoib_conn *conn)
 /*
  * The peer has sent ARP, ND or a REQ. That alone means nothing, but if it then
  * leaves our sends unacknowledged, it has restarted. The owner serializes calls.
+ *
+ * A quiet connection remembers only that the peer has @announced itself. After any
+ * other packet, the peer may just as well have died before our next send.
  */
-void ipoib_conn_heard_from_peer(struct ipoib_conn *conn)
+void ipoib_conn_heard_from_peer(struct ipoib_conn *conn, bool announced)
 {
-	if (ipoib_conn_in_doubt(conn))
+	if (ipoib_conn_in_doubt(conn) || (!announced && !ipoib_sendq_busy(&conn->qp.sq)))
 		return;
 
 	WRITE_ONCE(conn->heard_at, jiffies);

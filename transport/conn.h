@@ -98,7 +98,7 @@ bool ipoib_conn_fence_answered(const struct ipoib_conn *conn);
 void ipoib_conn_share_stall(struct ipoib_conn *conn, const struct ipoib_conn *other);
 bool ipoib_conn_test_and_clear_stalled(struct ipoib_conn *conn);
 bool ipoib_conn_test_and_clear_wrong_size(struct ipoib_conn *conn);
-void ipoib_conn_heard_from_peer(struct ipoib_conn *conn);
+void ipoib_conn_heard_from_peer(struct ipoib_conn *conn, bool announced);
 bool ipoib_conn_follows_route(struct ipoib_conn *conn, struct sa_path_rec *path);
 void ipoib_conn_release(struct ipoib_conn *conn);
 

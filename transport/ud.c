@@ -64,7 +64,9 @@ static bool ipoib_ud_rx_filter(struct ipoib_qp *qp, struct sk_buff *skb, const v
 		sender = ipoib_wire_sender(skb->protocol, skb->data, skb_headlen(skb));
 		if (sender) {
 			ipoib_path_heard_from(priv, sender->gid, wc->slid);
-			priv->heard_from(priv, sender);
+			priv->heard_from(priv, sender,
+					 ipoib_wire_announces(skb->protocol, skb->data,
+							      skb_headlen(skb)));
 		}
 	}
 	return true;

@@ -262,7 +262,7 @@ static bool check_sender(const u8 *in)
 	u32 type = get_be(in + HEADER, 2), len = smaller(in[LENGTH + 1], INPUT_SIZE - PACKET);
 	u8 *packet = exact_copy(in + PACKET, len);
 	const u8 *want = NULL;
-	bool found;
+	bool found, announces;
 
 	if (type == ARP && len >= 28 && packet[4] == 20)
 		want = packet + 8;
@@ -270,6 +270,11 @@ static bool check_sender(const u8 *in)
 	    (packet[40] == 135 || packet[40] == 136) && packet[64] == packet[40] - 134)
 		want = packet + 68;
 	assert((const u8 *)ipoib_wire_sender(htons(type), packet, len) == want);
+	if (want && type == ARP)
+		announces = len >= 56 && !memcmp(packet + 28, packet + 52, 4);
+	else
+		announces = want && packet[40] == 136 && !(packet[44] & 0x40);
+	assert(ipoib_wire_announces(htons(type), packet, len) == announces);
 	found = want;
 	free(packet);
 	return found;
