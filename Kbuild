@@ -5,8 +5,8 @@ obj-m := ib_ipoib.o
 # own layer and of those below; the lint "layers" reads the order from here.
 ib_ipoib-y := ipoib_main.o
 ib_ipoib-y += $(addprefix control/,debugfs.o ethtool.o genl.o params.o rtnl.o sysfs.o tables.o)
-ib_ipoib-y += $(addprefix netdev/,announce.o join_diag.o link.o mtu.o netdev.o rdma_cm.o \
-	select_queue.o sriov.o tx.o)
+ib_ipoib-y += $(addprefix netdev/,allowance.o announce.o join_diag.o link.o mtu.o netdev.o \
+	rdma_cm.o select_queue.o sriov.o tx.o)
 ib_ipoib-y += $(addprefix dest/,group.o lanes.o mcast.o peer.o peer_table.o pending.o reaper.o)
 ib_ipoib-y += ipoib_cm.o
 ib_ipoib-y += $(addprefix transport/,conn.o lru.o rc.o shares.o turns.o ud.o)

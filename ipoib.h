@@ -46,6 +46,12 @@ struct ipoib_port {
 	struct list_head children;		/* changed under RTNL, read under that or RCU */
 };
 
+struct ipoib_allowance {
+	unsigned int channels;
+	unsigned int send_ring;
+	unsigned int recv_ring;
+};
+
 /**
  * struct ipoib_dev - one network interface: a port's parent, or a child on a partition
  * @netdev: the net device, whose private area this is
@@ -77,6 +83,7 @@ struct ipoib_port {
  * @max_channels: how many there can be
  * @send_ring: the size of a new send ring
  * @recv_ring: the size of a new receive queue
+ * @allowed: the most that anyone but the host's admin may set channels and rings to
  * @rc_buffer_size: the bytes in a connection's receive buffer
  * @port_mtu: the IP MTU that the port could carry in a datagram
  * @group_mtu: the IP MTU of the broadcast group
@@ -84,6 +91,7 @@ struct ipoib_port {
  * @parent: a child's parent, while the child is registered
  * @sibling: a child's entry in @port->children
  * @sysfs_key: the value that was written to create_child to make it, or 0
+ * @made_by_container: someone other than the host's admin created this child
  * @log_limit: limits the rate of ipoib_log()
  *
  * Settings change under RTNL; the data path and work items use READ_ONCE() on them.
@@ -122,6 +130,7 @@ struct ipoib_dev {
 	unsigned int max_channels;
 	unsigned int send_ring;
 	unsigned int recv_ring;
+	struct ipoib_allowance allowed;
 	unsigned int rc_buffer_size;
 	unsigned int port_mtu;
 	unsigned int group_mtu;
@@ -130,6 +139,7 @@ struct ipoib_dev {
 	struct net_device *parent;
 	struct list_head sibling;
 	u16 sysfs_key;
+	bool made_by_container;
 	struct ratelimit_state log_limit;
 };
 

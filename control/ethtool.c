@@ -8,6 +8,7 @@
 #include "control/control.h"
 #include "dest/peer.h"
 #include "ipoib_cm.h"
+#include "netdev/allowance.h"
 #include "netdev/link.h"
 #include "netdev/netdev.h"
 #include "queue/recvq.h"
@@ -139,6 +140,8 @@ static int ipoib_set_ringparam(struct net_device *netdev, struct ethtool_ringpar
 			       struct netlink_ext_ack *extack)
 {
 	struct ipoib_dev *priv = netdev_priv(netdev);
+	unsigned int old_send = priv->send_ring, old_recv = priv->recv_ring;
+	unsigned int send, recv;
 	int err;
 
 	if (ring->rx_pending < IPOIB_MIN_RECV_RING ||
@@ -147,11 +150,22 @@ static int ipoib_set_ringparam(struct net_device *netdev, struct ethtool_ringpar
 		return -EINVAL;
 	}
 
-	err = ipoib_netdev_set_rings(priv, roundup_pow_of_two(ring->tx_pending),
-				     roundup_pow_of_two(ring->rx_pending));
-	if (err)
+	send = roundup_pow_of_two(ring->tx_pending);
+	recv = roundup_pow_of_two(ring->rx_pending);
+	if (!ipoib_allowance_permits(priv->allowed.send_ring, send) ||
+	    !ipoib_allowance_permits(priv->allowed.recv_ring, recv)) {
+		NL_SET_ERR_MSG_MOD(extack, "Only the host's admin can allow rings of this size");
+		return -EPERM;
+	}
+
+	err = ipoib_netdev_set_rings(priv, send, recv);
+	if (err) {
 		NL_SET_ERR_MSG_MOD(extack, "The adapter could not make queues of this size");
-	return err;
+		return err;
+	}
+	ipoib_allowance_update(&priv->allowed.send_ring, old_send, send);
+	ipoib_allowance_update(&priv->allowed.recv_ring, old_recv, recv);
+	return 0;
 }
 
 static void ipoib_get_channels(struct net_device *netdev, struct ethtool_channels *channels)
@@ -162,14 +176,27 @@ static void ipoib_get_channels(struct net_device *netdev, struct ethtool_channel
 	channels->combined_count = priv->nr_channels;
 }
 
+/* ethtool gives this operation no extack, so the cause of an error goes to the log. */
 static int ipoib_set_channels(struct net_device *netdev, struct ethtool_channels *channels)
 {
-	int err = ipoib_netdev_set_channels(netdev_priv(netdev), channels->combined_count);
+	struct ipoib_dev *priv = netdev_priv(netdev);
+	unsigned int count = channels->combined_count;
+	unsigned int old = priv->nr_channels;
+	int err;
 
-	if (err)
-		netdev_info(netdev, "cannot set up %u channels: %pe\n", channels->combined_count,
-			    ERR_PTR(err));
-	return err;
+	if (!ipoib_allowance_permits(priv->allowed.channels, count)) {
+		ipoib_log(priv, "only the host's admin can allow more channels than %u\n",
+			  priv->allowed.channels);
+		return -EPERM;
+	}
+
+	err = ipoib_netdev_set_channels(priv, count);
+	if (err) {
+		ipoib_log(priv, "cannot set up %u channels: %pe\n", count, ERR_PTR(err));
+		return err;
+	}
+	ipoib_allowance_update(&priv->allowed.channels, old, count);
+	return 0;
 }
 
 /*

@@ -14,6 +14,7 @@
 #include "dest/peer_table.h"
 #include "dest/reaper.h"
 #include "ipoib_cm.h"
+#include "netdev/allowance.h"
 #include "netdev/link.h"
 #include "netdev/mtu.h"
 #include "netdev/netdev.h"
@@ -451,7 +452,7 @@ static void ipoib_choose_channels(struct ipoib_dev *priv)
  * @netdev: the interface, which the caller frees if this fails
  * @port: the port; its first interface becomes the parent, and all others children
  * @config: the settings to start with
- * @extack: for a warning, or NULL
+ * @extack: for a warning or the cause of -EPERM, or NULL
  *
  * Return: 0 or an errno.
  */
@@ -475,6 +476,9 @@ int ipoib_netdev_register(struct net_device *netdev, struct ipoib_port *port,
 	ipoib_mtu_init(priv, config->mtu, extack);
 
 	ipoib_choose_channels(priv);
+	err = ipoib_allowance_init(priv, extack);
+	if (err)
+		return err;
 	err = netif_set_real_num_queues(netdev, priv->nr_channels, priv->nr_channels);
 	if (err)
 		return err;

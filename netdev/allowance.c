@@ -1,0 +1,78 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * No cgroup is charged for an interface's queues and buffers. So its allowance is what
+ * it started with, or what the host's admin has set since, and others stay within that.
+ */
+
+#include <linux/nsproxy.h>
+#include <linux/rtnetlink.h>
+
+#include "netdev/allowance.h"
+
+/* Each child has budgets of its own, so their number needs a bound too. */
+#define IPOIB_MAX_CONTAINER_CHILDREN	16
+
+/*
+ * Most containers have no user namespace, so CAP_NET_ADMIN alone proves nothing. They
+ * lack CAP_SYS_RESOURCE, which an admin who enters their namespace has. The host's
+ * network daemons may lack it too, but they run in the host's namespace.
+ */
+static bool ipoib_caller_is_host(void)
+{
+	return capable(CAP_NET_ADMIN) &&
+	       (net_eq(current->nsproxy->net_ns, &init_net) || capable(CAP_SYS_RESOURCE));
+}
+
+/* Whether the calling process may change a setting to @wanted. */
+bool ipoib_allowance_permits(unsigned int allowed, unsigned int wanted)
+{
+	return wanted <= allowed || ipoib_caller_is_host();
+}
+
+/* The calling process has changed a setting from @old to @new. */
+void ipoib_allowance_update(unsigned int *allowed, unsigned int old, unsigned int new)
+{
+	ASSERT_RTNL();
+
+	if (new != old && ipoib_caller_is_host())
+		*allowed = new;
+}
+
+static int ipoib_allowance_inherit(struct ipoib_dev *priv, struct netlink_ext_ack *extack)
+{
+	struct ipoib_dev *child, *parent = priv->port->parent;
+	unsigned int count = 0;
+
+	list_for_each_entry(child, &priv->port->children, sibling)
+		count += child->made_by_container;
+	if (count >= IPOIB_MAX_CONTAINER_CHILDREN) {
+		NL_SET_ERR_MSG_MOD(extack, "Only the host's admin can add more children");
+		if (!extack)
+			ipoib_log(parent, "only the host's admin can add more children\n");
+		return -EPERM;
+	}
+
+	priv->made_by_container = true;
+	priv->nr_channels = min(priv->nr_channels, parent->allowed.channels);
+	priv->send_ring = min(priv->send_ring, parent->allowed.send_ring);
+	priv->recv_ring = min(priv->recv_ring, parent->allowed.recv_ring);
+	return 0;
+}
+
+/* Sets the allowance of a new interface. A container's child gets no more than its parent. */
+int ipoib_allowance_init(struct ipoib_dev *priv, struct netlink_ext_ack *extack)
+{
+	int err;
+
+	ASSERT_RTNL();
+
+	if (priv->port->parent && !ipoib_caller_is_host()) {
+		err = ipoib_allowance_inherit(priv, extack);
+		if (err)
+			return err;
+	}
+	priv->allowed.channels = priv->nr_channels;
+	priv->allowed.send_ring = priv->send_ring;
+	priv->allowed.recv_ring = priv->recv_ring;
+	return 0;
+}

@@ -1,0 +1,12 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* Keeps a container from raising what an interface may cost the host. All need RTNL. */
+#ifndef IPOIB_ALLOWANCE_H
+#define IPOIB_ALLOWANCE_H
+
+#include "ipoib.h"
+
+int ipoib_allowance_init(struct ipoib_dev *priv, struct netlink_ext_ack *extack);
+bool ipoib_allowance_permits(unsigned int allowed, unsigned int wanted);
+void ipoib_allowance_update(unsigned int *allowed, unsigned int old, unsigned int new);
+
+#endif
