@@ -11,8 +11,8 @@ ib_ipoib-y += $(addprefix dest/,group.o lanes.o mcast.o peer.o peer_table.o pend
 ib_ipoib-y += ipoib_cm.o
 ib_ipoib-y += $(addprefix transport/,conn.o lru.o rc.o shares.o turns.o ud.o)
 ib_ipoib-y += $(addprefix sa/,mad.o path.o path_bulk.o)
-ib_ipoib-y += $(addprefix queue/,ah.o backlog.o channel.o qp.o recvq.o rx.o \
-	send_memory.o send_progress.o send_slot.o sendq.o)
+ib_ipoib-y += $(addprefix queue/,ah.o backlog.o channel.o hca.o qp.o recvq.o rx.o \
+	send_memory.o send_progress.o send_slot.o sendq.o srq.o)
 ib_ipoib-y += $(addprefix packet/,fit.o wire.o)
 ib_ipoib-y += $(addprefix common/,limit.o stats.o trace.o)
 

@@ -59,6 +59,7 @@ struct ipoib_allowance {
  * @stats: the counters
  * @limits: which limits it has reached lately
  * @send_memory: the limits for outgoing packets
+ * @hca_use: its completion vectors, and whether the HCA has died
  * @flows: the TX queue of each TCP connection
  * @channels: an array of @max_channels, of which the first @nr_channels are in use
  * @ud: the UD QP
@@ -103,6 +104,7 @@ struct ipoib_dev {
 
 	struct ipoib_limits *limits;
 	struct ipoib_send_memory *send_memory;
+	struct ipoib_hca_use *hca_use;
 	struct ipoib_flow_table *flows;
 	struct ipoib_channel *channels;
 	struct ipoib_ud *ud;

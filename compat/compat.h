@@ -56,6 +56,15 @@ static inline u32 compat_page_pool_inflight(const struct page_pool *pool)
 	return max(pages, 0);
 }
 
+/*
+ * Whether a pool has free pages beyond @keep in its cache. No kernel exports this
+ * either. Only the pool's consumer may ask.
+ */
+static inline bool compat_page_pool_has_more(struct page_pool *pool, unsigned int keep)
+{
+	return pool->alloc.count > keep || !__ptr_ring_empty(&pool->ring);
+}
+
 #ifndef HAVE_NETIF_QUEUE_SET_NAPI
 enum netdev_queue_type {
 	NETDEV_QUEUE_TYPE_RX,

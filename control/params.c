@@ -116,7 +116,7 @@ module_param_cb(max_peers, &ipoib_count_ops, &ipoib_params.max_peers, 0644);
 MODULE_PARM_DESC(max_peers, "Link addresses that an interface keeps track of (default 32768)");
 module_param_cb(max_receive_buffer, &ipoib_mib_ops, &ipoib_params.max_receive_buffer, 0444);
 MODULE_PARM_DESC(max_receive_buffer,
-		 "Without an SRQ, MiB in all receive rings of an interface (default 1024)");
+		 "MiB of receive buffers for an interface's connections (default 1024)");
 module_param_cb(max_send_buffer, &ipoib_send_mib_ops, &ipoib_params.max_send_buffer, 0444);
 MODULE_PARM_DESC(max_send_buffer, "MiB of outgoing packets that an interface holds (default 48)");
 module_param_cb(conn_idle_time, &ipoib_seconds_ops, &ipoib_params.conn_idle_time, 0644);

@@ -276,6 +276,7 @@ static const struct {
 	{ ipoib_send_memory_create,	ipoib_send_memory_destroy },
 	{ ipoib_flow_table_create,	ipoib_flow_table_destroy },
 	{ ipoib_too_big_create,		ipoib_too_big_destroy },
+	{ ipoib_hca_use_create,		ipoib_hca_use_destroy },
 	{ ipoib_channels_create,	ipoib_channels_destroy },
 	{ ipoib_create_ud,		ipoib_ud_destroy },
 	{ ipoib_cm_create,		ipoib_cm_destroy },

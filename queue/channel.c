@@ -9,11 +9,16 @@
 #include "queue/rx.h"
 #include "queue/sendq.h"
 
-#define IPOIB_FIRST_CQ_SIZE	1024
+/* By default, that is enough for the UD QP, an SRQ and a peer or two. */
+#define IPOIB_FIRST_CQ_SIZE	1280
 #define IPOIB_LARGE_CQ_SIZE	65536
 #define IPOIB_POOL_BYTES	SZ_4M
+#define IPOIB_IDLE_POOL_BYTES	SZ_256K
+#define IPOIB_TRIM_PAGES	256	/* from each pool in a second */
+#define IPOIB_BUSY_RATE		1024	/* messages a second, from which pools are left alone */
 #define IPOIB_RETRY_DELAY	(HZ / 50)
 #define IPOIB_WATCHDOG_DELAY	(HZ / 2)	/* rounded up to the next whole second */
+#define IPOIB_MIN_TICK		(HZ * 9 / 10)
 
 /*
  * Set on a queue in ch->recvqs or ch->sendqs when the next poll has work to do for
@@ -21,6 +26,16 @@
  * marked send queue answers a fence.
  */
 #define IPOIB_MARKED		XA_MARK_1
+
+/* Set on a queue in ch->recvqs whose size is to be reviewed every second. */
+#define IPOIB_WATCHED		XA_MARK_2
+
+/* Bits in ch->chores */
+enum {
+	IPOIB_CHORE_MARKED,	/* a queue has been marked */
+	IPOIB_CHORE_TICK,	/* another second has passed */
+	IPOIB_CHORE_ALL_CQS,	/* poll the armed CQs too */
+};
 
 static void ipoib_cq_interrupt(struct ib_cq *ibcq, void *context)
 {
@@ -92,20 +107,35 @@ static int ipoib_channel_poll_cqs(struct ipoib_channel *ch, unsigned long busy, 
 	return done;
 }
 
-/* Sets or clears IPOIB_MARKED on @queue. It does not schedule NAPI. */
-void ipoib_channel_mark(struct xarray *table, void *queue, u64 tag, bool marked)
+static void ipoib_channel_assign_mark(struct xarray *table, void *queue, u64 tag, xa_mark_t mark,
+				      bool set)
 {
 	unsigned long index = ipoib_wr_index(tag);
 
 	xa_lock_bh(table);
 	/* NAPI may still use a queue that has left the table, and whose index was reused. */
 	if (xa_load(table, index) == queue) {
-		if (marked)
-			__xa_set_mark(table, index, IPOIB_MARKED);
+		if (set)
+			__xa_set_mark(table, index, mark);
 		else
-			__xa_clear_mark(table, index, IPOIB_MARKED);
+			__xa_clear_mark(table, index, mark);
 	}
 	xa_unlock_bh(table);
+}
+
+/* Sets IPOIB_MARKED on @queue. It does not schedule NAPI. */
+void ipoib_channel_mark(struct ipoib_channel *ch, struct xarray *table, void *queue, u64 tag)
+{
+	ipoib_channel_assign_mark(table, queue, tag, IPOIB_MARKED, true);
+	/* Pairs with the xchg() in ipoib_channel_do_chores(). */
+	smp_mb__before_atomic();
+	set_bit(IPOIB_CHORE_MARKED, &ch->chores);
+}
+
+/* Starts or stops the calls of ipoib_recvq_tick(). */
+void ipoib_channel_watch(struct ipoib_channel *ch, struct ipoib_recvq *rq, u64 tag, bool watched)
+{
+	ipoib_channel_assign_mark(&ch->recvqs, rq, tag, IPOIB_WATCHED, watched);
 }
 
 static void ipoib_channel_serve_marked(struct ipoib_channel *ch)
@@ -115,13 +145,61 @@ static void ipoib_channel_serve_marked(struct ipoib_channel *ch)
 	unsigned long index;
 
 	xa_for_each_marked(&ch->recvqs, index, rq, IPOIB_MARKED) {
-		ipoib_channel_mark(&ch->recvqs, rq, rq->tag, false);
+		ipoib_channel_assign_mark(&ch->recvqs, rq, rq->tag, IPOIB_MARKED, false);
 		ipoib_recvq_replenish(rq);
 	}
 	xa_for_each_marked(&ch->sendqs, index, sq, IPOIB_MARKED) {
-		ipoib_channel_mark(&ch->sendqs, sq, sq->tag, false);
+		ipoib_channel_assign_mark(&ch->sendqs, sq, sq->tag, IPOIB_MARKED, false);
 		ipoib_sendq_fence(sq);
 	}
+}
+
+/* Gives some of a pool's free pages back to the kernel. Only NAPI may take pages from it. */
+static void ipoib_pool_trim(struct page_pool *pool, u32 page_size)
+{
+	unsigned int i, keep = IPOIB_IDLE_POOL_BYTES / page_size;
+	struct page *page;
+
+	for (i = 0; pool && i < IPOIB_TRIM_PAGES && compat_page_pool_has_more(pool, keep); i++) {
+		page = page_pool_alloc_pages(pool, GFP_NOWAIT | __GFP_NOWARN);
+		if (!page)
+			return;
+		/* A pool lets go of a page to which someone else has a reference. */
+		get_page(page);
+		page_pool_put_full_page(pool, page, false);
+		put_page(page);
+	}
+}
+
+/* Gives back the memory that past load has left in the queues and pools. */
+static void ipoib_channel_tick(struct ipoib_channel *ch)
+{
+	struct ipoib_recvq *rq;
+	unsigned long index;
+
+	xa_for_each_marked(&ch->recvqs, index, rq, IPOIB_WATCHED)
+		ipoib_recvq_tick(rq);
+
+	if (ch->refilled < IPOIB_BUSY_RATE) {
+		ipoib_pool_trim(ch->pool, PAGE_SIZE);
+		ipoib_pool_trim(ch->large_pool, IPOIB_LARGE_PIECE);
+	}
+	ch->refilled = 0;
+}
+
+/* Returns the CQs that are to be polled even if they are armed. */
+static noinline unsigned long ipoib_channel_do_chores(struct ipoib_channel *ch)
+{
+	unsigned long chores = xchg(&ch->chores, 0);
+
+	if (chores & BIT(IPOIB_CHORE_MARKED))
+		ipoib_channel_serve_marked(ch);
+	if (chores & BIT(IPOIB_CHORE_TICK))
+		ipoib_channel_tick(ch);
+	if (!(chores & BIT(IPOIB_CHORE_ALL_CQS)))
+		return 0;
+	/* Pairs with ipoib_channel_add_cq(). A running channel has at least one CQ. */
+	return GENMASK(smp_load_acquire(&ch->nr_cqs) - 1, 0);
 }
 
 /*
@@ -134,6 +212,13 @@ static void ipoib_channel_serve_marked(struct ipoib_channel *ch)
  * arming, either it raises an interrupt or IB_CQ_REPORT_MISSED_EVENTS reports it,
  * and then we do what the interrupt would have done. If a bit is set after we have
  * read ch->unarmed, the napi_schedule() that follows it causes another poll.
+ *
+ * The end of a busy poll forgets that napi_schedule(), and on weakly ordered CPUs its
+ * last poll may not see the bit yet. So we read ch->unarmed again for the arming,
+ * behind the barrier in napi_complete_done(), and the arming reports what we missed.
+ *
+ * A busy poll wants packets before their interrupt. We know one by a poll that finds
+ * nothing and yet may not stop, and the poll after that looks at the armed CQs too.
  *
  * Arming comes after napi_complete_done(), so the next poll may already be running
  * on another CPU. That is harmless: at worst, a CQ is polled or armed once more
@@ -150,8 +235,8 @@ static int ipoib_channel_poll(struct napi_struct *napi, int budget)
 		return 0;
 
 	rcu_read_lock();
-	if (unlikely(xa_marked(&ch->recvqs, IPOIB_MARKED) || xa_marked(&ch->sendqs, IPOIB_MARKED)))
-		ipoib_channel_serve_marked(ch);
+	if (unlikely(READ_ONCE(ch->chores)))
+		unarmed |= ipoib_channel_do_chores(ch);
 	done = ipoib_channel_poll_cqs(ch, unarmed, budget);
 	if (ch->ring_memory.completed || ipoib_ring_memory_has_waiters(&ch->ring_memory))
 		ipoib_sendqs_refill(ch);
@@ -171,10 +256,14 @@ static int ipoib_channel_poll(struct napi_struct *napi, int budget)
 		ch->gro_flush_wanted = false;
 		ch->gro_used = false;
 	}
-	if (!napi_complete_done(napi, done))
+	if (!napi_complete_done(napi, done)) {
+		if (!done)
+			set_bit(IPOIB_CHORE_ALL_CQS, &ch->chores);
 		return done;
+	}
 
-	for (; unarmed; unarmed &= unarmed - 1) {
+	/* Pairs with ipoib_channel_poll_now(), as above. */
+	for (unarmed = smp_load_acquire(&ch->unarmed); unarmed; unarmed &= unarmed - 1) {
 		struct ipoib_cq *cq = &ch->cqs[__ffs(unarmed)];
 
 		clear_bit(cq->index, &ch->unarmed);
@@ -215,21 +304,42 @@ static void ipoib_channel_watchdog(struct timer_list *timer)
 	struct ipoib_channel *ch = timer_container_of(ch, timer, watchdog);
 
 	timer_reduce(timer, round_jiffies_up(jiffies + IPOIB_WATCHDOG_DELAY));
+	/* ipoib_channel_poll_soon() also runs this timer. */
+	if (jiffies - ch->ticked_at >= IPOIB_MIN_TICK) {
+		ch->ticked_at = jiffies;
+		set_bit(IPOIB_CHORE_TICK, &ch->chores);
+	}
 	ipoib_channel_poll_now(ch);
 }
 
+static bool ipoib_channel_await(struct ipoib_channel *ch, struct completion *done,
+				unsigned long deadline, bool poll)
+{
+	while (!ipoib_hca_failed(ch->priv)) {
+		if (poll)
+			ipoib_channel_poll_now(ch);
+		if (wait_for_completion_timeout(done, IPOIB_RETRY_DELAY))
+			return true;
+		if (!time_before(jiffies, deadline))
+			break;
+	}
+	return false;
+}
+
 /*
- * Waits until NAPI completes @done, and returns false if @deadline passes first. It
- * keeps scheduling NAPI, so it works even if the HCA raises no more interrupts.
+ * Waits until NAPI completes @done. Returns false if @deadline passes first, or the HCA
+ * dies. It keeps scheduling NAPI, so it works even if the HCA raises no more interrupts.
  */
 bool ipoib_channel_wait(struct ipoib_channel *ch, struct completion *done, unsigned long deadline)
 {
-	do {
-		ipoib_channel_poll_now(ch);
-		if (wait_for_completion_timeout(done, IPOIB_RETRY_DELAY))
-			return true;
-	} while (time_before(jiffies, deadline));
-	return false;
+	return ipoib_channel_await(ch, done, deadline, true);
+}
+
+/* The same, where an event of the HCA completes @done and NAPI is not needed. */
+bool ipoib_channel_wait_event(struct ipoib_channel *ch, struct completion *done,
+			      unsigned long deadline)
+{
+	return ipoib_channel_await(ch, done, deadline, false);
 }
 
 /*
@@ -275,8 +385,7 @@ struct ipoib_cq *ipoib_channel_add_cq(struct ipoib_channel *ch, unsigned int siz
 	cq->size = clamp_t(u32, cq->size, size, hca->attrs.max_cqe);
 
 	attr.cqe = cq->size;
-	attr.comp_vector = ((priv->port->num - 1) * priv->max_channels + ch->index) %
-			   hca->num_comp_vectors;
+	attr.comp_vector = ipoib_hca_vector(priv, ch->index);
 	ibcq = ib_create_cq(hca, ipoib_cq_interrupt, ipoib_cq_event, cq, &attr);
 	if (IS_ERR(ibcq))
 		return ERR_CAST(ibcq);
@@ -362,24 +471,39 @@ static struct page_pool *ipoib_channel_create_pool(struct ipoib_channel *ch, u32
 	return page_pool_create(&params);
 }
 
+static void ipoib_channel_destroy_pools(struct ipoib_channel *ch)
+{
+	/* Destroying a pool unmaps even the pages that are in use. */
+	if (ch->keep_pools)
+		return;
+
+	page_pool_destroy(ch->large_pool);
+	page_pool_destroy(ch->pool);
+	ch->large_pool = NULL;
+	ch->pool = NULL;
+}
+
 static int ipoib_channel_create_pools(struct ipoib_channel *ch)
 {
-	ch->pool = ipoib_channel_create_pool(ch, PAGE_SIZE);
-	if (IS_ERR(ch->pool))
-		return PTR_ERR(ch->pool);
+	struct page_pool *pool;
+
+	if (ch->keep_pools)
+		return 0;
+
+	pool = ipoib_channel_create_pool(ch, PAGE_SIZE);
+	if (IS_ERR(pool))
+		return PTR_ERR(pool);
+	ch->pool = pool;
 	if (!get_order(IPOIB_LARGE_PIECE))
 		return 0;
 
-	ch->large_pool = ipoib_channel_create_pool(ch, IPOIB_LARGE_PIECE);
-	if (IS_ERR(ch->large_pool))
-		page_pool_destroy(ch->pool);
-	return PTR_ERR_OR_ZERO(ch->large_pool);
-}
-
-static void ipoib_channel_destroy_pools(struct ipoib_channel *ch)
-{
-	page_pool_destroy(ch->large_pool);
-	page_pool_destroy(ch->pool);
+	pool = ipoib_channel_create_pool(ch, IPOIB_LARGE_PIECE);
+	if (IS_ERR(pool)) {
+		ipoib_channel_destroy_pools(ch);
+		return PTR_ERR(pool);
+	}
+	ch->large_pool = pool;
+	return 0;
 }
 
 static u64 ipoib_pool_bytes(const struct page_pool *pool, u32 page_size)
@@ -511,6 +635,7 @@ int ipoib_channels_create(struct ipoib_dev *priv)
 		xa_init_flags(&ch->sendqs, XA_FLAGS_ALLOC | XA_FLAGS_LOCK_BH);
 		xa_init_flags(&ch->recvqs, XA_FLAGS_ALLOC | XA_FLAGS_LOCK_BH);
 		mutex_init(&ch->lock);
+		INIT_LIST_HEAD(&ch->srqs);
 		ipoib_ring_memory_init(&ch->ring_memory);
 		timer_setup(&ch->watchdog, ipoib_channel_watchdog, 0);
 	}
@@ -524,7 +649,10 @@ void ipoib_channels_destroy(struct ipoib_dev *priv)
 
 	for (i = 0; i < priv->max_channels; i++)
 		ipoib_fq_destroy(&priv->channels[i]);
+	/* Channel 0 may have kept these for the UD QP, which is gone now. */
 	ipoib_channel_destroy_unused_cqs(&priv->channels[0]);
+	priv->channels[0].keep_pools = false;
+	ipoib_channel_destroy_pools(&priv->channels[0]);
 	ipoib_channels_del_napi(priv, 0, priv->nr_channels);
 	kvfree(priv->channels);
 }

@@ -11,12 +11,15 @@
 #include <linux/xarray.h>
 
 #include "ipoib.h"
+#include "queue/hca.h"
 #include "queue/send_memory.h"
 #include "queue/wr_id.h"
 
 #define IPOIB_MAX_CQS		32
 #define IPOIB_POLL_BATCH	16
 #define IPOIB_SRQ_HASH_BITS	8
+
+struct ipoib_recvq;
 
 /**
  * struct ipoib_cq - one of a channel's completion queues
@@ -44,19 +47,23 @@ struct ipoib_cq {
  * @last_cq: the CQ that was polled last
  * @pass: how many polls have ended with budget left, that is, with the CQs empty
  * @unarmed: a bit for each CQ that NAPI must poll and then arm again
+ * @chores: a bit for each kind of work, beside completions, that the next poll has
+ * @refilled: how many receive buffers were posted in this second
  * @gro_used: GRO may hold packets, since it was given one after our last flush
  * @gro_flush_wanted: flush GRO as soon as the CQs are empty
  * @sendqs: the send queues, by the index in their work request IDs
  * @recvqs: the receive queues, likewise
  * @wcs: the completions that NAPI is processing
- * @lock: serializes changes to @srq, @srq_qps, @cqs and @nr_cqs
- * @srq: the SRQ that new connections get, or NULL; older SRQs may still be in use
+ * @lock: serializes changes to @srqs, @srq_qps, @cqs and @nr_cqs
+ * @srqs: the SRQs that take new connections; others may still be in use
  * @srq_qps: the QPs that use an SRQ, hashed by the address of their &struct ib_qp
  * @cqs: the completion queues
  * @nr_cqs: how many of them exist
  * @generation: the generation in the tag of the newest queue
  * @watchdog: schedules NAPI if no interrupt does
+ * @ticked_at: when it last had NAPI review the receive memory, in jiffies
  * @drain_failed: the last attempt to drain a QP failed
+ * @keep_pools: the HCA may still write to buffers of a stopped QP; under RTNL
  * @fq: the fair queue that holds the backlogs of its send queues
  * @ring_memory: what their rings hold
  * @batch: the send queue whose doorbell xmit_more has deferred; under the TX queue's lock
@@ -70,6 +77,8 @@ struct ipoib_channel {
 	unsigned int last_cq;
 	unsigned int pass;
 	unsigned long unarmed;
+	unsigned long chores;
+	unsigned int refilled;
 	bool gro_used;
 	bool gro_flush_wanted;
 	struct xarray sendqs;
@@ -77,13 +86,15 @@ struct ipoib_channel {
 	struct ib_wc wcs[IPOIB_POLL_BATCH];
 
 	struct mutex lock;	/* NAPI reads what this protects without taking it */
-	struct ipoib_recvq *srq;
+	struct list_head srqs;
 	DECLARE_HASHTABLE(srq_qps, IPOIB_SRQ_HASH_BITS);
 	struct ipoib_cq cqs[IPOIB_MAX_CQS];
 	unsigned int nr_cqs;
 	atomic_t generation;
 	struct timer_list watchdog;
+	unsigned long ticked_at;
 	bool drain_failed;
+	bool keep_pools;
 
 	struct ipoib_fq *fq;
 	struct ipoib_ring_memory ring_memory ____cacheline_aligned_in_smp;
@@ -102,10 +113,13 @@ u64 ipoib_channels_pool_bytes(struct ipoib_dev *priv);
 
 struct ipoib_cq *ipoib_channel_add_cq(struct ipoib_channel *ch, unsigned int size);
 int ipoib_channel_add_queue(struct ipoib_channel *ch, struct xarray *table, void *queue, u64 *tag);
-void ipoib_channel_mark(struct xarray *table, void *queue, u64 tag, bool marked);
+void ipoib_channel_mark(struct ipoib_channel *ch, struct xarray *table, void *queue, u64 tag);
+void ipoib_channel_watch(struct ipoib_channel *ch, struct ipoib_recvq *rq, u64 tag, bool watched);
 
 void ipoib_channel_poll_now(struct ipoib_channel *ch);
 void ipoib_channel_poll_soon(struct ipoib_channel *ch);
 bool ipoib_channel_wait(struct ipoib_channel *ch, struct completion *done, unsigned long deadline);
+bool ipoib_channel_wait_event(struct ipoib_channel *ch, struct completion *done,
+			      unsigned long deadline);
 
 #endif

@@ -6,7 +6,8 @@
  * 1. Close the send queue, and the receive ring if the QP has its own, so that
  *    nothing more is posted.
  * 2. Move the QP to the error state, and wait until NAPI has seen the last of its
- *    completions. See ipoib_qp_drain().
+ *    completions. See ipoib_qp_drain(). This is skipped after a fatal error, when no
+ *    event or completion can be counted on.
  * 3. Remove the queues from the channel's tables and wait for a grace period. After
  *    that, neither NAPI nor a sender holds a pointer to them, and a late completion
  *    matches no queue and is ignored.
@@ -18,16 +19,19 @@
  * ipoib_qp_free_queues().
  */
 
+#include "common/limit.h"
 #include "common/stats.h"
 #include "queue/qp.h"
+#include "queue/srq.h"
 
 #define IPOIB_LAST_WQE_TIMEOUT		(HZ / 2)
 #define IPOIB_DRAIN_TIMEOUT		(3 * HZ)
-#define IPOIB_SHORT_DRAIN_TIMEOUT	(IPOIB_DRAIN_TIMEOUT / 10)
+/* After a failed drain, the next one waits only this fraction of those times. */
+#define IPOIB_IMPATIENCE		10
 
-static struct ipoib_recvq *ipoib_qp_srq(const struct ipoib_qp *qp)
+static struct ipoib_srq *ipoib_qp_srq(const struct ipoib_qp *qp)
 {
-	return qp->rq && qp->rq->srq ? qp->rq : NULL;
+	return qp->rq ? qp->rq->srq : NULL;
 }
 
 static void ipoib_qp_async_event(struct ib_event *event, void *context)
@@ -57,44 +61,15 @@ void ipoib_qp_init(struct ipoib_qp *qp, struct ipoib_channel *ch, const struct i
 	ipoib_sendq_init(&qp->sq);
 }
 
-/*
- * Attaches @qp to the channel's SRQ, and creates one if there is none of this
- * @size. An SRQ that has been replaced lives on until its last user leaves.
- */
+/* Attaches @qp to one of the channel's SRQs that can grow to @size buffers. */
 int ipoib_qp_use_srq(struct ipoib_qp *qp, u32 size)
 {
-	struct ipoib_channel *ch = qp->ch;
-	struct ipoib_recvq *srq;
+	struct ipoib_srq *srq = ipoib_srq_join(qp->ch, size, qp->ring_budget);
 
-	mutex_lock(&ch->lock);
-	srq = ch->srq;
-	if (!srq || srq->size != size)
-		srq = ipoib_recvq_create_srq(ch, size);
-	if (!IS_ERR(srq)) {
-		srq->users++;
-		ch->srq = srq;
-		qp->rq = srq;
-	}
-	mutex_unlock(&ch->lock);
-	return PTR_ERR_OR_ZERO(srq);
-}
-
-static void ipoib_qp_leave_srq(struct ipoib_qp *qp, struct ipoib_recvq *srq)
-{
-	struct ipoib_channel *ch = qp->ch;
-	bool last;
-
-	mutex_lock(&ch->lock);
-	last = !--srq->users;
-	if (last && ch->srq == srq)
-		ch->srq = NULL;
-	mutex_unlock(&ch->lock);
-	if (!last)
-		return;
-
-	ipoib_recvq_unlist(srq);
-	synchronize_net();
-	ipoib_recvq_destroy(srq);
+	if (IS_ERR(srq))
+		return PTR_ERR(srq);
+	qp->rq = srq->rq;
+	return 0;
 }
 
 /*
@@ -104,10 +79,10 @@ static void ipoib_qp_leave_srq(struct ipoib_qp *qp, struct ipoib_recvq *srq)
  */
 static u32 ipoib_qp_room_needed(const struct ipoib_qp *qp, unsigned int cq_index)
 {
-	const struct ipoib_recvq *srq = ipoib_qp_srq(qp);
+	const struct ipoib_srq *srq = ipoib_qp_srq(qp);
 
 	if (srq && !srq->cq_users[cq_index])
-		return qp->cq_entries + srq->size;
+		return qp->cq_entries + srq->rq->size;
 	return qp->cq_entries;
 }
 
@@ -138,9 +113,12 @@ static int ipoib_qp_reserve_cq(struct ipoib_qp *qp)
 		qp->cq = cq;
 		cq->reserved += ipoib_qp_room_needed(qp, cq->index);
 		if (ipoib_qp_srq(qp))
-			qp->rq->cq_users[cq->index]++;
+			qp->rq->srq->cq_users[cq->index]++;
 	}
 	mutex_unlock(&ch->lock);
+
+	if (cq == ERR_PTR(-ENOSPC))
+		ipoib_limit_reached(ch->priv, IPOIB_LIMIT_COMPLETION_QUEUES);
 	return PTR_ERR_OR_ZERO(cq);
 }
 
@@ -148,10 +126,26 @@ static void ipoib_qp_release_cq(struct ipoib_qp *qp)
 {
 	mutex_lock(&qp->ch->lock);
 	if (ipoib_qp_srq(qp))
-		qp->rq->cq_users[qp->cq->index]--;
+		qp->rq->srq->cq_users[qp->cq->index]--;
 	qp->cq->reserved -= ipoib_qp_room_needed(qp, qp->cq->index);
 	mutex_unlock(&qp->ch->lock);
 	qp->cq = NULL;
+}
+
+/*
+ * Returns how many send requests to ask the HCA for: the ring, and the drain marker.
+ *
+ * mlx5 copies LSO headers into the descriptor, and reserves no room for them. But its
+ * descriptors vary in length and share one buffer, so asking for half as many again
+ * makes that room. Asking for more SGEs would too, but doubles mlx4's descriptors.
+ */
+static u32 ipoib_qp_send_wrs(const struct ipoib_qp *qp, const struct ib_qp_init_attr *attr)
+{
+	u32 ring = qp->cap.max_send_wr;
+
+	if (attr->create_flags & IB_QP_CREATE_IPOIB_UD_LSO)
+		ring += ring / 2;
+	return ring + 1;
 }
 
 /**
@@ -181,13 +175,13 @@ int ipoib_qp_create(struct ipoib_qp *qp, struct ib_qp_init_attr *attr)
 	attr->qp_context = qp;
 	attr->send_cq = qp->cq->ibcq;
 	attr->recv_cq = qp->cq->ibcq;
-	attr->srq = qp->rq ? qp->rq->srq : NULL;
+	attr->srq = qp->rq ? qp->rq->srq->ibsrq : NULL;
 	attr->sq_sig_type = IB_SIGNAL_REQ_WR;
 
 	/* An HCA may refuse sizes that are each within its limits, so retry with less. */
 	for (;; qp->cap.max_send_wr /= 2) {
 		attr->cap = qp->cap;
-		attr->cap.max_send_wr++;	/* for the drain marker */
+		attr->cap.max_send_wr = ipoib_qp_send_wrs(qp, attr);
 		ibqp = ib_create_qp(ch->priv->port->pd, attr);
 		if (!IS_ERR(ibqp))
 			break;
@@ -219,21 +213,22 @@ int ipoib_qp_create(struct ipoib_qp *qp, struct ib_qp_init_attr *attr)
 static bool ipoib_qp_drain(struct ipoib_qp *qp)
 {
 	struct ib_qp_attr attr = { .qp_state = IB_QPS_ERR };
-	unsigned long timeout = IPOIB_DRAIN_TIMEOUT;
 	bool shared = ipoib_qp_srq(qp);
+	unsigned int haste = 1;
 	unsigned long deadline;
 
 	if (!qp->halted && ib_modify_qp(qp->ibqp, &attr, IB_QP_STATE))
 		return false;
 
-	/* If the HCA has stopped answering, do not spend the full time-out on each QP. */
+	/* If the HCA has stopped answering, do not spend the full time-outs on each QP. */
 	if (READ_ONCE(qp->ch->drain_failed))
-		timeout = IPOIB_SHORT_DRAIN_TIMEOUT;
-	deadline = jiffies + timeout;
+		haste = IPOIB_IMPATIENCE;
+	deadline = jiffies + IPOIB_DRAIN_TIMEOUT / haste;
 
 	/* The event can be lost. After this long the flush is over anyway, so we go on. */
 	if (shared)
-		wait_for_completion_timeout(&qp->last_wqe, IPOIB_LAST_WQE_TIMEOUT);
+		ipoib_channel_wait_event(qp->ch, &qp->last_wqe,
+					 jiffies + IPOIB_LAST_WQE_TIMEOUT / haste);
 
 	if (ipoib_sendq_post_marker(&qp->sq, shared))
 		return false;
@@ -251,40 +246,38 @@ static bool ipoib_qp_drain(struct ipoib_qp *qp)
  * On return, NAPI and senders no longer touch the QP. If the drain failed, the HCA
  * still may, so its buffers must stay until the QP is destroyed or reset.
  *
- * Context: Sleeps, for seconds if the HCA does not answer. NAPI must still be enabled.
+ * Context: Sleeps, for seconds if the HCA does not answer, unless it has reported a
+ * fatal error. NAPI must still be enabled.
+ * Return: whether the QP was drained, so that the HCA has nothing more to do for it.
  */
-void ipoib_qp_quiesce(struct ipoib_qp *qp)
+bool ipoib_qp_quiesce(struct ipoib_qp *qp)
 {
-	struct ipoib_recvq *srq = ipoib_qp_srq(qp);
+	struct ipoib_srq *srq = ipoib_qp_srq(qp);
 	struct ipoib_channel *ch = qp->ch;
-	bool drained = true;
+	bool drained = false;
 
 	ipoib_sendq_close(&qp->sq, NULL);
 	if (qp->ready) {
 		if (!srq)
 			ipoib_recvq_close(qp->rq);
-		drained = ipoib_qp_drain(qp);
+		drained = !ipoib_hca_failed(ch->priv) && ipoib_qp_drain(qp);
 		WRITE_ONCE(ch->drain_failed, !drained);
-		if (!drained)
+		if (!drained && !ipoib_hca_failed(ch->priv))
 			ipoib_count(ch->priv, IPOIB_DRAIN_TIMEOUTS);
-		qp->ready = false;
+		if (!drained && srq)
+			ipoib_srq_note_loss(srq);
+		WRITE_ONCE(qp->ready, false);
 	}
 
 	mutex_lock(&ch->lock);
 	hash_del_rcu(&qp->node);
-	/*
-	 * After a failed drain, SRQ buffers that the QP had taken may never
-	 * complete. Only destroying the SRQ gets them back, so give it no new
-	 * connections.
-	 */
-	if (!drained && srq && ch->srq == srq)
-		ch->srq = NULL;
 	mutex_unlock(&ch->lock);
 
 	ipoib_sendq_unlist(&qp->sq);
 	if (qp->rq && !srq)
 		ipoib_recvq_unlist(qp->rq);
 	synchronize_net();
+	return drained;
 }
 
 /* Frees the queues and their buffers. The QP must be quiesced, and then reset or destroyed. */
@@ -292,7 +285,7 @@ void ipoib_qp_free_queues(struct ipoib_qp *qp)
 {
 	ipoib_sendq_free(&qp->sq);
 	if (ipoib_qp_srq(qp))
-		ipoib_qp_leave_srq(qp, qp->rq);
+		ipoib_srq_leave(qp->rq->srq);
 	else if (qp->rq)
 		ipoib_recvq_destroy(qp->rq);
 	qp->rq = NULL;

@@ -12,6 +12,7 @@ enum ipoib_qp_event {
 	IPOIB_QP_HUNG,		/* no send has completed for so long that we give up */
 	IPOIB_QP_CAUGHT_UP,	/* the send backlog has become empty */
 	IPOIB_QP_RING_FULL,	/* for half a second, the ring has been too small */
+	IPOIB_QP_EVICT,		/* it may hold an SRQ buffer that there is no memory to replace */
 	IPOIB_QP_FENCE,		/* an empty message came; reported from NAPI with no lock held */
 };
 
@@ -50,7 +51,7 @@ struct ipoib_qp_ops {
  * @sq: the send queue
  * @cq: the CQ for both sends and receives, so that one drain marker follows both
  * @cq_entries: what it reserves in @cq, not counting the buffers of an SRQ
- * @ring_budget: what the growth of its own ring is charged to; NULL if that never grows
+ * @ring_budget: what its ring's growth, or its SRQ, is charged to; NULL for neither
  * @cap: the sizes that it was created with, not counting the drain marker
  * @last_wqe: completed by IB_EVENT_QP_LAST_WQE_REACHED
  */
@@ -84,7 +85,7 @@ struct ipoib_qp {
 void ipoib_qp_init(struct ipoib_qp *qp, struct ipoib_channel *ch, const struct ipoib_qp_ops *ops);
 int ipoib_qp_use_srq(struct ipoib_qp *qp, u32 size);
 int ipoib_qp_create(struct ipoib_qp *qp, struct ib_qp_init_attr *attr);
-void ipoib_qp_quiesce(struct ipoib_qp *qp);
+bool ipoib_qp_quiesce(struct ipoib_qp *qp);
 void ipoib_qp_free_queues(struct ipoib_qp *qp);
 void ipoib_qp_destroy(struct ipoib_qp *qp);
 

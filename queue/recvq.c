@@ -1,49 +1,108 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * Keeps receive buffers posted. A queue starts with a few and grows under
- * load. Posted buffers cannot be taken back, so it never shrinks.
+ * Keeps receive buffers posted. A queue starts with a few and grows under load.
+ * Afterwards its target decays. Posted buffers cannot be taken back, so the queue
+ * shrinks only as messages use them.
  */
 
-#include "common/budget.h"
+#include "common/limit.h"
 #include "common/stats.h"
 #include "queue/qp.h"
 #include "queue/rx.h"
+#include "queue/srq.h"
 
-/* From this depth on, a queue can spare enough buffers to post them in chains. */
-#define IPOIB_CHAIN_DEPTH	32
 #define IPOIB_CHAIN_LEN		16
 
-/* A queue also grows to that depth if it gets this many messages within this time. */
+/* A queue grows to IPOIB_CHAIN_DEPTH if it gets this many messages within this time. */
 #define IPOIB_BUSY_MESSAGES	256
 #define IPOIB_BUSY_TIME		(HZ / 4)
 
+#define IPOIB_CALM_SECONDS	2
+
 #define IPOIB_FILL_TIMEOUT	(2 * HZ)
 
-/* Charges a ring's growth to max_receive_buffer, of which a quarter is kept for new rings. */
-static bool ipoib_recvq_charge(struct ipoib_recvq *rq, u32 buffers)
+/* Pays for @buffers in all, unless that leaves less than @reserve of max_receive_buffer. */
+bool ipoib_recvq_charge(struct ipoib_recvq *rq, u32 buffers, long reserve)
 {
-	struct ipoib_budget *budget = rq->qp->ring_budget;
-	long bytes = (long)buffers * rq->buffer_size;
-
-	if (!ipoib_budget_charge(budget, bytes, budget->limit / 4))
+	if (buffers <= rq->paid)
+		return true;
+	if (!ipoib_budget_charge(rq->budget, (long)(buffers - rq->paid) * rq->buffer_size,
+				 reserve)) {
+		ipoib_limit_reached(rq->ch->priv, IPOIB_LIMIT_RECEIVE_MEMORY);
 		return false;
-	rq->charged += bytes;
+	}
+	rq->paid = buffers;
 	return true;
 }
 
-static void ipoib_recvq_set_target(struct ipoib_recvq *rq, u32 target)
+/* Gives back what was paid for all but @buffers. */
+static void ipoib_recvq_refund(struct ipoib_recvq *rq, u32 buffers)
 {
-	rq->target = target;
-	rq->batch = target >= IPOIB_CHAIN_DEPTH ? IPOIB_CHAIN_LEN : 1;
+	if (buffers >= rq->paid)
+		return;
+	ipoib_budget_refund(rq->budget, (long)(rq->paid - buffers) * rq->buffer_size);
+	rq->paid = buffers;
 }
 
-static void ipoib_recvq_grow(struct ipoib_recvq *rq, u32 target)
+/* QPs may hold all buffers of an SRQ beyond its first, so there only those count. */
+static void ipoib_recvq_set_target(struct ipoib_recvq *rq, u32 target)
 {
-	target = min(target, rq->size);
-	rq->burst = 0;
+	u32 usable = rq->srq ? rq->first : target;
 
-	if (rq->srq || ipoib_recvq_charge(rq, target - rq->target))
-		ipoib_recvq_set_target(rq, target);
+	rq->target = target;
+	rq->batch = usable >= IPOIB_CHAIN_DEPTH && !rq->starved ? IPOIB_CHAIN_LEN : 1;
+}
+
+/* Raises the target to @target, or as far as the budget allows. Returns whether it rose. */
+bool ipoib_recvq_grow(struct ipoib_recvq *rq, u32 target)
+{
+	u32 old = rq->target;
+
+	if (target <= old)
+		return false;
+
+	while (!ipoib_recvq_charge(rq, target, ipoib_recvq_reserve(rq->budget))) {
+		target = old + (target - old) / 2;
+		rq->starved = true;
+	}
+	ipoib_recvq_set_target(rq, target);
+	if (!rq->srq)
+		ipoib_channel_watch(rq->ch, rq, rq->tag, true);
+	return target > old;
+}
+
+/* Has the next refill post one buffer, which may come from half of the budget's reserve. */
+bool ipoib_recvq_grow_by_one(struct ipoib_recvq *rq)
+{
+	if (!ipoib_recvq_charge(rq, rq->posted + 1, ipoib_recvq_reserve(rq->budget) / 2))
+		return false;
+	ipoib_recvq_set_target(rq, rq->posted + 1);
+	return true;
+}
+
+static noinline void ipoib_recvq_long_burst(struct ipoib_recvq *rq)
+{
+	if (rq->burst <= rq->target - rq->batch) {
+		rq->peak = rq->burst;
+		return;
+	}
+
+	/* A burst of this length may have used up every buffer that was posted. */
+	rq->overrun = true;
+	rq->burst = 0;
+	if (!rq->starved)
+		ipoib_recvq_grow(rq, min(rq->target * 2, rq->depth));
+}
+
+static noinline void ipoib_recvq_many_messages(struct ipoib_recvq *rq)
+{
+	if (time_before(jiffies, rq->since + IPOIB_BUSY_TIME)) {
+		rq->busy = true;
+		if (!rq->srq && !rq->starved)
+			ipoib_recvq_grow(rq, min_t(u32, IPOIB_CHAIN_DEPTH, rq->depth));
+	}
+	rq->recent = 0;
+	rq->since = jiffies;
 }
 
 /*
@@ -56,16 +115,10 @@ static void ipoib_recvq_measure_load(struct ipoib_recvq *rq)
 		rq->pass = rq->ch->pass;
 		rq->burst = 0;
 	}
-
-	/* A burst of this length may have used up every buffer that was posted. */
-	if (++rq->burst > rq->target - rq->batch) {
-		ipoib_recvq_grow(rq, rq->target * 2);
-	} else if (rq->target < IPOIB_CHAIN_DEPTH && ++rq->recent == IPOIB_BUSY_MESSAGES) {
-		if (time_before(jiffies, rq->since + IPOIB_BUSY_TIME))
-			ipoib_recvq_grow(rq, IPOIB_CHAIN_DEPTH);
-		rq->recent = 0;
-		rq->since = jiffies;
-	}
+	if (unlikely(++rq->burst > rq->peak))
+		ipoib_recvq_long_burst(rq);
+	if (unlikely(++rq->recent == IPOIB_BUSY_MESSAGES))
+		ipoib_recvq_many_messages(rq);
 }
 
 /* Creates a buffer without any pieces. ipoib_buffer_make_whole() adds them. */
@@ -82,8 +135,12 @@ static struct ipoib_buffer *ipoib_buffer_create(struct ipoib_recvq *rq)
 		buffer->sge[i].lkey = rq->ch->priv->port->pd->local_dma_lkey;
 	buffer->missing = rq->buffer_size;
 	buffer->wr.sg_list = buffer->sge + IPOIB_MAX_RECV_SGE;
-	buffer->wr.wr_id = rq->tag | IPOIB_WR_RECV | FIELD_PREP(IPOIB_WR_SLOT, rq->allocated);
-	rq->buffers[rq->allocated++] = buffer;
+
+	while (rq->buffers[rq->free_slot])
+		rq->free_slot++;
+	buffer->wr.wr_id = rq->tag | IPOIB_WR_RECV | FIELD_PREP(IPOIB_WR_SLOT, rq->free_slot);
+	rq->buffers[rq->free_slot] = buffer;
+	rq->allocated++;
 	return buffer;
 }
 
@@ -179,6 +236,21 @@ static void ipoib_recvq_keep(struct ipoib_recvq *rq, struct ipoib_buffer *buffer
 	rq->spare = &buffer->wr;
 }
 
+/* Frees the spare buffers that a lower target has made needless, and refunds them. */
+static void ipoib_recvq_shed(struct ipoib_recvq *rq)
+{
+	while (rq->allocated > rq->target && rq->spare) {
+		u32 slot = FIELD_GET(IPOIB_WR_SLOT, rq->spare->wr_id);
+
+		rq->spare = rq->spare->next;
+		ipoib_buffer_destroy(rq->buffers[slot], rq->ch);
+		rq->buffers[slot] = NULL;
+		rq->free_slot = min(rq->free_slot, slot);
+		rq->allocated--;
+	}
+	ipoib_recvq_refund(rq, max(rq->allocated, rq->target));
+}
+
 /* Returns a spare or new buffer with all its pieces, or NULL if there is no memory. */
 static struct ipoib_buffer *ipoib_recvq_take(struct ipoib_recvq *rq)
 {
@@ -199,9 +271,10 @@ static struct ipoib_buffer *ipoib_recvq_take(struct ipoib_recvq *rq)
 	return NULL;
 }
 
-static void ipoib_recvq_mark(struct ipoib_recvq *rq)
+/* Has the next poll call ipoib_recvq_replenish(). */
+void ipoib_recvq_mark(struct ipoib_recvq *rq)
 {
-	ipoib_channel_mark(&rq->ch->recvqs, rq, rq->tag, true);
+	ipoib_channel_mark(rq->ch, &rq->ch->recvqs, rq, rq->tag);
 }
 
 /* Posts buffers up to the target. If it falls short, it has NAPI try again soon. */
@@ -222,7 +295,7 @@ static void ipoib_recvq_refill(struct ipoib_recvq *rq)
 	bad = chain;	/* not every provider sets it */
 	if (likely(chain)) {
 		if (rq->srq)
-			err = ib_post_srq_recv(rq->srq, chain, &bad);
+			err = ib_post_srq_recv(rq->srq->ibsrq, chain, &bad);
 		else
 			err = ib_post_recv(rq->qp->ibqp, chain, &bad);
 	}
@@ -233,6 +306,7 @@ static void ipoib_recvq_refill(struct ipoib_recvq *rq)
 		ipoib_recvq_keep(rq, buffer);
 		posted--;
 	}
+	rq->ch->refilled += posted - rq->posted;
 	WRITE_ONCE(rq->posted, posted);
 
 	if (unlikely(posted < rq->target)) {
@@ -244,8 +318,8 @@ static void ipoib_recvq_refill(struct ipoib_recvq *rq)
 
 /*
  * NAPI calls this for a queue that was marked because it is new, has been closed,
- * or could not be refilled. It posts the buffers that an open queue lacks, and
- * wakes whoever waits for the queue to be full or, if it is closed, empty.
+ * could not be refilled, or is an SRQ with news. It posts the buffers that an open
+ * queue lacks, and wakes whoever waits for it to be full or, if it is closed, empty.
  */
 void ipoib_recvq_replenish(struct ipoib_recvq *rq)
 {
@@ -254,9 +328,41 @@ void ipoib_recvq_replenish(struct ipoib_recvq *rq)
 			complete_all(&rq->emptied);
 		return;
 	}
+	if (rq->srq)
+		ipoib_srq_adjust(rq->srq);
 	ipoib_recvq_refill(rq);
-	if (rq->posted == rq->target)
+	if (rq->posted >= rq->target)
 		complete_all(&rq->filled);
+}
+
+/* NAPI calls this every second for an SRQ or a grown ring. A target that is too high halves. */
+void ipoib_recvq_tick(struct ipoib_recvq *rq)
+{
+	u32 floor = rq->floor, target = rq->target;
+
+	if (rq->srq)
+		ipoib_srq_tick(rq->srq);
+	else if (rq->busy)
+		floor = max_t(u32, floor, IPOIB_CHAIN_DEPTH);
+
+	if (ipoib_recvq_had_burst(rq) || target <= floor) {
+		rq->calm = 0;
+	} else if (++rq->calm == IPOIB_CALM_SECONDS) {
+		rq->calm = 0;
+		target = max(target / 2, floor);
+	}
+
+	rq->peak = 0;
+	rq->overrun = false;
+	rq->busy = false;
+	rq->starved = false;
+	ipoib_recvq_set_target(rq, target);
+	ipoib_recvq_shed(rq);
+	/* A smaller batch may be due, and no completion may come to post it. */
+	if (rq->posted + rq->batch <= rq->target && !READ_ONCE(rq->closed))
+		ipoib_recvq_refill(rq);
+	if (!rq->srq && rq->paid == rq->first)
+		ipoib_channel_watch(rq->ch, rq, rq->tag, false);
 }
 
 /* Handles a receive completion in NAPI: delivers the packet, and recycles its buffer. */
@@ -274,7 +380,7 @@ void ipoib_recvq_complete(struct ipoib_recvq *rq, const struct ib_wc *wc)
 		WRITE_ONCE(qp->last_used, jiffies);
 		WRITE_ONCE(qp->received, true);
 		ipoib_rx(qp, buffer, wc);
-		if (rq->target < rq->size)
+		if (rq->budget)
 			ipoib_recvq_measure_load(rq);
 	} else if (wc->status != IB_WC_WR_FLUSH_ERR) {
 		/* If the error was fatal to the QP, an event or a flush will report that. */
@@ -289,7 +395,7 @@ void ipoib_recvq_complete(struct ipoib_recvq *rq, const struct ib_wc *wc)
 	if (unlikely(READ_ONCE(rq->closed))) {
 		if (!rq->posted)
 			complete_all(&rq->emptied);
-	} else if (rq->target - rq->posted >= rq->batch) {
+	} else if (rq->posted + rq->batch <= rq->target) {
 		ipoib_recvq_refill(rq);
 	}
 }
@@ -336,18 +442,15 @@ void ipoib_recvq_destroy(struct ipoib_recvq *rq)
 {
 	u32 i;
 
-	if (rq->srq)
-		ib_destroy_srq(rq->srq);
-
-	for (i = 0; i < rq->allocated; i++)
-		ipoib_buffer_destroy(rq->buffers[i], rq->ch);
-	if (rq->charged)
-		ipoib_budget_refund(rq->qp->ring_budget, rq->charged);
+	for (i = 0; i < rq->size; i++)
+		if (rq->buffers[i])
+			ipoib_buffer_destroy(rq->buffers[i], rq->ch);
+	ipoib_recvq_refund(rq, rq->srq ? 0 : rq->first);
 	kvfree(rq);
 }
 
-static struct ipoib_recvq *ipoib_recvq_alloc(struct ipoib_channel *ch, u32 buffer_size, u32 size,
-					     u32 target)
+struct ipoib_recvq *ipoib_recvq_alloc(struct ipoib_channel *ch, u32 buffer_size, u32 size,
+				      u32 first, struct ipoib_budget *budget)
 {
 	struct ipoib_recvq *rq = kvzalloc(struct_size(rq, buffers, size), GFP_KERNEL);
 
@@ -357,57 +460,43 @@ static struct ipoib_recvq *ipoib_recvq_alloc(struct ipoib_channel *ch, u32 buffe
 	rq->ch = ch;
 	rq->buffer_size = buffer_size;
 	rq->size = size;
+	rq->depth = size;
+	rq->first = min(first, size);
+	rq->floor = rq->first;
+	rq->budget = budget;
 	rq->since = jiffies;
-	ipoib_recvq_set_target(rq, min(target, size));
+	ipoib_recvq_set_target(rq, rq->first);
 	init_completion(&rq->filled);
 	init_completion(&rq->emptied);
 	return rq;
 }
 
-/* Adds @rq to the channel's table and returns it, or destroys it and returns an error. */
-static struct ipoib_recvq *ipoib_recvq_enlist(struct ipoib_recvq *rq)
+/* Adds @rq to the channel's table. */
+int ipoib_recvq_enlist(struct ipoib_recvq *rq)
 {
 	int err = ipoib_channel_add_queue(rq->ch, &rq->ch->recvqs, rq, &rq->tag);
 
-	if (err) {
-		ipoib_recvq_destroy(rq);
-		return ERR_PTR(err);
-	}
-	return rq;
+	if (!err && rq->srq && rq->budget)
+		ipoib_channel_watch(rq->ch, rq, rq->tag, true);
+	return err;
 }
 
 struct ipoib_recvq *ipoib_recvq_create_ring(struct ipoib_qp *qp, u32 buffer_size, u32 size,
 					    u32 target)
 {
-	struct ipoib_recvq *rq = ipoib_recvq_alloc(qp->ch, buffer_size, size, target);
-
-	if (!rq)
-		return ERR_PTR(-ENOMEM);
-
-	rq->qp = qp;
-	return ipoib_recvq_enlist(rq);
-}
-
-struct ipoib_recvq *ipoib_recvq_create_srq(struct ipoib_channel *ch, u32 size)
-{
-	u32 buffer_size = ch->priv->rc_buffer_size;
-	struct ib_srq_init_attr attr = {
-		.srq_type = IB_SRQT_BASIC,
-		.attr.max_wr = size,
-		.attr.max_sge = ipoib_buffer_sges(buffer_size),
-	};
 	struct ipoib_recvq *rq;
-	struct ib_srq *srq;
+	int err;
 
-	rq = ipoib_recvq_alloc(ch, buffer_size, size, IPOIB_CHAIN_DEPTH);
+	rq = ipoib_recvq_alloc(qp->ch, buffer_size, size, target, qp->ring_budget);
 	if (!rq)
 		return ERR_PTR(-ENOMEM);
+	rq->qp = qp;
+	rq->paid = rq->first;
 
-	srq = ib_create_srq(ch->priv->port->pd, &attr);
-	if (IS_ERR(srq)) {
+	err = ipoib_recvq_enlist(rq);
+	if (err) {
 		ipoib_recvq_destroy(rq);
-		return ERR_CAST(srq);
+		return ERR_PTR(err);
 	}
-	rq->srq = srq;
-	return ipoib_recvq_enlist(rq);
+	return rq;
 }

@@ -516,7 +516,7 @@ void ipoib_sendq_answer_fence(struct ipoib_sendq *sq)
 	struct ipoib_channel *ch = ipoib_sendq_qp(sq)->ch;
 
 	napi_gro_flush(&ch->napi, false);
-	ipoib_channel_mark(&ch->sendqs, sq, sq->tag, true);
+	ipoib_channel_mark(ch, &ch->sendqs, sq, sq->tag);
 	napi_schedule(&ch->napi);
 }
 

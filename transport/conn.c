@@ -409,6 +409,9 @@ static void ipoib_conn_qp_event(struct ipoib_qp *qp, enum ipoib_qp_event event)
 	case IPOIB_QP_HUNG:
 		ipoib_conn_end(conn, IPOIB_END_HUNG);
 		break;
+	case IPOIB_QP_EVICT:
+		ipoib_conn_end(conn, IPOIB_END_EVICTED);
+		break;
 	case IPOIB_QP_STALLED:
 		ipoib_conn_post_event(conn, CONN_STALLED);
 		break;

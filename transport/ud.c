@@ -8,10 +8,11 @@
 #include "sa/path.h"
 #include "transport/ud.h"
 
-/* mlx5 copies LSO headers into the room that the descriptor has for SGEs. */
-#define IPOIB_LSO_HEADER_SGES	8
+/* With fewer, TCP's packets rarely fit, and their headers outweigh ipoib_qp_send_wrs(). */
+#define IPOIB_MIN_LSO_SGES	10
 
-#define IPOIB_RESET_TRIES	3
+/* One for the header, and one for the packet. */
+#define IPOIB_MIN_SEND_SGES	2
 
 /* The first byte of every multicast GID. */
 #define IPOIB_MGID_PREFIX	0xff
@@ -96,10 +97,9 @@ int ipoib_ud_configure(struct ipoib_dev *priv, u32 qkey, u32 mtu)
 	struct ipoib_ud *ud = priv->ud;
 	struct ipoib_tx_caps caps = {
 		.mtu = mtu,
-		/* The QP may have more SGEs than a slot, as room for LSO headers. */
-		.max_frags = min_t(u32, ud->qp.cap.max_send_sge, IPOIB_MAX_SEND_SGE) - 1,
+		.max_frags = ud->qp.cap.max_send_sge - 1,
 		.partial_ipv4 = ud->offloads & NETIF_F_IP_CSUM,
-		.max_lso_frags = ud->max_lso_frags,
+		.max_lso_frags = ud->offloads & NETIF_F_TSO ? ud->qp.cap.max_send_sge - 1 : 0,
 	};
 	struct ib_qp_attr attr = { .qkey = qkey };
 	int err;
@@ -161,24 +161,32 @@ static int ipoib_ud_make_ready(struct ipoib_dev *priv, u16 pkey_index)
 	return ib_modify_qp(ud->qp.ibqp, &attr, IB_QP_STATE | IB_QP_SQ_PSN);
 }
 
+/*
+ * Frees the queues of a quiesced QP, if the HCA can no longer reach them. That holds
+ * after a drain, a reset or a fatal error. Otherwise they stay, mapped, until the next
+ * start gets its reset or the QP is destroyed.
+ */
+static int ipoib_ud_free_queues(struct ipoib_dev *priv, bool drained)
+{
+	struct ipoib_qp *qp = &priv->ud->qp;
+	int err = ipoib_ud_reset(priv->ud);
+
+	qp->ch->keep_pools = err && !drained && !ipoib_hca_failed(priv);
+	if (qp->ch->keep_pools)
+		return err;
+	ipoib_qp_free_queues(qp);
+	return 0;
+}
+
 void ipoib_ud_stop(struct ipoib_dev *priv)
 {
 	struct ipoib_ud *ud = priv->ud;
-	int tries = IPOIB_RESET_TRIES;
 
 	ASSERT_RTNL();
 
 	/* Keep the flush errors that follow from being reported as a failure. */
 	WRITE_ONCE(ud->broken, true);
-	ipoib_qp_quiesce(&ud->qp);
-
-	/*
-	 * The reset stops DMA, so that the buffers can be freed. An HCA that keeps
-	 * refusing it has failed for good, and does no DMA either.
-	 */
-	while (ipoib_ud_reset(ud) && --tries)
-		;
-	ipoib_qp_free_queues(&ud->qp);
+	ipoib_ud_free_queues(priv, ipoib_qp_quiesce(&ud->qp));
 }
 
 static u32 ipoib_ud_buffer_size(struct ipoib_dev *priv)
@@ -194,6 +202,12 @@ int ipoib_ud_start(struct ipoib_dev *priv, u16 pkey_index)
 	int err;
 
 	ASSERT_RTNL();
+
+	if (qp->rq) {
+		err = ipoib_ud_free_queues(priv, false);
+		if (err)
+			return err;
+	}
 
 	/* UD drops what finds no buffer, so the ring starts at its full size. */
 	rq = ipoib_recvq_create_ring(qp, ipoib_ud_buffer_size(priv), qp->cap.max_recv_wr,
@@ -218,43 +232,79 @@ stop:
 	return err;
 }
 
-static void ipoib_ud_choose_offloads(struct ipoib_ud *ud, const struct ib_device_attr *hca,
-				     struct ib_qp_init_attr *attr)
+static u32 ipoib_ud_wanted_flags(const struct ib_device_attr *hca)
 {
+	u32 flags = 0;
+
 	if (hca->kernel_cap_flags & IBK_BLOCK_MULTICAST_LOOPBACK)
-		attr->create_flags |= IB_QP_CREATE_BLOCK_MULTICAST_LOOPBACK;
+		flags |= IB_QP_CREATE_BLOCK_MULTICAST_LOOPBACK;
+	if ((hca->device_cap_flags & IB_DEVICE_UD_IP_CSUM) && (hca->kernel_cap_flags & IBK_UD_TSO))
+		flags |= IB_QP_CREATE_IPOIB_UD_LSO;
+	/* This lets user space steer some of the interface's flows to its own QPs. */
+	if (hca->device_cap_flags & IB_DEVICE_MANAGED_FLOW_STEERING)
+		flags |= IB_QP_CREATE_NETIF_QP;
+	return flags;
+}
 
+static netdev_features_t ipoib_ud_offloads(const struct ib_device_attr *hca, u32 flags, u32 sges)
+{
 	if (!(hca->device_cap_flags & IB_DEVICE_UD_IP_CSUM))
-		return;
-	ud->offloads = NETIF_F_RXCSUM;
-
+		return 0;
 	/* mlx5 silently leaves checksums undone on a QP without the LSO flag. */
-	if (!(hca->kernel_cap_flags & IBK_UD_TSO))
-		return;
-	attr->create_flags |= IB_QP_CREATE_IPOIB_UD_LSO;
-	ud->offloads |= NETIF_F_IP_CSUM;
+	if (!(flags & IB_QP_CREATE_IPOIB_UD_LSO))
+		return NETIF_F_RXCSUM;
+	if (sges < IPOIB_MIN_LSO_SGES)
+		return NETIF_F_RXCSUM | NETIF_F_IP_CSUM;
+	return NETIF_F_RXCSUM | NETIF_F_IP_CSUM | NETIF_F_TSO;
+}
 
-	/* Besides the headers, LSO needs SGEs for an skb's linear part and one fragment. */
-	if (hca->max_send_sge < IPOIB_LSO_HEADER_SGES + 2)
-		return;
-	/* The headers take the place of the SGE for the slot's buffer. */
-	attr->cap.max_send_sge = min_t(u32, IPOIB_MAX_SEND_SGE + IPOIB_LSO_HEADER_SGES - 1,
-				       hca->max_send_sge);
-	ud->max_lso_frags = attr->cap.max_send_sge - IPOIB_LSO_HEADER_SGES;
-	ud->offloads |= NETIF_F_TSO;
+static int ipoib_ud_try_qp(struct ipoib_dev *priv, u32 flags, u32 sges)
+{
+	struct ib_qp_init_attr attr = {
+		.qp_type = IB_QPT_UD,
+		.create_flags = flags,
+		.cap.max_send_wr = priv->send_ring,
+		.cap.max_recv_wr = priv->recv_ring,
+		.cap.max_send_sge = sges,
+		.cap.max_recv_sge = ipoib_buffer_sges(ipoib_ud_buffer_size(priv)),
+	};
+	int err = ipoib_qp_create(&priv->ud->qp, &attr);
+
+	if (err)
+		ipoib_qp_destroy(&priv->ud->qp);
+	else
+		priv->ud->offloads = ipoib_ud_offloads(&priv->port->hca->attrs, flags, sges);
+	return err;
+}
+
+/* Creates the QP, with smaller descriptors for as long as the HCA objects to their size. */
+static int ipoib_ud_create_qp(struct ipoib_dev *priv)
+{
+	const struct ib_device_attr *hca = &priv->port->hca->attrs;
+	u32 sges = min_t(u32, IPOIB_MAX_SEND_SGE, hca->max_send_sge);
+	u32 flags = ipoib_ud_wanted_flags(hca);
+	int err;
+
+	for (;;) {
+		err = ipoib_ud_try_qp(priv, flags, sges);
+		/* mlx4 has only so many QPs that can be steered. */
+		if (err && (flags & IB_QP_CREATE_NETIF_QP))
+			err = ipoib_ud_try_qp(priv, flags & ~IB_QP_CREATE_NETIF_QP, sges);
+		if (err != -EINVAL && err != -EOPNOTSUPP)
+			return err;
+
+		if (flags & IB_QP_CREATE_IPOIB_UD_LSO)
+			flags &= ~IB_QP_CREATE_IPOIB_UD_LSO;
+		else if (sges > IPOIB_MIN_SEND_SGES)
+			sges = DIV_ROUND_UP(sges, 2);
+		else
+			return err;
+	}
 }
 
 /* Creates the QP, stopped. @failed is called, in any context, if it breaks once started. */
 int ipoib_ud_create(struct ipoib_dev *priv, void (*failed)(struct ipoib_dev *priv))
 {
-	const struct ib_device_attr *hca = &priv->port->hca->attrs;
-	struct ib_qp_init_attr attr = {
-		.qp_type = IB_QPT_UD,
-		.cap.max_send_wr = priv->send_ring,
-		.cap.max_recv_wr = priv->recv_ring,
-		.cap.max_send_sge = min_t(u32, IPOIB_MAX_SEND_SGE, hca->max_send_sge),
-		.cap.max_recv_sge = ipoib_buffer_sges(ipoib_ud_buffer_size(priv)),
-	};
 	struct ipoib_ud *ud;
 	int err;
 
@@ -268,9 +318,8 @@ int ipoib_ud_create(struct ipoib_dev *priv, void (*failed)(struct ipoib_dev *pri
 	ipoib_qp_init(&ud->qp, &priv->channels[0], &ipoib_ud_ops);
 	ud->qp.traffic = &priv->stats->ud;
 	ud->qp.header_offset = IPOIB_GRH_LEN;
-	ipoib_ud_choose_offloads(ud, hca, &attr);
 
-	err = ipoib_qp_create(&ud->qp, &attr);
+	err = ipoib_ud_create_qp(priv);
 	if (err) {
 		ipoib_ud_destroy(priv);
 		return err;

@@ -10,7 +10,6 @@
  * @qp: the QP, on channel 0
  * @failed: called, in any context, when the QP breaks
  * @offloads: the netdev features that the HCA provides for datagrams
- * @max_lso_frags: see &struct ipoib_limits
  * @qkey: the Q_Key that the QP is set to
  * @broken: the QP is stopped, or has failed and must be stopped and started again
  */
@@ -18,7 +17,6 @@ struct ipoib_ud {
 	struct ipoib_qp qp;
 	void (*failed)(struct ipoib_dev *priv);
 	netdev_features_t offloads;
-	u32 max_lso_frags;
 	u32 qkey;
 	bool broken;
 };

@@ -7,7 +7,7 @@
 # memory: 4096
 # srq: 0
 # matrix: one
-. tests/lib/crowd.sh
+. tests/lib/invented-peers.sh
 
 # busy_us SECONDS: what the CPU does in that time, beside the HCA
 busy_us() {

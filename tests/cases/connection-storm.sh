@@ -8,7 +8,7 @@
 # memory: 4096
 # srq: 1
 # matrix: one
-. tests/lib/crowd.sh
+. tests/lib/invented-peers.sh
 
 COUNT=1000
 

@@ -71,7 +71,8 @@ expect_channels narrow 1
 connect a narrow
 tcpcheck -c a -s narrow -d both -b 2m "${ip4[narrow]}"
 expect_counter narrow rc_posted_bytes_max -le $((8 << 16))
-expect_counter narrow srq_posted_bytes -le $((8 << 16))
+# An SRQ may add one buffer for each connection.
+expect_counter narrow srq_posted_bytes -le $(((8 + $(counter narrow rc_qps)) << 16))
 
 step "under traffic"
 connect a b

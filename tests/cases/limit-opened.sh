@@ -6,7 +6,7 @@
 # cpus: 1
 # clock: instructions
 # matrix: one
-. tests/lib/crowd.sh
+. tests/lib/invented-peers.sh
 
 by_rc() {
 	carried a rc_tx $((8 * 1400)) udpcheck -c a -s "$1" -n 8 -l 1400 "${ip4[$1]}"

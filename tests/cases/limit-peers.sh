@@ -5,7 +5,7 @@
 # cpus: 1
 # clock: instructions
 # matrix: one
-. tests/lib/crowd.sh
+. tests/lib/invented-peers.sh
 
 peers_of() {
 	figure peers "$(on "$1" ipoibctl -o status)"

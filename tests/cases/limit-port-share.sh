@@ -7,7 +7,7 @@
 # clock: instructions
 # srq: 1
 # matrix: one
-. tests/lib/crowd.sh
+. tests/lib/invented-peers.sh
 
 COUNT=140
 

@@ -6,7 +6,7 @@
 # cpus: 1
 # clock: instructions
 # matrix: one
-. tests/lib/crowd.sh
+. tests/lib/invented-peers.sh
 
 by_arp() {
 	on b ip neighbour flush dev ib0

@@ -5,7 +5,7 @@
 # cpus: 1
 # clock: instructions
 # matrix: one
-. tests/lib/crowd.sh
+. tests/lib/invented-peers.sh
 
 partitioned_network connected server stranger member
 children server member

@@ -1,52 +1,69 @@
 # SPDX-License-Identifier: GPL-2.0
 # shellcheck shell=bash
-# Many connections between two hosts. The client believes in many QPNs at the
-# server's port, and a rule mends the service ID of each REQ.
+# Many peers at little cost: the children of one host, which stay in its namespace.
 . tests/lib/report.sh
 
-# invented HOST [FLAGS]: an address at its port, with the QPN 0x010000
-invented() {
-	local address
+# crowd HOST COUNT [MODE]: its children c1 and so on are up.
+crowd() {
+	local i mode=${3:-connected}
 
-	address=$(attribute "$1" address)
-	address=${address//:/}
-	echo "${2:-80}010000${address:8}"
+	on "$1" sysctl -q net.ipv6.conf.default.disable_ipv6=1
+	for ((i = 1; i <= $2; i++)); do
+		echo "link add link ib0 name c$i type ipoib mode $mode"
+		echo "link set c$i up"
+	done | on "$1" ip -batch -
+	for ((i = 1; i <= $2; i++)); do
+		eventually file_is "/run/lab/sys/$1/class/net/c$i/operstate" up
+	done
 }
 
-# mend_requests CLIENT SERVER
-mend_requests() {
-	local qpn
+# aim_crowd HOST COUNT LINK-ADDRESS...: sets $targets to one address for each of its
+# children and each link address. Whoever receives the packets drops them.
+aim_crowd() {
+	local i j address batch=''
 
-	qpn=$(attribute "$2" address)
-	qpn=${qpn:3:8}
-	fault "$1" rules corrupt match=cm_req when=-127:01 offset=-127 "data=${qpn//:/}"
+	targets=()
+	for ((i = 1; i <= $2; i++)); do
+		batch+="route add 10.$i.0.0/16 dev c$i"$'\n'
+		j=0
+		for address in "${@:3}"; do
+			targets+=("10.$i.0.$((++j))")
+			batch+="neighbour add 10.$i.0.$j lladdr $address dev c$i"$'\n'
+		done
+	done
+	on "$1" ip -batch - <<<"$batch"
 }
 
-# knock CLIENT SERVER COUNT [MANYPEERS-OPTION]...: a packet to each of so many QPNs
-knock() {
-	manypeers -c "$1/ib0" -a "$(invented "$2")" -n "$3" "${@:4}" >/dev/null
+# crowd_addresses HOST COUNT: sets $addresses to the link addresses of its children.
+crowd_addresses() {
+	local i address
+
+	addresses=()
+	for ((i = 1; i <= $2; i++)); do
+		read -r address <"/run/lab/sys/$1/class/net/c$i/address"
+		addresses+=("$address")
+	done
 }
 
-# keep_knocking CLIENT SERVER COUNT RATE: $! is the process.
-keep_knocking() {
-	manypeers -c "$1/ib0" -a "$(invented "$2")" -n "$3" -k 0 -r "$4" >/dev/null &
+# crowd_connects HOST COUNT: it sends to all $targets, and has that many RC QPs.
+crowd_connects() {
+	udpflood -c "$1" -n 1 -l 100 "${targets[@]}" && pause 0.5 && counter_is "$1" rc_qps -ge "$2"
 }
 
-# first_ping_us HOST OTHER: the round trip, with ARP, paths and connections
-first_ping_us() {
-	local output
-
-	output=$(on "$1" ping -nq -c 1 -W 30 "${ip4[$2]}") || fail "$output"
-	[[ $output =~ \ =\ ([0-9]+)\.([0-9]{3})/ ]] || fail "no time in: $output"
-	echo $((10#${BASH_REMATCH[1]}${BASH_REMATCH[2]}))
+# die_in_mid_message HOST: of one more message to each target, only the first packet
+# leaves, and no DREQ follows.
+die_in_mid_message() {
+	fault "$1" rules cut match=rc
+	fault "$1" rules drop match=cm dir=both
+	udpflood -c "$1" -n 1 -l 30000 "${targets[@]}" >/dev/null
 }
 
-now_ms() {
+# all_pings_return A B: a hundred large ones
+all_pings_return() {
+	expect_match "the result of ping" \
+		"$(on "$1" ping -nq -c 100 -i 0.02 -W 2 -s 30000 "${ip4[$2]}" || true)" ' 100 received'
+}
+
+milliseconds() {
 	echo $((${EPOCHREALTIME/./} / 1000))
-}
-
-# expect_figure WHAT ACTUAL OPERATOR WANTED: as expect, and the log shows it.
-expect_figure() {
-	step "$1: $2"
-	expect "$@"
 }

@@ -1,0 +1,18 @@
+#!/bin/bash
+# SPDX-License-Identifier: GPL-2.0
+# Busy polling finds packets without the help of interrupts.
+#
+# matrix: one
+. tests/lib/common.sh
+
+TRIPS=1000
+
+trap 'sysctl -q net.core.busy_read=0; finish' EXIT
+network connected a b
+connect a b
+sysctl -q net.core.busy_read=2000000
+fault b swallow_irq 1000000
+
+# The driver's timers alone would need a tenth of a second or more for each.
+timeout "$DEADLINE" workload -c a -n $TRIPS -w 1 -r 1 rr "b=${ip4[b]}"
+expect_counter b interrupts_swallowed -gt 0
