@@ -1,0 +1,46 @@
+#!/bin/bash
+# SPDX-License-Identifier: GPL-2.0
+# Readers that stop, and hogs that take all memory, cost sixteen senders no byte and no
+# connection. Afterwards the memory returns.
+#
+# cpus: 1
+# clock: instructions
+# matrix: one
+. tests/lib/pressure.sh
+
+pool_bytes() {
+	figure pool-bytes "$(on receiver ipoibctl -o status)"
+}
+
+# A queue shrinks only as its buffers are used.
+memory_is_back() {
+	local i
+
+	for ((i = 1; i <= (SRQ ? 1 : SENDERS); i++)); do
+		on senders ping -nq -c 20 -i 0.01 "10.$i.0.2"
+	done
+	reading_is pool_bytes - - -le $((before + (1 << 20)))
+}
+
+# scenario FUNCTION: sets $figures.
+scenario() {
+	step "$1"
+	"$1" >/run/lab/figures
+	figures=$(</run/lab/figures)
+	echo "$figures"
+	eventually memory_is_back
+}
+
+HCA_OPTIONS=dma=virtual network connected senders receiver
+prepare_senders
+before=$(pool_bytes)
+
+scenario stopped_readers
+expect "the KiB received" "$(field received_kib "$figures")" -eq $((SENDERS * 2048))
+expect "the milliseconds to finish" "$(field resume_ms "$figures")" -le 2000
+
+scenario beside_hogs
+expect "the KiB received" "$(field received_kib "$figures")" -eq $((SENDERS * 1024))
+expect "the longest silence" "$(field silence_ms "$figures")" -le 1000
+expect_statistic receiver rc_failed -eq 0
+expect_statistic receiver rc_accepts -eq $SENDERS
