@@ -20,7 +20,7 @@ struct ipoib_params ipoib_params __read_mostly = {
 	.max_opened_conns	= 4096,
 	.max_peers		= 32768,
 	.max_receive_buffer	= 1024,
-	.max_send_buffer	= 48,
+	.max_send_buffer	= 64,
 	.conn_idle_time		= 120,
 	.path_refresh_time	= 900,
 };
@@ -118,7 +118,7 @@ module_param_cb(max_receive_buffer, &ipoib_mib_ops, &ipoib_params.max_receive_bu
 MODULE_PARM_DESC(max_receive_buffer,
 		 "MiB of receive buffers for an interface's connections (default 1024)");
 module_param_cb(max_send_buffer, &ipoib_send_mib_ops, &ipoib_params.max_send_buffer, 0444);
-MODULE_PARM_DESC(max_send_buffer, "MiB of outgoing packets that an interface holds (default 48)");
+MODULE_PARM_DESC(max_send_buffer, "MiB of outgoing packets that an interface holds (default 64)");
 module_param_cb(conn_idle_time, &ipoib_seconds_ops, &ipoib_params.conn_idle_time, 0644);
 MODULE_PARM_DESC(conn_idle_time, "Seconds after which an unused connection ends (default 120)");
 module_param_cb(path_refresh_time, &ipoib_seconds_ops, &ipoib_params.path_refresh_time, 0644);

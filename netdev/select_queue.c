@@ -17,6 +17,7 @@
 #include "netdev/select_queue.h"
 
 #define IPOIB_FLOW_BITS		11
+#define IPOIB_FLOWS		BIT(IPOIB_FLOW_BITS)
 
 #define IPOIB_FLOW_USED_AT	GENMASK(15, 0)	/* on the clock of ipoib_flow_clock() */
 #define IPOIB_FLOW_TURN		GENMASK(30, 16)
@@ -26,7 +27,7 @@
 
 struct ipoib_flow_table {
 	atomic_t turn;
-	u32 flows[1 << IPOIB_FLOW_BITS] ____cacheline_aligned_in_smp;
+	u32 flows[IPOIB_FLOWS] ____cacheline_aligned_in_smp;
 };
 
 /* It ticks once or twice a second, so senders seldom write to the table. */

@@ -11,7 +11,8 @@
  * fullest channel loses its oldest packets, with two exceptions:
  *
  * - Local TCP is refused instead. It then keeps the packet and tries again, so
- *   nothing has to be retransmitted.
+ *   nothing has to be retransmitted. The stack hides the refusal from TCP, though,
+ *   if it has segmented the packet itself, as it does at MTUs above 32 KiB.
  * - Packets for a stalled peer are refused early, and push nobody out.
  */
 
@@ -130,8 +131,12 @@ static struct ipoib_fq *ipoib_fullest_fq(struct ipoib_dev *priv)
 	for (i = 0; i < priv->max_channels; i++) {
 		/* Pairs with ipoib_fq_create(). */
 		struct ipoib_fq *queue = smp_load_acquire(&priv->channels[i].fq);
-		u32 usage = queue ? data_race(queue->fq.memory_usage) : 0;
+		u32 usage;
 
+		if (!queue)
+			continue;
+		/* A stale value only makes us choose a channel that is nearly the fullest. */
+		usage = data_race(queue->fq.memory_usage);
 		if (usage > most) {
 			most = usage;
 			fullest = queue;
@@ -223,23 +228,17 @@ static void ipoib_backlog_enqueue(struct ipoib_backlog *backlog, struct sk_buff 
 		list_move(&flow->flowchain, &backlog->tin.new_flows);
 }
 
-/* How much of the budget packets of @bytes in all must leave free for more deserving ones. */
-static long ipoib_backlog_reserve(struct ipoib_dev *priv, const struct sk_buff *skb, u32 bytes,
-				  bool stalled)
+/* How much of the budget a packet must leave free for more deserving ones. */
+static long ipoib_backlog_reserve(struct ipoib_dev *priv, const struct sk_buff *skb, bool stalled)
 {
 	long limit = priv->send_memory->backlog.limit;
 
 	if (stalled)
-		return limit / 2;
-	if (!ipoib_is_local_tcp(skb) || !skb_is_nonlinear(skb))
-		return 0;
-
-	/*
-	 * Local TCP data cannot be pushed out, so it must not fill the budget. A
-	 * socket that has other packets here is refused first: it tries again when
-	 * they leave, whereas one that has none must wait for a timer.
-	 */
-	return sk_wmem_alloc_get(skb->sk) > bytes ? limit / 4 : limit / 16;
+		return limit - limit / 4;
+	/* Local TCP data cannot be pushed out, so it must not fill the budget. An ACK may. */
+	if (ipoib_is_local_tcp(skb) && skb_is_nonlinear(skb))
+		return limit / 16;
+	return 0;
 }
 
 static bool ipoib_backlog_try_add(struct ipoib_backlog *backlog, struct sk_buff *list,
@@ -253,7 +252,7 @@ static bool ipoib_backlog_try_add(struct ipoib_backlog *backlog, struct sk_buff 
 
 	for (skb = list; skb; skb = skb->next)
 		bytes += skb->truesize;
-	reserve = ipoib_backlog_reserve(queue->priv, list, bytes, stalled);
+	reserve = ipoib_backlog_reserve(queue->priv, list, stalled);
 
 	spin_lock(&queue->fq.lock);
 	fits = ipoib_fq_cover(queue, bytes, reserve);

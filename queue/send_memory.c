@@ -6,14 +6,15 @@
 int ipoib_send_memory_create(struct ipoib_dev *priv)
 {
 	struct ipoib_send_memory *memory = kzalloc(sizeof(*memory), GFP_KERNEL);
-	u32 eighth = ipoib_params.max_send_buffer * (SZ_1M / 8);
+	u32 part = ipoib_params.max_send_buffer * (SZ_1M / 32);
 
 	if (!memory)
 		return -ENOMEM;
 
-	memory->backlog.limit = 4 * eighth;
-	memory->ring_limit = 3 * eighth;
-	memory->pending.limit = eighth;
+	/* By default the backlogs hold what TCP Small Queues let 100 flows have at MTU 65520. */
+	memory->backlog.limit = 22 * part;
+	memory->ring_limit = 7 * part;
+	memory->pending.limit = 3 * part;
 	priv->send_memory = memory;
 	return 0;
 }

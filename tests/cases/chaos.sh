@@ -409,7 +409,7 @@ do_reload_driver() {
 	local host connections memory
 
 	pick connections 3 128
-	pick memory 1 48
+	pick memory 1 64
 	act unload_driver
 	for host in "${HOSTS[@]}"; do
 		expect_released "$host"

@@ -10,7 +10,7 @@
 # profiles: rdmavt
 . tests/lib/queueing.sh
 
-# The rings get three eighths of this, which is less than one packet for each peer.
+# The rings get under a quarter of this, which is less than one packet for each peer.
 LIMIT_MIB=4
 
 memory_is_back() {

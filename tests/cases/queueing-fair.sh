@@ -32,8 +32,9 @@ expect_fair
 
 step "plain, with less memory than the flows would fill"
 unload_driver
-load_driver use_extension=0 max_send_buffer=8
+load_driver use_extension=0 max_send_buffer=1
 hosts_up connected a b
+on a ip link set ib0 mtu 9000
 expect_fair
 expect_statistic a tx_backlog_full -gt 0
 expect "the number of log lines" "$(dmesg | grep -c 'limit reached: send-memory')" -eq 1

@@ -16,15 +16,17 @@ ping_behind_flows() {
 	# The clock leaps when a program is first read, which would look like a delay.
 	tcpcheck -c a -s b -b 1m "${ip4[b]}" >/dev/null
 	reach a "${ip4[b]}"
-	retransmissions=$(stack_counter a TcpRetransSegs)
 
+	# With the default, so many flows would exceed the guest's memory for TCP.
+	on a sysctl -q net.ipv4.tcp_wmem='4096 16384 1048576'
 	fault a rate_mbps $SLOW_MBPS
 	rm -f /run/lab/loaded
 	tcpcheck -c a -s b -f "$1" -b 0 -t 600 -R /run/lab/loaded "${ip4[b]}" >/dev/null &
 	bulk=$!
 	eventually test -e /run/lab/loaded
-	# Byte queue limits take a second or two to come down to the new rate.
-	pause 3
+	# Byte queue limits must come down to the new rate, and TCP must learn the new delay.
+	pause 4
+	retransmissions=$(stack_counter a TcpRetransSegs)
 
 	bytes=$(sent_bytes) start=${EPOCHREALTIME/./}
 	output=$(on a ping -nq -c $PINGS -i 0.1 -W 2 "${ip4[b]}") || true
