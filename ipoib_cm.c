@@ -554,7 +554,7 @@ static int ipoib_cm_queue_req(struct ipoib_cm *cm, struct ib_cm_id *id,
 	return 0;
 }
 
-/* A REQ is news of its sender, just as ARP is. */
+/* A REQ shows that its sender is up, just as ARP does. */
 static void ipoib_cm_heard_from(struct ipoib_dev *priv, struct ipoib_conn_attr *attr)
 {
 	struct ipoib_addr addr = { .flags_qpn = htonl(IPOIB_ADDR_RC | attr->peer_qpn) };

@@ -30,11 +30,11 @@
 /* Set on a queue in ch->recvqs whose size is to be reviewed every second. */
 #define IPOIB_WATCHED		XA_MARK_2
 
-/* Bits in ch->chores */
+/* Bits in ch->tasks */
 enum {
-	IPOIB_CHORE_MARKED,	/* a queue has been marked */
-	IPOIB_CHORE_TICK,	/* another second has passed */
-	IPOIB_CHORE_ALL_CQS,	/* poll the armed CQs too */
+	IPOIB_TASK_MARKED,	/* a queue has been marked */
+	IPOIB_TASK_TICK,	/* another second has passed */
+	IPOIB_TASK_ALL_CQS,	/* poll the armed CQs too */
 };
 
 static void ipoib_cq_interrupt(struct ib_cq *ibcq, void *context)
@@ -127,9 +127,9 @@ static void ipoib_channel_assign_mark(struct xarray *table, void *queue, u64 tag
 void ipoib_channel_mark(struct ipoib_channel *ch, struct xarray *table, void *queue, u64 tag)
 {
 	ipoib_channel_assign_mark(table, queue, tag, IPOIB_MARKED, true);
-	/* Pairs with the xchg() in ipoib_channel_do_chores(). */
+	/* Pairs with the xchg() in ipoib_channel_do_tasks(). */
 	smp_mb__before_atomic();
-	set_bit(IPOIB_CHORE_MARKED, &ch->chores);
+	set_bit(IPOIB_TASK_MARKED, &ch->tasks);
 }
 
 /* Starts or stops the calls of ipoib_recvq_tick(). */
@@ -188,15 +188,15 @@ static void ipoib_channel_tick(struct ipoib_channel *ch)
 }
 
 /* Returns the CQs that are to be polled even if they are armed. */
-static noinline unsigned long ipoib_channel_do_chores(struct ipoib_channel *ch)
+static noinline unsigned long ipoib_channel_do_tasks(struct ipoib_channel *ch)
 {
-	unsigned long chores = xchg(&ch->chores, 0);
+	unsigned long tasks = xchg(&ch->tasks, 0);
 
-	if (chores & BIT(IPOIB_CHORE_MARKED))
+	if (tasks & BIT(IPOIB_TASK_MARKED))
 		ipoib_channel_serve_marked(ch);
-	if (chores & BIT(IPOIB_CHORE_TICK))
+	if (tasks & BIT(IPOIB_TASK_TICK))
 		ipoib_channel_tick(ch);
-	if (!(chores & BIT(IPOIB_CHORE_ALL_CQS)))
+	if (!(tasks & BIT(IPOIB_TASK_ALL_CQS)))
 		return 0;
 	/* Pairs with ipoib_channel_add_cq(). A running channel has at least one CQ. */
 	return GENMASK(smp_load_acquire(&ch->nr_cqs) - 1, 0);
@@ -235,8 +235,8 @@ static int ipoib_channel_poll(struct napi_struct *napi, int budget)
 		return 0;
 
 	rcu_read_lock();
-	if (unlikely(READ_ONCE(ch->chores)))
-		unarmed |= ipoib_channel_do_chores(ch);
+	if (unlikely(READ_ONCE(ch->tasks)))
+		unarmed |= ipoib_channel_do_tasks(ch);
 	done = ipoib_channel_poll_cqs(ch, unarmed, budget);
 	if (ch->ring_memory.completed || ipoib_ring_memory_has_waiters(&ch->ring_memory))
 		ipoib_sendqs_refill(ch);
@@ -258,7 +258,7 @@ static int ipoib_channel_poll(struct napi_struct *napi, int budget)
 	}
 	if (!napi_complete_done(napi, done)) {
 		if (!done)
-			set_bit(IPOIB_CHORE_ALL_CQS, &ch->chores);
+			set_bit(IPOIB_TASK_ALL_CQS, &ch->tasks);
 		return done;
 	}
 
@@ -307,7 +307,7 @@ static void ipoib_channel_watchdog(struct timer_list *timer)
 	/* ipoib_channel_poll_soon() also runs this timer. */
 	if (jiffies - ch->ticked_at >= IPOIB_MIN_TICK) {
 		ch->ticked_at = jiffies;
-		set_bit(IPOIB_CHORE_TICK, &ch->chores);
+		set_bit(IPOIB_TASK_TICK, &ch->tasks);
 	}
 	ipoib_channel_poll_now(ch);
 }

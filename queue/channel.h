@@ -47,7 +47,7 @@ struct ipoib_cq {
  * @last_cq: the CQ that was polled last
  * @pass: how many polls have ended with budget left, that is, with the CQs empty
  * @unarmed: a bit for each CQ that NAPI must poll and then arm again
- * @chores: a bit for each kind of work, beside completions, that the next poll has
+ * @tasks: a bit for each kind of work, beside completions, that the next poll has
  * @refilled: how many receive buffers were posted in this second
  * @gro_used: GRO may hold packets, since it was given one after our last flush
  * @gro_flush_wanted: flush GRO as soon as the CQs are empty
@@ -77,7 +77,7 @@ struct ipoib_channel {
 	unsigned int last_cq;
 	unsigned int pass;
 	unsigned long unarmed;
-	unsigned long chores;
+	unsigned long tasks;
 	unsigned int refilled;
 	bool gro_used;
 	bool gro_flush_wanted;

@@ -27,7 +27,7 @@
 #define IPOIB_LAST_WQE_TIMEOUT		(HZ / 2)
 #define IPOIB_DRAIN_TIMEOUT		(3 * HZ)
 /* After a failed drain, the next one waits only this fraction of those times. */
-#define IPOIB_IMPATIENCE		10
+#define IPOIB_SHORT_DRAIN_DIVISOR	10
 
 static struct ipoib_srq *ipoib_qp_srq(const struct ipoib_qp *qp)
 {
@@ -214,7 +214,7 @@ static bool ipoib_qp_drain(struct ipoib_qp *qp)
 {
 	struct ib_qp_attr attr = { .qp_state = IB_QPS_ERR };
 	bool shared = ipoib_qp_srq(qp);
-	unsigned int haste = 1;
+	unsigned int divisor = 1;
 	unsigned long deadline;
 
 	if (!qp->halted && ib_modify_qp(qp->ibqp, &attr, IB_QP_STATE))
@@ -222,13 +222,13 @@ static bool ipoib_qp_drain(struct ipoib_qp *qp)
 
 	/* If the HCA has stopped answering, do not spend the full time-outs on each QP. */
 	if (READ_ONCE(qp->ch->drain_failed))
-		haste = IPOIB_IMPATIENCE;
-	deadline = jiffies + IPOIB_DRAIN_TIMEOUT / haste;
+		divisor = IPOIB_SHORT_DRAIN_DIVISOR;
+	deadline = jiffies + IPOIB_DRAIN_TIMEOUT / divisor;
 
 	/* The event can be lost. After this long the flush is over anyway, so we go on. */
 	if (shared)
 		ipoib_channel_wait_event(qp->ch, &qp->last_wqe,
-					 jiffies + IPOIB_LAST_WQE_TIMEOUT / haste);
+					 jiffies + IPOIB_LAST_WQE_TIMEOUT / divisor);
 
 	if (ipoib_sendq_post_marker(&qp->sq, shared))
 		return false;

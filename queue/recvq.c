@@ -318,7 +318,7 @@ static void ipoib_recvq_refill(struct ipoib_recvq *rq)
 
 /*
  * NAPI calls this for a queue that was marked because it is new, has been closed,
- * could not be refilled, or is an SRQ with news. It posts the buffers that an open
+ * could not be refilled, or is an SRQ with an event. It posts the buffers that an open
  * queue lacks, and wakes whoever waits for it to be full or, if it is closed, empty.
  */
 void ipoib_recvq_replenish(struct ipoib_recvq *rq)

@@ -21,6 +21,9 @@
 #define IPOIB_SRQ_MIN_USERS	255
 #define IPOIB_SRQ_MAX_USERS	4096
 
+/* Most hosts of a cluster hear little from most channels, so an SRQ starts small. */
+#define IPOIB_SRQ_FIRST_BUFFERS	8
+
 /* The limit event comes when this fraction of the first buffers is left. */
 #define IPOIB_SRQ_LOW_FRACTION	8
 
@@ -33,9 +36,9 @@ enum {
 	IPOIB_SRQ_UNARMED,	/* the last attempt to arm it failed */
 };
 
-static void ipoib_srq_tell_napi(struct ipoib_srq *srq, int news)
+static void ipoib_srq_tell_napi(struct ipoib_srq *srq, int event)
 {
-	set_bit(news, &srq->flags);
+	set_bit(event, &srq->flags);
 	ipoib_recvq_mark(srq->rq);
 	ipoib_channel_poll_now(srq->rq->ch);
 }
@@ -81,7 +84,7 @@ static u32 ipoib_srq_ceiling(const struct ipoib_srq *srq)
 	return srq->rq->depth + READ_ONCE(srq->users);
 }
 
-/* Called from NAPI before it refills a marked SRQ. Raises the target as the news requires. */
+/* Called from NAPI before it refills a marked SRQ. Raises the target as its events require. */
 void ipoib_srq_adjust(struct ipoib_srq *srq)
 {
 	struct ipoib_recvq *rq = srq->rq;
@@ -149,7 +152,7 @@ static u32 ipoib_srq_first_buffers(const struct ipoib_dev *priv, const struct ip
 {
 	long share = ipoib_recvq_reserve(budget) / 2 / READ_ONCE(priv->nr_channels);
 
-	return clamp_t(long, share / priv->rc_buffer_size, 1, IPOIB_CHAIN_DEPTH);
+	return clamp_t(long, share / priv->rc_buffer_size, 1, IPOIB_SRQ_FIRST_BUFFERS);
 }
 
 static struct ipoib_recvq *ipoib_srq_alloc_queue(struct ipoib_channel *ch, u32 ring, u32 users,

@@ -14,7 +14,7 @@
  * @users: how many QPs use it; changed under the channel's lock
  * @lost: one of them has left without being drained; likewise
  * @cq_users: how many users are on each of the channel's CQs; under the channel's lock
- * @flags: the news that the work items have for NAPI
+ * @flags: the events that the work items pass on to NAPI
  * @needs_arming: the limit event is not armed, and no work item is about to arm it
  * @unsure: it is armed, but there was no memory to find out whether that came too late
  * @low_work: passes the limit event on to NAPI

@@ -14,9 +14,7 @@
  * work item, which drains and frees it.
  */
 
-#include <linux/once.h>
 #include <linux/sched/mm.h>
-#include <linux/siphash.h>
 
 #include "common/limit.h"
 #include "common/stats.h"
@@ -42,7 +40,7 @@
  * A peer that we hear from gets this fraction of the usual time to acknowledge.
  * That is 800 ms, and outlasts one ACK time-out or one RNR wait of a Linux peer.
  */
-#define IPOIB_HEARD_PATIENCE	10
+#define IPOIB_HEARD_FRACTION	10
 
 enum conn_state {
 	CONN_OPENING,		/* we are about to send a REQ */
@@ -107,7 +105,7 @@ struct ipoib_conn {
 
 	/* A connection that we opened is not freed until its owner releases it. */
 	spinlock_t owner_lock;		/* protects @owner */
-	struct delayed_work *owner;	/* kicked whenever there may be news for it */
+	struct delayed_work *owner;	/* kicked whenever it may have to act */
 };
 
 BLOCKING_NOTIFIER_HEAD(ipoib_conn_chain);
@@ -385,7 +383,7 @@ void ipoib_conn_heard_from_peer(struct ipoib_conn *conn, bool announced)
 static void ipoib_conn_check_doubt(struct ipoib_conn *conn)
 {
 	const struct ipoib_progress *progress = &conn->qp.sq.progress;
-	u32 ticks = progress->max_stalls / IPOIB_HEARD_PATIENCE;
+	u32 ticks = progress->max_stalls / IPOIB_HEARD_FRACTION;
 
 	if (!ipoib_conn_in_doubt(conn) || !ipoib_sendq_busy(&conn->qp.sq))
 		return;
@@ -883,20 +881,6 @@ static void ipoib_conn_work(struct work_struct *work)
 		ipoib_conn_linger(conn);
 }
 
-/*
- * QPNs are reused, and only the PSN keeps out the packets of an earlier connection.
- * get_random_u32() would do, but is slow until the kernel has gathered entropy,
- * and a cluster that has just booted makes all its connections at once.
- */
-static u32 ipoib_conn_new_psn(void)
-{
-	static siphash_key_t key;
-	static atomic_t count;
-
-	get_random_once(&key, sizeof(key));
-	return siphash_2u64(atomic_inc_return(&count), ktime_get_ns(), &key) & IPOIB_PSN_MASK;
-}
-
 /**
  * ipoib_conn_create() - allocate a connection
  * @priv: the interface
@@ -925,7 +909,8 @@ struct ipoib_conn *ipoib_conn_create(struct ipoib_dev *priv, const struct ipoib_
 	conn->attr.lid = ntohl(sa_path_get_dlid(&conn->attr.path));
 	conn->attr.created = jiffies;
 	conn->state = attr->accepted ? CONN_ADMITTING : CONN_OPENING;
-	conn->psn = ipoib_conn_new_psn();
+	/* QPNs are reused, and only the PSN keeps out the packets of an earlier connection. */
+	conn->psn = get_random_u32() & IPOIB_PSN_MASK;
 	spin_lock_init(&conn->owner_lock);
 	INIT_DELAYED_WORK(&conn->work, ipoib_conn_work);
 	INIT_DELAYED_WORK(&conn->drain_work, ipoib_conn_drain_work);
