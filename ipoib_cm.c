@@ -260,7 +260,8 @@ static bool ipoib_cm_make_room_to_open(struct ipoib_cm *cm, enum ipoib_cm_purpos
 	unsigned int live = cm->count[IPOIB_CM_OPENED];
 	struct ipoib_cm_entry *victim;
 
-	if (live + cm->count[IPOIB_CM_OPENED_CLOSING] >= limit + extra)
+	/* An admin may have lowered the limit below what there is. */
+	if (live + cm->count[IPOIB_CM_OPENED_CLOSING] >= max(limit, live) + extra)
 		return false;
 	if (purpose == IPOIB_CM_REPLACEMENT)
 		return true;
@@ -672,22 +673,30 @@ void ipoib_cm_peer_moved(struct ipoib_dev *priv, const union ib_gid *gid, u32 ol
 }
 
 /*
- * The peer has forgotten the connection that @lost describes, and so those that it
- * had opened, which would make its new ones look stale. Any that it uses is new.
+ * The peer has forgotten the connection @lost, and so those that it had opened, which
+ * would make its new ones look stale. Any that it uses is new, and so is any that came
+ * with its sign of life or later.
  */
-void ipoib_cm_peer_restarted(struct ipoib_dev *priv, const struct ipoib_conn_attr *lost)
+void ipoib_cm_peer_restarted(struct ipoib_dev *priv, const struct ipoib_conn *lost)
 {
+	const struct ipoib_conn_attr *peer = ipoib_conn_attr(lost);
+	unsigned long heard_at = ipoib_conn_heard_at(lost);
 	struct ipoib_cm *cm = priv->cm;
 	struct ipoib_cm_entry *entry;
 	struct ipoib_share *share;
 
 	mutex_lock(&cm->lock);
-	share = ipoib_shares_find(&cm->shares, lost->lid);
-	if (share)
-		list_for_each_entry(entry, &share->admitted, admitted_node)
-			if (ipoib_conn_attr(entry->conn)->peer_qpn == lost->peer_qpn &&
-			    ipoib_conn_idle_for(entry->conn, IPOIB_RESTART_IDLE_TIME))
-				ipoib_conn_end(entry->conn, IPOIB_END_FORGOTTEN);
+	share = ipoib_shares_find(&cm->shares, peer->lid);
+	if (!share)
+		goto unlock;
+	list_for_each_entry(entry, &share->admitted, admitted_node) {
+		const struct ipoib_conn_attr *attr = ipoib_conn_attr(entry->conn);
+
+		if (attr->peer_qpn == peer->peer_qpn && time_before(attr->created, heard_at) &&
+		    ipoib_conn_idle_for(entry->conn, IPOIB_RESTART_IDLE_TIME))
+			ipoib_conn_end(entry->conn, IPOIB_END_FORGOTTEN);
+	}
+unlock:
 	mutex_unlock(&cm->lock);
 }
 

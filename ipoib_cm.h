@@ -34,7 +34,7 @@ void ipoib_cm_for_each(struct ipoib_dev *priv, void (*fn)(struct ipoib_conn *con
 void ipoib_cm_shrink_rings(struct ipoib_dev *priv, unsigned long shallow_time);
 void ipoib_cm_end_all(struct ipoib_dev *priv, enum ipoib_end why);
 void ipoib_cm_peer_moved(struct ipoib_dev *priv, const union ib_gid *gid, u32 old_lid);
-void ipoib_cm_peer_restarted(struct ipoib_dev *priv, const struct ipoib_conn_attr *lost);
+void ipoib_cm_peer_restarted(struct ipoib_dev *priv, const struct ipoib_conn *lost);
 bool ipoib_cm_reset_peer(struct ipoib_dev *priv, const union ib_gid *gid, u32 qpn);
 struct ipoib_cm_counts ipoib_cm_count(struct ipoib_dev *priv);
 void ipoib_cm_list_accepted(struct ipoib_dev *priv, struct ipoib_snapshot *snap);

@@ -574,14 +574,15 @@ static unsigned long ipoib_group_update(struct ipoib_group *group,
 
 /*
  * Whether @a joins before @b, which is the older group. Listed groups go first,
- * unless they have failed. Ordinary groups then go in order. For neighbour
- * discovery the latest goes first, since those that wait may all be for absent
- * addresses, and a real one is solicited again.
+ * though an ordinary one loses that right when it fails. Ordinary groups then go in
+ * order. For neighbour discovery the latest goes first, since those that wait may
+ * all be for absent addresses, and a real one is solicited again.
  */
 static bool ipoib_group_precedes(const struct ipoib_group *a, const struct ipoib_group *b,
 				 bool discovery)
 {
-	bool a_first = a->listed && !a->error, b_first = b->listed && !b->error;
+	bool a_first = a->listed && (discovery || !a->error);
+	bool b_first = b->listed && (discovery || !b->error);
 
 	if (a_first != b_first)
 		return a_first;

@@ -327,7 +327,8 @@ static void ipoib_peer_log_failure(struct ipoib_peer *peer, const struct ipoib_c
 	enum ipoib_end end = ipoib_conn_ended(conn);
 	char why[IPOIB_REASON_LEN];
 
-	if (end != IPOIB_END_NO_ANSWER && end != IPOIB_END_HUNG && end != IPOIB_END_QP_FAILED)
+	if (end != IPOIB_END_NO_ANSWER && end != IPOIB_END_HUNG && end != IPOIB_END_QP_FAILED &&
+	    end != IPOIB_END_FORGOTTEN)
 		return;
 	if (peer->failure_logged)
 		return;
@@ -378,7 +379,7 @@ static void ipoib_peer_restarted(struct ipoib_peer *peer, struct ipoib_conn *los
 
 	for_each_set_bit(i, &peer->lanes.in_use, IPOIB_MAX_CHANNELS)
 		ipoib_conn_end(peer->lanes.conns[i], IPOIB_END_FORGOTTEN);
-	ipoib_cm_peer_restarted(peer->priv, ipoib_conn_attr(lost));
+	ipoib_cm_peer_restarted(peer->priv, lost);
 }
 
 /* Ends and releases a connection, if there is one. It must take no more packets. */

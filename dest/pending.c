@@ -3,6 +3,7 @@
 
 #include "common/limit.h"
 #include "dest/pending.h"
+#include "queue/backlog.h"
 #include "queue/send_memory.h"
 #include "queue/send_progress.h"
 
@@ -49,6 +50,8 @@ bool ipoib_pending_add(struct ipoib_dev *priv, struct ipoib_pending *pending, st
 		return first;
 	}
 
+	/* The hash comes from the socket, which an orphaned packet no longer has. */
+	ipoib_backlog_set_hash(skb);
 	if (first) {
 		pending->since = jiffies;
 		pending->orphaned = false;

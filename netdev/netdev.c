@@ -274,7 +274,6 @@ static const struct {
 } ipoib_parts[] = {
 	{ ipoib_limits_create,		ipoib_limits_destroy },
 	{ ipoib_send_memory_create,	ipoib_send_memory_destroy },
-	{ ipoib_flow_table_create,	ipoib_flow_table_destroy },
 	{ ipoib_too_big_create,		ipoib_too_big_destroy },
 	{ ipoib_hca_use_create,		ipoib_hca_use_destroy },
 	{ ipoib_channels_create,	ipoib_channels_destroy },
@@ -297,6 +296,7 @@ static void ipoib_destructor(struct net_device *netdev)
 	struct ipoib_dev *priv = netdev_priv(netdev);
 
 	ipoib_link_destroy(priv);
+	ipoib_flow_table_destroy(priv);
 	ipoib_stats_destroy(priv);
 }
 
@@ -310,7 +310,9 @@ static int ipoib_init(struct net_device *netdev)
 	if (err)
 		return err;
 
-	err = ipoib_link_create(priv);
+	err = ipoib_flow_table_create(priv);
+	if (!err)
+		err = ipoib_link_create(priv);
 	for (i = 0; !err && i < ARRAY_SIZE(ipoib_parts); i++) {
 		err = ipoib_parts[i].create(priv);
 		if (err)

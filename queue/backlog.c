@@ -7,8 +7,9 @@
  * Each channel has one fair queue, and each of its send queues is a tin there.
  * Within a tin the flows take turns, and a sparse flow goes first.
  *
- * All channels share one memory limit. At that limit the longest flow of the
- * fullest channel loses its oldest packets, with two exceptions:
+ * All channels share one memory limit, because the load may be on just one: all
+ * datagrams are, and so is all traffic to a plain peer. At that limit the longest
+ * flow loses its oldest packets, with two exceptions:
  *
  * - Local TCP is refused instead. It then keeps the packet and tries again, so
  *   nothing has to be retransmitted. The stack hides the refusal from TCP, though,
@@ -122,46 +123,64 @@ static void ipoib_fq_free_skb(struct fq *fq, struct fq_tin *tin, struct fq_flow 
 	ipoib_backlog_drop(ipoib_backlog_of(tin), skb, IPOIB_TX_BACKLOG_FULL);
 }
 
-static struct ipoib_fq *ipoib_fullest_fq(struct ipoib_dev *priv)
+/* The longest flow found so far that may lose packets. */
+struct ipoib_victim {
+	struct ipoib_fq *queue;
+	struct fq_flow *flow;
+	u32 bytes;
+};
+
+static void ipoib_consider_victim(struct ipoib_victim *victim, struct ipoib_fq *queue,
+				  struct fq_flow *flow)
 {
-	struct ipoib_fq *fullest = NULL;
+	if (flow->backlog > victim->bytes && !ipoib_is_local_tcp(skb_peek(&flow->queue)))
+		*victim = (struct ipoib_victim){ queue, flow, flow->backlog };
+}
+
+static void ipoib_fq_find_victim(struct ipoib_fq *queue, struct ipoib_victim *victim)
+	__must_hold(&queue->fq.lock)
+{
+	struct fq_tin *tin;
 	unsigned int i;
-	u32 most = 0;
+
+	for_each_set_bit(i, queue->fq.flows_bitmap, IPOIB_FQ_FLOWS)
+		ipoib_consider_victim(victim, queue, &queue->fq.flows[i]);
+	list_for_each_entry(tin, &queue->fq.tin_backlog, tin_list)
+		ipoib_consider_victim(victim, queue, &tin->default_flow);
+}
+
+/*
+ * Drops from the interface's longest flow that is not local TCP, if that is longer than
+ * @floor. Returns whether it dropped anything. We hold one channel's lock at a time, so
+ * the flow may be gone when we return to its channel, and we search that again.
+ */
+static bool ipoib_make_room(struct ipoib_dev *priv, u32 floor)
+{
+	struct ipoib_victim victim = { .bytes = floor };
+	struct ipoib_fq *queue;
+	unsigned int i;
 
 	for (i = 0; i < priv->max_channels; i++) {
 		/* Pairs with ipoib_fq_create(). */
-		struct ipoib_fq *queue = smp_load_acquire(&priv->channels[i].fq);
-		u32 usage;
-
+		queue = smp_load_acquire(&priv->channels[i].fq);
 		if (!queue)
 			continue;
-		/* A stale value only makes us choose a channel that is nearly the fullest. */
-		usage = data_race(queue->fq.memory_usage);
-		if (usage > most) {
-			most = usage;
-			fullest = queue;
-		}
+		spin_lock(&queue->fq.lock);
+		ipoib_fq_find_victim(queue, &victim);
+		spin_unlock(&queue->fq.lock);
 	}
-	return fullest;
-}
-
-/* Drops from the longest flow of the fullest channel. Returns whether it dropped anything. */
-static bool ipoib_make_room(struct ipoib_dev *priv)
-{
-	struct ipoib_fq *queue = ipoib_fullest_fq(priv);
-	struct fq_flow *flow;
-	bool dropped = false;
-
+	queue = victim.queue;
 	if (!queue)
 		return false;
 
+	victim = (struct ipoib_victim){ .bytes = floor };
 	spin_lock(&queue->fq.lock);
-	flow = fq_find_fattest_flow(&queue->fq);
-	if (flow && !ipoib_is_local_tcp(skb_peek(&flow->queue)))
-		dropped = fq_flow_drop(&queue->fq, flow, ipoib_fq_free_skb);
+	ipoib_fq_find_victim(queue, &victim);
+	if (victim.flow)
+		fq_flow_drop(&queue->fq, victim.flow, ipoib_fq_free_skb);
 	ipoib_fq_trim_credit(queue, 0);
 	spin_unlock(&queue->fq.lock);
-	return dropped;
+	return victim.flow;
 }
 
 /*
@@ -275,6 +294,8 @@ bool ipoib_backlog_add(struct ipoib_backlog *backlog, struct sk_buff *list, stru
 		       bool stalled)
 {
 	struct ipoib_dev *priv = backlog->ch->priv;
+	/* TCP can wait, so it must not push out a ping or an ARP request. */
+	u32 floor = ipoib_is_local_tcp(list) ? IPOIB_FQ_SMALL_FLOW : 0;
 	struct sk_buff *skb, *next;
 
 	if (!stalled || READ_ONCE(backlog->bytes) < IPOIB_MAX_SILENT_BYTES) {
@@ -282,7 +303,7 @@ bool ipoib_backlog_add(struct ipoib_backlog *backlog, struct sk_buff *list, stru
 			if (ipoib_backlog_try_add(backlog, list, dest, stalled))
 				return true;
 			ipoib_limit_reached(priv, IPOIB_LIMIT_SEND_MEMORY);
-		} while (!stalled && ipoib_make_room(priv));
+		} while (!stalled && ipoib_make_room(priv, floor));
 	}
 
 	skb_list_walk_safe(list, skb, next) {
@@ -358,7 +379,7 @@ struct sk_buff *ipoib_backlog_take(struct ipoib_backlog *backlog, struct ipoib_d
 	/* Let other tins have the empty flows. */
 	if (!backlog->bytes)
 		fq_tin_reset(&queue->fq, &backlog->tin, ipoib_fq_free_skb);
-	ipoib_fq_trim_credit(queue, IPOIB_FQ_CREDIT_STEP);
+	ipoib_fq_trim_credit(queue, queue->fq.backlog ? IPOIB_FQ_CREDIT_STEP : 0);
 	spin_unlock(&queue->fq.lock);
 
 	if (skb)
@@ -446,7 +467,7 @@ int ipoib_fq_create(struct ipoib_channel *ch)
 	codel_stats_init(&queue->codel_stats);
 	queue->codel_params.ecn = true;
 
-	/* Pairs with ipoib_fullest_fq(). */
+	/* Pairs with ipoib_make_room(). */
 	smp_store_release(&ch->fq, queue);
 	return 0;
 }

@@ -28,6 +28,7 @@ void ipoib_ring_memory_init(struct ipoib_ring_memory *memory)
 {
 	spin_lock_init(&memory->lock);
 	INIT_LIST_HEAD(&memory->starved);
+	memory->completed_at = jiffies;
 }
 
 /* Adds @waiter at the end of the queue, unless it waits already. Bottom halves must be off. */

@@ -28,12 +28,14 @@ struct ipoib_send_memory {
  * struct ipoib_ring_memory - what the send rings of one channel hold
  * @bytes: the truesize of their packets
  * @completed: the queues that the present poll has completed sends of; only NAPI uses it
+ * @completed_at: when a poll last did so, in jiffies
  * @lock: protects @starved
  * @starved: send queues whose ring is empty, and that wait their turn for memory
  */
 struct ipoib_ring_memory {
 	atomic_t bytes;
 	struct ipoib_sendq *completed;
+	unsigned long completed_at;
 	spinlock_t lock;	/* see above */
 	struct list_head starved;
 };

@@ -53,12 +53,18 @@ void ipoib_sendq_share_stall(struct ipoib_sendq *sq, const struct ipoib_sendq *o
 	spin_unlock_bh(&sq->lock);
 }
 
-/* Only destroying its QP frees what a ring holds for a silent peer. */
+/*
+ * Only destroying its QP frees what a ring holds for a silent peer. That peer may be
+ * healthy and waiting for a retry, so we do it only if the whole channel is stuck.
+ */
 static bool ipoib_progress_starves_others(struct ipoib_qp *qp)
 {
+	const struct ipoib_ring_memory *memory = &qp->ch->ring_memory;
+
 	return qp->ibqp->qp_type == IB_QPT_RC && qp->sq.ring_bytes &&
 	       qp->sq.progress.stalls >= IPOIB_EVICT_TICKS &&
-	       ipoib_ring_memory_has_waiters(&qp->ch->ring_memory);
+	       ipoib_ring_memory_has_waiters(memory) &&
+	       jiffies - READ_ONCE(memory->completed_at) > IPOIB_PROGRESS_TICK;
 }
 
 static void ipoib_progress_stalled(struct ipoib_qp *qp)

@@ -32,6 +32,7 @@
 #include "queue/qp.h"
 
 #define IPOIB_SIGNALS_PER_WINDOW	4
+#define IPOIB_SHALLOW_RING_BYTES	SZ_128K
 #define IPOIB_MIN_SIGNAL_BYTES		SZ_64K
 /* A large ring signals as often as a default one, so light traffic ties up few slots. */
 #define IPOIB_MAX_SIGNAL_INTERVAL	((u32)IPOIB_MIN_SEND_RING / IPOIB_SIGNALS_PER_WINDOW)
@@ -278,16 +279,22 @@ static bool ipoib_sendq_draining(const struct ipoib_sendq *sq)
 
 /*
  * Whether the ring may take another large packet. Rings grow only within the first
- * half of their channel's memory. The rest is for each ring's first packet, so that
- * a few peers that hang with full rings cannot stop the others.
+ * half of their channel's memory. The rest is for each ring's first few packets, so
+ * that a few peers that hang with full rings cannot stop the others.
  */
 static bool ipoib_sendq_has_bytes(struct ipoib_sendq *sq, bool its_turn)
 {
 	struct ipoib_ring_memory *memory = ipoib_sendq_memory(sq);
 	struct ipoib_dev *priv = ipoib_sendq_priv(sq);
 
-	if (ipoib_sendq_draining(sq))
-		return dql_avail(&sq->dql) >= 0 && ipoib_ring_memory_below(priv, memory, 2);
+	if (ipoib_sendq_draining(sq)) {
+		if (dql_avail(&sq->dql) < 0)
+			return false;
+		if (sq->ring_bytes >= IPOIB_SHALLOW_RING_BYTES)
+			return ipoib_ring_memory_below(priv, memory, 2);
+		/* A turn is for one packet. */
+		its_turn = false;
+	}
 	return (its_turn || !ipoib_ring_memory_has_waiters(memory)) &&
 	       ipoib_ring_memory_below(priv, memory, 1);
 }
@@ -375,6 +382,7 @@ void ipoib_sendqs_refill(struct ipoib_channel *ch)
 
 	while ((sq = ch->ring_memory.completed)) {
 		ch->ring_memory.completed = sq->next_completed;
+		WRITE_ONCE(ch->ring_memory.completed_at, jiffies);
 		spin_lock(&sq->lock);
 		ipoib_sendq_uncharge(sq, sq->completed_bytes);
 		sq->completed_bytes = 0;

@@ -38,9 +38,9 @@
 
 /*
  * A peer that we hear from gets this fraction of the usual time to acknowledge.
- * That is 800 ms, and outlasts one ACK time-out or one RNR wait of a Linux peer.
+ * That is 1.6 s, and outlasts a late ACK time-out or two RNR waits of a Linux peer.
  */
-#define IPOIB_HEARD_FRACTION	10
+#define IPOIB_HEARD_FRACTION	5
 
 enum conn_state {
 	CONN_OPENING,		/* we are about to send a REQ */
@@ -169,6 +169,11 @@ bool ipoib_conn_half_open(const struct ipoib_conn *conn)
 /* When it last sent or received, in jiffies. */
 unsigned long ipoib_conn_last_used(const struct ipoib_conn *conn)
 {
+	enum conn_state state = READ_ONCE(conn->state);
+
+	/* One that waits for its turn at the firmware is not idle. */
+	if (state == CONN_OPENING || state == CONN_ADMITTING)
+		return jiffies;
 	return READ_ONCE(conn->qp.last_used);
 }
 
@@ -378,6 +383,12 @@ void ipoib_conn_heard_from_peer(struct ipoib_conn *conn, bool announced)
 	/* If nothing is outstanding, the stall of a later send runs the work item. */
 	if (ipoib_sendq_busy(&conn->qp.sq))
 		ipoib_conn_run_in(conn, IPOIB_ORPHAN_DELAY);
+}
+
+/* When the peer gave the sign of life that cast doubt on the connection, in jiffies. */
+unsigned long ipoib_conn_heard_at(const struct ipoib_conn *conn)
+{
+	return READ_ONCE(conn->heard_at);
 }
 
 static void ipoib_conn_check_doubt(struct ipoib_conn *conn)
@@ -875,7 +886,7 @@ static void ipoib_conn_work(struct work_struct *work)
 		ipoib_conn_begin_close(conn);
 	memalloc_noio_restore(noio);
 
-	if (conn->state == CONN_ESTABLISHED)
+	if (conn->state == CONN_ESTABLISHED && !ipoib_conn_ended(conn))
 		ipoib_conn_kick_owner(conn);
 	else if (conn->state == CONN_CLOSING && !ipoib_conn_kick_owner(conn))
 		ipoib_conn_linger(conn);

@@ -44,7 +44,7 @@ unwatch a b
 
 step "their connections are given up, and return with them"
 eventually statistic_is a rc_failed -ge 2
-logged "no connection to"
+eventually logged "no connection to"
 unwatch a1 b1
 fault dead hung 0
 fault deaf stall_rx 0

@@ -29,32 +29,32 @@ connect a b
 
 step "a healthy peer, even one whose acknowledgement is lost"
 start_stream a b
-for news in by_arp by_nd; do
+for sign in by_arp by_nd; do
 	fault b rules drop match=ack
-	$news
+	$sign
 	fault b rules clear
 	stop_stream
-	pause 1.5
+	pause 2.5
 	start_stream a b
 done
 stop_stream
 expect_statistic a rc_failed -eq 0
 
-# To a, a port that drops all RC looks like one that has lost its QPs. The news is
+# To a, a port that drops all RC looks like one that has lost its QPs. The sign of life is
 # all that differs between the rounds.
-for news in by_arp by_nd by_req; do
-	step "$news"
+for sign in by_arp by_nd by_req; do
+	step "$sign"
 	connect a b
 	pause 1
-	[ $news != by_req ] || set_mode b datagram
+	[ $sign != by_req ] || set_mode b datagram
 	failed=$(statistic a rc_failed)
 	fault a rules drop match=rc
 	pings a "${ip4[b]}" -W 0.01 || true
 	start=$(now_ms)
-	[ $news != by_req ] || set_mode b connected
-	$news
+	[ $sign != by_req ] || set_mode b connected
+	$sign
 	eventually statistic_is a rc_failed -gt "$failed"
-	expect_figure "the time to give up, in ms" $(($(now_ms) - start)) -lt 1500
+	expect_figure "the time to give up, in ms" $(($(now_ms) - start)) -lt 2200
 	fault a rules clear
 done
 
@@ -65,6 +65,6 @@ reboot_host b
 start=$(now_ms)
 by_arp
 eventually pings a "${ip4[b]}" -W 0.1
-expect_figure "the time to the first ping, in ms" $(($(now_ms) - start)) -lt 1500
+expect_figure "the time to the first ping, in ms" $(($(now_ms) - start)) -lt 2200
 unwatch a b
 connect a b
