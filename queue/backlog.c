@@ -224,19 +224,21 @@ static void ipoib_backlog_enqueue(struct ipoib_backlog *backlog, struct sk_buff 
 	u32 index = ipoib_backlog_flow_index(backlog, queue, list);
 	struct fq_flow *flow = &queue->fq.flows[index];
 	bool was_empty = !flow->backlog && index != IPOIB_FQ_DEFAULT_FLOW;
-	struct sk_buff *skb;
+	struct sk_buff *skb, *next;
 
 	cb.forwarded = list->skb_iif && !list->sk;
 	if (cb.forwarded)
 		cb.enqueued_at = codel_get_time();
 
-	for (skb = list; skb; skb = skb->next) {
+	/* In older kernels, fq_tin_enqueue() takes only the first packet of a list. */
+	skb_list_walk_safe(list, skb, next) {
+		skb_mark_not_on_list(skb);
 		if (dest.ah)
 			ipoib_ah_get(dest.ah);
 		*ipoib_backlog_cb(skb) = cb;
 		WRITE_ONCE(backlog->bytes, backlog->bytes + skb->truesize);
+		fq_tin_enqueue(&queue->fq, &backlog->tin, index, skb, ipoib_fq_free_skb);
 	}
-	fq_tin_enqueue(&queue->fq, &backlog->tin, index, list, ipoib_fq_free_skb);
 
 	/*
 	 * With 64 KiB packets a round takes long, and the library would make a flow wait

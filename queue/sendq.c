@@ -331,6 +331,8 @@ static void ipoib_sendq_stage_backlog(struct ipoib_sendq *sq, bool its_turn)
 		if (skb) {
 			ipoib_sendq_stage(sq, skb, dest);
 			ipoib_ah_put(dest.ah);
+		} else if (WARN_ON_ONCE(!ipoib_backlog_empty(&sq->backlog))) {
+			return;
 		}
 	}
 }

@@ -7,6 +7,10 @@
 
 TRIPS=1000
 
+is_closed() {
+	[ -z "$(on "$1" ss -Ht state connected exclude time-wait)" ]
+}
+
 trap 'sysctl -q net.core.busy_read=0; finish' EXIT
 network connected a b
 connect a b
@@ -16,3 +20,8 @@ fault b swallow_irq 1000000
 # The driver's timers alone would need a tenth of a second or more for each.
 timeout "$DEADLINE" workload -c a -n $TRIPS -w 1 -r 1 rr "b=${ip4[b]}"
 expect_counter b interrupts_swallowed -gt 0
+
+# A socket that cannot finish closing would keep a receive page mapped on Linux 6.1.
+fault b swallow_irq 0
+eventually is_closed a
+eventually is_closed b
