@@ -33,7 +33,7 @@ struct ipoib_flow_table {
 /* It ticks once or twice a second, so senders seldom write to the table. */
 static u16 ipoib_flow_clock(void)
 {
-	return jiffies >> ilog2(HZ);
+	return jiffies / rounddown_pow_of_two(HZ);
 }
 
 /* Returns a number that is the same for all packets of a connection. */

@@ -355,23 +355,20 @@ static struct sk_buff *ipoib_cut(struct ipoib_dev *priv, struct sk_buff *skb,
 	return pieces;
 }
 
-/* Linearizes @skb and completes its checksum, as far as @caps require. */
-static int ipoib_finish(struct sk_buff *skb, const struct ipoib_tx_caps *caps)
-{
-	if (skb_shinfo(skb)->nr_frags >= caps->max_frags && __skb_linearize(skb))
-		return -ENOMEM;
-	if (skb->ip_summed == CHECKSUM_PARTIAL && !ipoib_may_stay_partial(skb, caps))
-		return skb_checksum_help(skb);
-	return 0;
-}
-
-/* Replaces the pages of @skb with a copy. It is made of large pages only if they are at hand. */
+/*
+ * Replaces the pages of @skb with a copy that fills each page. It is made of large
+ * pages only if they are at hand.
+ */
 static int ipoib_copy_pages(struct sk_buff *skb)
 {
 	struct skb_shared_info *old, *new;
 	u32 i, offset = skb_headlen(skb);
 	struct sk_buff *copy;
 	int err;
+
+	/* The pages of MSG_ZEROCOPY have an owner to notify, which the core's copy does. */
+	if (skb_zcopy(skb))
+		return skb_copy_ubufs(skb, GFP_ATOMIC);
 
 	if (skb_unclone(skb, GFP_ATOMIC))
 		return -ENOMEM;
@@ -396,6 +393,24 @@ static int ipoib_copy_pages(struct sk_buff *skb)
 	return 0;
 }
 
+/* Gathers a packet's fragments into fewer. Pages are easier to get than one large piece. */
+static int ipoib_gather(struct sk_buff *skb, const struct ipoib_tx_caps *caps)
+{
+	if (skb->len > PAGE_SIZE && DIV_ROUND_UP(skb->data_len, PAGE_SIZE) < caps->max_frags)
+		return ipoib_copy_pages(skb);
+	return __skb_linearize(skb);
+}
+
+/* Linearizes @skb and completes its checksum, as far as @caps require. */
+static int ipoib_finish(struct sk_buff *skb, const struct ipoib_tx_caps *caps)
+{
+	if (skb_shinfo(skb)->nr_frags >= caps->max_frags && ipoib_gather(skb, caps))
+		return -ENOMEM;
+	if (skb->ip_summed == CHECKSUM_PARTIAL && !ipoib_may_stay_partial(skb, caps))
+		return skb_checksum_help(skb);
+	return 0;
+}
+
 /*
  * The pages that sendfile() gives us can change at any time, so they must be copied
  * before we compute their checksum. The stack would copy them into one piece of up
@@ -409,8 +424,7 @@ static int ipoib_copy_shared_pages(struct sk_buff *skb, const struct ipoib_tx_ca
 	    ipoib_may_stay_partial(skb, caps))
 		return 0;
 
-	/* The pages of MSG_ZEROCOPY have an owner to notify, which the core's copy does. */
-	err = skb_zcopy(skb) ? skb_copy_ubufs(skb, GFP_ATOMIC) : ipoib_copy_pages(skb);
+	err = ipoib_copy_pages(skb);
 	if (!err)
 		skb_shinfo(skb)->flags &= ~SKBFL_SHARED_FRAG;
 	return err;
