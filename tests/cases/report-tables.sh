@@ -17,7 +17,8 @@ for hca in a b c; do
 done
 start_sm
 refused 'not loaded' ipoibctl status
-load_driver
+# The debug kernel is slow enough for connections to go idle meanwhile.
+load_driver conn_idle_time=3600
 hosts_up connected a b c
 # Nothing below may depend on debugfs.
 mount -t tmpfs tmpfs /sys/kernel/debug/ipoib
