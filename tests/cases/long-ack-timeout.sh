@@ -8,7 +8,7 @@
 . tests/lib/faults.sh
 
 partitioned_fabric a b
-echo subnet_timeout 20 >>/run/lab/opensm.conf
+echo subnet_timeout 21 >>/run/lab/opensm.conf
 start_partitioned_sm
 load_driver
 hosts_up connected a b
@@ -16,6 +16,7 @@ know a b
 know b a
 connect a b
 
+# The retry comes after 17 s, twice as long as the driver usually waits.
 fault a rules drop match=rc count=1
 on a ping -nq -c 1 -W 40 "${ip4[b]}"
 expect_counter a retries -eq 1

@@ -40,9 +40,9 @@ expect_attribute a mtu 65520
 expect_attribute a tx_queue_len 1024
 connect a b
 exchange rc a b
-# Four buffers in each queue, and at most a queue for each CPU
+# Four buffers in each queue, at most a queue for each CPU, and a spare for each QP
 expect_counter b rc_posted_bytes_max -le $((4 << 16))
-expect_counter b srq_posted_bytes -le $(($(nproc) * 4 << 16))
+expect_counter b srq_posted_bytes -le $((($(nproc) * 4 + $(counter b rc_qps)) << 16))
 
 idle_time=$(<$PARAMETERS/conn_idle_time)
 refused "Invalid argument" put $PARAMETERS/conn_idle_time soon

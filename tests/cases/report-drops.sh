@@ -25,11 +25,12 @@ failing() {
 	pings a "${ip4[b]}" -s 2000 >/dev/null || true
 }
 
+# More than the table holds, and than it may evict at once
 too_many_groups() {
 	local high
 
 	fault a rules drop match=sa_mcast
-	for high in {1..21}; do
+	for high in {1..30}; do
 		udpflood -c a/ib0 -n 50 "239.1.$high."{1..50} >/dev/null
 	done
 }

@@ -63,6 +63,8 @@ for ((i = 1; i <= 300; i++)); do
 	printf 'address add 224.1.%d.%d dev many autojoin\n' $((i / 256)) $((i % 256))
 done >/run/lab/joins
 fault a rules drop match=sa_mcast
+# It would get the link-local address of its parent.
+on a sysctl -q net.ipv6.conf.default.addr_gen_mode=1
 on a ip link add link ib0 name many up type ipoib
 on a sysctl -q net.ipv4.igmp_max_memberships=400
 on a ip -batch /run/lab/joins
