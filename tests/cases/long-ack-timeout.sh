@@ -18,6 +18,7 @@ connect a b
 
 # The retry comes after 17 s, twice as long as the driver usually waits.
 fault a rules drop match=rc count=1
-on a ping -nq -c 1 -W 40 "${ip4[b]}"
+# A small packet might ask for no completion, and then nothing would time out.
+on a ping -nq -c 1 -s 2000 -W 40 "${ip4[b]}"
 expect_counter a retries -eq 1
 expect_statistic a rc_failed -eq 0
