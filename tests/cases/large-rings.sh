@@ -7,6 +7,7 @@
 # clock: instructions
 # memory: 4096
 # matrix: one
+# srq: 1
 . tests/lib/invented-peers.sh
 
 # A large ring takes more of the HCA's queues than this, and all others here take less.
