@@ -94,11 +94,26 @@ static noinline void ipoib_recvq_long_burst(struct ipoib_recvq *rq)
 		ipoib_recvq_grow(rq, min(rq->target * 2, rq->depth));
 }
 
+/* Gives an SRQ enough first buffers to post them in chains. It keeps them from then on. */
+static void ipoib_recvq_raise_first(struct ipoib_recvq *rq)
+{
+	u32 more = rq->srq->steady - rq->first;
+	u32 target = max(rq->target, rq->floor + more);
+
+	if (!more || !ipoib_recvq_charge(rq, target, ipoib_recvq_reserve(rq->budget) / 2))
+		return;
+	rq->first += more;
+	rq->floor += more;
+	ipoib_recvq_set_target(rq, target);
+}
+
 static noinline void ipoib_recvq_many_messages(struct ipoib_recvq *rq)
 {
 	if (time_before(jiffies, rq->since + IPOIB_BUSY_TIME)) {
 		rq->busy = true;
-		if (!rq->srq && !rq->starved)
+		if (rq->srq)
+			ipoib_recvq_raise_first(rq);
+		else if (!rq->starved)
 			ipoib_recvq_grow(rq, min_t(u32, IPOIB_CHAIN_DEPTH, rq->depth));
 	}
 	rq->recent = 0;

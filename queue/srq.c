@@ -152,20 +152,21 @@ static u32 ipoib_srq_first_buffers(const struct ipoib_dev *priv, const struct ip
 {
 	long share = ipoib_recvq_reserve(budget) / 2 / READ_ONCE(priv->nr_channels);
 
-	return clamp_t(long, share / priv->rc_buffer_size, 1, IPOIB_SRQ_FIRST_BUFFERS);
+	return clamp_t(long, share / priv->rc_buffer_size, 1, IPOIB_CHAIN_DEPTH);
 }
 
-static struct ipoib_recvq *ipoib_srq_alloc_queue(struct ipoib_channel *ch, u32 ring, u32 users,
-						 struct ipoib_budget *budget)
+static struct ipoib_recvq *ipoib_srq_alloc_queue(struct ipoib_srq *srq, struct ipoib_channel *ch,
+						 u32 ring, u32 users, struct ipoib_budget *budget)
 {
 	struct ipoib_dev *priv = ch->priv;
 	u32 size = min_t(u32, ring + users, priv->port->hca->attrs.max_srq_wr);
 	/* If the HCA's SRQs are too small for both, the spares get up to half. */
 	u32 depth = min(ring, size - min(users, size / 2));
-	u32 first = budget ? min(depth, ipoib_srq_first_buffers(priv, budget)) : 1;
 	struct ipoib_recvq *rq;
 
-	rq = ipoib_recvq_alloc(ch, priv->rc_buffer_size, size, first, budget);
+	srq->steady = budget ? min(depth, ipoib_srq_first_buffers(priv, budget)) : 1;
+	rq = ipoib_recvq_alloc(ch, priv->rc_buffer_size, size,
+			       min_t(u32, srq->steady, IPOIB_SRQ_FIRST_BUFFERS), budget);
 	if (rq)
 		rq->depth = depth;
 	return rq;
@@ -191,7 +192,7 @@ static struct ipoib_srq *ipoib_srq_create(struct ipoib_channel *ch, u32 ring, u3
 	INIT_WORK(&srq->low_work, ipoib_srq_low_work);
 	INIT_WORK(&srq->arm_work, ipoib_srq_arm_work);
 
-	srq->rq = ipoib_srq_alloc_queue(ch, ring, users, budget);
+	srq->rq = ipoib_srq_alloc_queue(srq, ch, ring, users, budget);
 	if (!srq->rq)
 		goto free_srq;
 	srq->rq->srq = srq;

@@ -11,6 +11,7 @@
  * @rq: the buffers
  * @node: its entry in the channel's list of SRQs that take new connections
  * @ring: the size that it was asked for
+ * @steady: what the first buffers grow to under steady traffic
  * @users: how many QPs use it; changed under the channel's lock
  * @lost: one of them has left without being drained; likewise
  * @cq_users: how many users are on each of the channel's CQs; under the channel's lock
@@ -25,6 +26,7 @@ struct ipoib_srq {
 	struct ipoib_recvq *rq;
 	struct list_head node;
 	u32 ring;
+	u32 steady;
 	unsigned int users;
 	bool lost;
 	unsigned int cq_users[IPOIB_MAX_CQS];
