@@ -9,7 +9,9 @@ crowd() {
 
 	on "$1" sysctl -q net.ipv6.conf.default.disable_ipv6=1
 	for ((i = 1; i <= $2; i++)); do
-		echo "link add link ib0 name c$i type ipoib mode $mode"
+		# Debian's driver takes a mode only once the child exists.
+		echo "link add link ib0 name c$i type ipoib"
+		echo "link set c$i type ipoib mode $mode"
 		echo "link set c$i up"
 	done | on "$1" ip -batch -
 	for ((i = 1; i <= $2; i++)); do

@@ -52,7 +52,9 @@ add_peers() {
 	local directory=/run/lab/sys/$1/class/net i address neighbours=''
 
 	for ((i = 0; i < $2; i++)); do
-		echo "link add link ib0 name peer$i type ipoib mode connected"
+		# Debian's driver takes a mode only once the child exists.
+		echo "link add link ib0 name peer$i type ipoib"
+		echo "link set peer$i type ipoib mode connected"
 		echo "link set peer$i addrgenmode none up"
 	done | on "$1" ip -batch -
 	for ((i = 0; i < $2; i++)); do
