@@ -12,7 +12,8 @@
 start_fabric
 add_hca a
 start_peer
-peer_hca z
+# If a send to the old QPN is still outstanding, Debian's driver ends without draining it.
+peer_hca z lenient=1
 start_sm
 load_driver
 peer load_driver

@@ -9,7 +9,8 @@
 FAIL=/sys/kernel/debug/fail_page_alloc
 TRACING=/sys/kernel/tracing
 
-# Every allocation of two pages or more fails, if the driver is among its callers.
+# Every allocation of four pages or more fails, if the driver is among its callers.
+# Two must be allowed, since KASAN's red zones make a one-page object take that much.
 fragment_memory() {
 	local size start
 
@@ -20,7 +21,7 @@ fragment_memory() {
 	put $FAIL/stacktrace-depth 32
 	put $FAIL/ignore-gfp-wait N
 	put $FAIL/ignore-gfp-highmem N
-	put $FAIL/min-order 1
+	put $FAIL/min-order 2
 	put $FAIL/verbose 0
 	put $FAIL/times 1000000
 	put $FAIL/probability 100

@@ -45,6 +45,11 @@ filter() {
 # The driver has no address before it is loaded. But then all module code that
 # modprobe runs is the driver, or called by it.
 arm() {
+	# Only new page pools are sure to need pages.
+	if [ "$1:$3" = fail_page_alloc:connect ]; then
+		leave_up
+		enter_up
+	fi
 	if [ "$3" = load ]; then
 		configure "$1" task-filter=1 require-start=$MODULES_START require-end=$MODULES_END
 	else
@@ -69,6 +74,11 @@ run_up_slab_count() {
 }
 
 disarm() {
+	# Only new page pools are sure to need pages.
+	if [ "$1:$3" = fail_page_alloc:connect ]; then
+		leave_up
+		enter_up
+	fi
 	! file_is "$DEBUGFS/$1/times" 0 >/dev/null || return 0
 	[ "$1" != failslab ] || run_up_slab_count
 	configure "$1" times=0
