@@ -18,6 +18,8 @@
 #define IPOIB_HUNG_TICKS	80
 /* A connection that is stalled this long gives up early if others wait for its memory. */
 #define IPOIB_EVICT_TICKS	2
+/* After so many, the HCA is about to repeat a lost message by itself. */
+#define IPOIB_PROBE_TICKS	4
 #define IPOIB_RING_FULL_TICKS	5
 
 /*
@@ -85,6 +87,9 @@ static void ipoib_progress_stalled(struct ipoib_qp *qp)
 	} else if (progress->stalls % IPOIB_STALLED_TICKS == 0) {
 		qp->ops->event(qp, IPOIB_QP_STALLED);
 	}
+
+	if (qp->ibqp->qp_type == IB_QPT_RC && progress->stalls <= IPOIB_PROBE_TICKS)
+		ipoib_sendq_probe(&qp->sq);
 }
 
 /* Sends complete. Finds out whether the ring's size is what limits them. */

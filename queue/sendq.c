@@ -33,6 +33,8 @@
 
 #define IPOIB_SIGNALS_PER_WINDOW	4
 #define IPOIB_SHALLOW_RING_BYTES	SZ_128K
+/* Below this the byte limit does not apply. See ipoib_sendq_probe() for the reason. */
+#define IPOIB_MIN_RING_BYTES		SZ_32K
 #define IPOIB_MIN_SIGNAL_BYTES		SZ_64K
 /* A large ring signals as often as a default one, so light traffic ties up few slots. */
 #define IPOIB_MAX_SIGNAL_INTERVAL	((u32)IPOIB_MIN_SEND_RING / IPOIB_SIGNALS_PER_WINDOW)
@@ -288,7 +290,7 @@ static bool ipoib_sendq_has_bytes(struct ipoib_sendq *sq, bool its_turn)
 	struct ipoib_dev *priv = ipoib_sendq_priv(sq);
 
 	if (ipoib_sendq_draining(sq)) {
-		if (dql_avail(&sq->dql) < 0)
+		if (dql_avail(&sq->dql) < 0 && sq->ring_bytes >= IPOIB_MIN_RING_BYTES)
 			return false;
 		if (sq->ring_bytes >= IPOIB_SHALLOW_RING_BYTES)
 			return ipoib_ring_memory_below(priv, memory, 2);
@@ -308,12 +310,24 @@ static void ipoib_sendq_starve(struct ipoib_sendq *sq)
 	ipoib_channel_poll_soon(ipoib_sendq_qp(sq)->ch);
 }
 
-static void ipoib_sendq_stage_backlog(struct ipoib_sendq *sq, bool its_turn)
+/* Moves one packet from the backlog to the ring. Returns false if there was none. */
+static bool ipoib_sendq_stage_next(struct ipoib_sendq *sq)
 	__must_hold(&sq->lock)
 {
 	struct ipoib_dest dest;
 	struct sk_buff *skb;
 
+	skb = ipoib_backlog_take(&sq->backlog, &dest);
+	if (!skb)
+		return false;
+	ipoib_sendq_stage(sq, skb, dest);
+	ipoib_ah_put(dest.ah);
+	return true;
+}
+
+static void ipoib_sendq_stage_backlog(struct ipoib_sendq *sq, bool its_turn)
+	__must_hold(&sq->lock)
+{
 	while (ipoib_sendq_has_slot(sq)) {
 		if (unlikely(sq->fence_wanted) && ipoib_backlog_passed_mark(&sq->backlog)) {
 			ipoib_sendq_stage_fence(sq);
@@ -326,14 +340,8 @@ static void ipoib_sendq_stage_backlog(struct ipoib_sendq *sq, bool its_turn)
 				ipoib_sendq_starve(sq);
 			return;
 		}
-
-		skb = ipoib_backlog_take(&sq->backlog, &dest);
-		if (skb) {
-			ipoib_sendq_stage(sq, skb, dest);
-			ipoib_ah_put(dest.ah);
-		} else if (WARN_ON_ONCE(!ipoib_backlog_empty(&sq->backlog))) {
+		if (!ipoib_sendq_stage_next(sq) && WARN_ON_ONCE(!ipoib_backlog_empty(&sq->backlog)))
 			return;
-		}
 	}
 }
 
@@ -355,6 +363,21 @@ static void ipoib_sendq_post_backlog(struct ipoib_sendq *sq, bool its_turn)
 		WRITE_ONCE(sq->backlogged, false);
 		qp->ops->event(qp, IPOIB_QP_CAUGHT_UP);
 	}
+}
+
+/*
+ * Sends one more packet on a stalled connection, whatever the byte limit says.
+ *
+ * If the fabric has lost a message, the next one makes the peer ask for it at once.
+ * If the byte limit holds the next one back, the HCA must wait out its ACK time-out.
+ */
+void ipoib_sendq_probe(struct ipoib_sendq *sq)
+	__must_hold(&sq->lock)
+{
+	if (sq->backlogged && ipoib_sendq_has_slot(sq) &&
+	    ipoib_ring_memory_below(ipoib_sendq_priv(sq), ipoib_sendq_memory(sq), 2) &&
+	    ipoib_sendq_stage_next(sq))
+		ipoib_sendq_doorbell(sq);
 }
 
 /* Gives ring memory that has come back to the queues that wait for it. */

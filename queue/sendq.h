@@ -106,6 +106,7 @@ int ipoib_sendq_post_marker(struct ipoib_sendq *sq, bool always);
 struct ipoib_sendq *ipoib_sendq_xmit(struct ipoib_sendq *sq, struct sk_buff *skb,
 				     struct ipoib_dest dest, bool more);
 void ipoib_sendq_flush(struct ipoib_sendq *sq);
+void ipoib_sendq_probe(struct ipoib_sendq *sq);
 void ipoib_sendq_fence(struct ipoib_sendq *sq);
 void ipoib_sendq_answer_fence(struct ipoib_sendq *sq);
 void ipoib_sendq_complete(struct ipoib_sendq *sq, const struct ib_wc *wc);
