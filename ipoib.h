@@ -28,6 +28,10 @@ struct ipoib_params {
 	unsigned int max_accepted_conns;
 	unsigned int max_opened_conns;
 	unsigned int max_peers;
+	unsigned int max_groups;
+	unsigned int max_paths;
+	unsigned int max_large_rings;
+	unsigned int max_container_children;
 	unsigned int max_receive_buffer;	/* MiB */
 	unsigned int max_send_buffer;		/* MiB */
 	unsigned int conn_idle_time;		/* seconds */

@@ -30,7 +30,6 @@
 #include "transport/rc.h"
 #include "transport/shares.h"
 
-#define IPOIB_MAX_LARGE_RINGS	16
 #define IPOIB_MAX_WAITING_REQS	4096U
 /* Once half of those wait, a port may have no more than this fraction of them. */
 #define IPOIB_PORT_REQ_SHARE	32
@@ -309,7 +308,7 @@ struct ipoib_conn *ipoib_cm_connect(struct ipoib_dev *priv, struct ipoib_conn_at
 
 	mutex_lock(&cm->lock);
 	attr->channel = attr->lane % priv->nr_channels;
-	if (attr->large_ring && cm->nr_large >= IPOIB_MAX_LARGE_RINGS)
+	if (attr->large_ring && cm->nr_large >= ipoib_params.max_large_rings)
 		*error = ipoib_cm_no_room(cm, IPOIB_LIMIT_LARGE_RINGS);
 	else if (!ipoib_cm_make_room_to_open(cm, purpose))
 		*error = ipoib_cm_no_room(cm, IPOIB_LIMIT_OPENED_CONNECTIONS);
@@ -431,7 +430,8 @@ static bool ipoib_cm_admit(struct ipoib_cm_entry *request)
 		return false;
 	}
 
-	ipoib_conn_accept(request->conn);
+	/* A port that has more than one host's lanes must not keep other ports waiting. */
+	ipoib_conn_accept(request->conn, request->share->nr_admitted >= IPOIB_MAX_CHANNELS);
 	ipoib_cm_move(request, IPOIB_CM_ADMITTED);
 	return true;
 }

@@ -19,6 +19,10 @@ struct ipoib_params ipoib_params __read_mostly = {
 	.max_accepted_conns	= 32768,
 	.max_opened_conns	= 4096,
 	.max_peers		= 32768,
+	.max_groups		= 1024,
+	.max_paths		= 16384,
+	.max_large_rings	= 16,
+	.max_container_children	= 16,
 	.max_receive_buffer	= 1024,
 	.max_send_buffer	= 64,
 	.conn_idle_time		= 120,
@@ -65,16 +69,6 @@ static const struct kernel_param_ops ipoib_seconds_ops = {
 	.get = param_get_uint,
 };
 
-static int ipoib_param_set_mib(const char *value, const struct kernel_param *param)
-{
-	return ipoib_param_set_up_to(value, param, SZ_1M);
-}
-
-static const struct kernel_param_ops ipoib_mib_ops = {
-	.set = ipoib_param_set_mib,
-	.get = param_get_uint,
-};
-
 static int ipoib_param_set_send_mib(const char *value, const struct kernel_param *param)
 {
 	return ipoib_param_set_up_to(value, param, SZ_2K);
@@ -114,7 +108,16 @@ module_param_cb(max_opened_conns, &ipoib_count_ops, &ipoib_params.max_opened_con
 MODULE_PARM_DESC(max_opened_conns, "Connections that an interface opens (default 4096)");
 module_param_cb(max_peers, &ipoib_count_ops, &ipoib_params.max_peers, 0644);
 MODULE_PARM_DESC(max_peers, "Link addresses that an interface keeps track of (default 32768)");
-module_param_cb(max_receive_buffer, &ipoib_mib_ops, &ipoib_params.max_receive_buffer, 0444);
+module_param_cb(max_groups, &ipoib_count_ops, &ipoib_params.max_groups, 0444);
+MODULE_PARM_DESC(max_groups, "Multicast groups that an interface only sends to (default 1024)");
+module_param_cb(max_paths, &ipoib_count_ops, &ipoib_params.max_paths, 0444);
+MODULE_PARM_DESC(max_paths, "Paths that a port keeps in its cache (default 16384)");
+module_param_cb(max_large_rings, &ipoib_count_ops, &ipoib_params.max_large_rings, 0444);
+MODULE_PARM_DESC(max_large_rings, "An interface's send rings above 128 slots (default 16)");
+module_param_cb(max_container_children, &ipoib_count_ops, &ipoib_params.max_container_children,
+		0444);
+MODULE_PARM_DESC(max_container_children, "Children of a port that containers make (default 16)");
+module_param_cb(max_receive_buffer, &ipoib_count_ops, &ipoib_params.max_receive_buffer, 0444);
 MODULE_PARM_DESC(max_receive_buffer,
 		 "MiB of receive buffers for an interface's connections (default 1024)");
 module_param_cb(max_send_buffer, &ipoib_send_mib_ops, &ipoib_params.max_send_buffer, 0444);

@@ -15,17 +15,15 @@
  * and the groups of neighbour discovery queue for the SA apart from the others.
  */
 
-#include <net/ndisc.h>
-
 #include "common/limit.h"
 #include "common/trace.h"
 #include "dest/group.h"
 #include "dest/pending.h"
+#include "packet/ndisc.h"
 #include "queue/ah.h"
 #include "sa/mad.h"
 #include "transport/ud.h"
 
-#define IPOIB_MAX_SEND_ONLY	1024
 /*
  * A send-only full member creates its group, which takes a multicast LID. Many
  * switches have only 1024, and without one a new host cannot join its
@@ -510,7 +508,7 @@ static bool ipoib_group_retire(struct ipoib_group *group, struct ipoib_group_sur
 	unwanted = !group->listed && ipoib_group_unused_for(group) >= IPOIB_SEND_ONLY_TIME;
 	if (list_empty(&group->sent_to)) {
 		/* A group that has left the list stays as a send-only one only if there is room. */
-		unwanted |= !group->listed && mcast->nr_send_only >= IPOIB_MAX_SEND_ONLY;
+		unwanted |= !group->listed && mcast->nr_send_only >= ipoib_params.max_groups;
 	} else if (unwanted && group->state == GROUP_JOINED) {
 		/* The groups of a burst expire together, and joins would wait behind the leaves. */
 		unwanted = ++survey->leaves <= IPOIB_MAX_LEAVES;
@@ -720,20 +718,6 @@ void ipoib_groups_list(struct ipoib_mcast *mcast, struct ipoib_snapshot *snap)
 	}
 }
 
-/* This looks at the packet, because any user can send to a solicited-node group. */
-static bool ipoib_is_ndisc(const struct sk_buff *skb)
-{
-	const u8 *type;
-	u8 copy;
-
-	if (skb->protocol != htons(ETH_P_IPV6) || skb_headlen(skb) < sizeof(struct ipv6hdr) ||
-	    ipv6_hdr(skb)->nexthdr != IPPROTO_ICMPV6)
-		return false;
-
-	type = skb_header_pointer(skb, sizeof(struct ipv6hdr), sizeof(copy), &copy);
-	return type && *type >= NDISC_ROUTER_SOLICITATION && *type <= NDISC_REDIRECT;
-}
-
 /*
  * Returns the least recently used of the next few send-only groups, or NULL. A
  * join in flight cannot be taken back from the SA, so its group is spared.
@@ -778,12 +762,12 @@ static bool ipoib_groups_make_room(struct ipoib_mcast *mcast, bool discovery)
 {
 	struct ipoib_group *victim;
 
-	if (mcast->nr_send_only < IPOIB_MAX_SEND_ONLY)
+	if (mcast->nr_send_only < ipoib_params.max_groups)
 		return true;
 	ipoib_limit_reached(mcast->priv, IPOIB_LIMIT_GROUPS);
 
 	/* Only the work item can free a victim, and it may be behind. */
-	if (mcast->nr_evicted >= IPOIB_MAX_SEND_ONLY)
+	if (mcast->nr_evicted >= ipoib_params.max_groups)
 		return false;
 	victim = ipoib_groups_victim(mcast);
 	if (!victim)
@@ -805,6 +789,7 @@ static noinline struct ipoib_sendq *ipoib_group_xmit_slow(struct ipoib_mcast *mc
 	__must_hold(&mcast->lock)
 {
 	struct ipoib_group *group = ipoib_group_find(mcast, mgid);
+	/* The group does not tell, because any user can send to a solicited-node group. */
 	bool discovery = ipoib_is_ndisc(skb);
 	struct ipoib_dev *priv = mcast->priv;
 	struct ipoib_ah *ah;

@@ -15,9 +15,10 @@
  * The most groups of the multicast list that we join. The groups of neighbour
  * discovery are counted apart, so that no others can keep them out. In the initial
  * namespace the limit is the number of multicast LIDs that a subnet can have.
+ * Elsewhere it is a multiple of max_groups.
  */
 #define IPOIB_MAX_LISTED		16384
-#define IPOIB_MAX_LISTED_CONTAINER	2048
+#define IPOIB_CONTAINER_LISTED_FACTOR	2
 
 #define IPOIB_MGID_SIGNATURE_IPV6	0x601b
 
@@ -64,7 +65,8 @@ static void ipoib_mcast_read_list(struct ipoib_mcast *mcast)
 	__must_hold(&mcast->lock)
 {
 	bool host = net_eq(dev_net(mcast->priv->netdev), &init_net);
-	unsigned int limit = host ? IPOIB_MAX_LISTED : IPOIB_MAX_LISTED_CONTAINER;
+	unsigned int limit = host ? IPOIB_MAX_LISTED :
+				    IPOIB_CONTAINER_LISTED_FACTOR * ipoib_params.max_groups;
 	unsigned int nr_ordinary = 0, nr_discovery = 0;
 	struct netdev_hw_addr *entry;
 	struct ipoib_group *group;

@@ -12,15 +12,13 @@
  * take the peer's lock, under which their packet is sent or joins the pending ones.
  */
 
-#include <linux/icmpv6.h>
-#include <net/ndisc.h>
-
 #include "common/trace.h"
 #include "dest/lanes.h"
 #include "dest/peer.h"
 #include "dest/peer_table.h"
 #include "dest/pending.h"
 #include "ipoib_cm.h"
+#include "packet/ndisc.h"
 #include "sa/mad.h"
 #include "sa/path.h"
 #include "transport/ud.h"
@@ -160,24 +158,13 @@ static bool ipoib_peer_time_to_connect(const struct ipoib_peer *peer)
 	       time_after_eq(jiffies, READ_ONCE(peer->connect_after));
 }
 
-static bool ipoib_is_arp_or_ndisc(const struct sk_buff *skb)
-{
-	const u8 *type;
-	u8 copy;
-
-	if (skb->protocol != htons(ETH_P_IPV6))
-		return skb->protocol == htons(ETH_P_ARP) || skb->protocol == htons(ETH_P_RARP);
-	if (skb_headlen(skb) < sizeof(struct ipv6hdr) || ipv6_hdr(skb)->nexthdr != IPPROTO_ICMPV6)
-		return false;
-
-	type = skb_header_pointer(skb, sizeof(struct ipv6hdr), sizeof(copy), &copy);
-	return type && *type >= NDISC_ROUTER_SOLICITATION && *type <= NDISC_REDIRECT;
-}
-
 /* RFC 4755 keeps address resolution on UD. */
 static bool ipoib_needs_ud(const struct sk_buff *skb)
 {
-	return skb->protocol != htons(ETH_P_IP) && ipoib_is_arp_or_ndisc(skb);
+	if (likely(skb->protocol == htons(ETH_P_IP)))
+		return false;
+	return skb->protocol == htons(ETH_P_ARP) || skb->protocol == htons(ETH_P_RARP) ||
+	       ipoib_is_ndisc(skb);
 }
 
 static struct ipoib_sendq *ipoib_peer_send_ud(struct ipoib_peer *peer, struct sk_buff *skb,

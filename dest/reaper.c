@@ -2,13 +2,14 @@
 /*
  * The reaper looks for idle and half-open connections and for unused peers,
  * sixteen times in each conn_idle_time. It only tells them to end; each then
- * takes itself down on its own work item. Every second it also looks for large
- * send rings that are no longer needed.
+ * takes itself down on its own work item, and a later sweep frees its CQ. Every
+ * second the reaper also looks for large send rings that are no longer needed.
  */
 
 #include "dest/peer.h"
 #include "dest/reaper.h"
 #include "ipoib_cm.h"
+#include "queue/channel.h"
 
 #define IPOIB_HALF_OPEN_TIME		(30UL * HZ)
 #define IPOIB_SHALLOW_TIME		(10UL * HZ)
@@ -46,6 +47,7 @@ static void ipoib_reaper_work(struct work_struct *work)
 		reaper->swept_at = jiffies;
 		ipoib_cm_for_each(reaper->priv, ipoib_reap_conn, NULL);
 		ipoib_peers_expire(reaper->priv);
+		ipoib_channels_trim_cqs(reaper->priv);
 	}
 
 	ipoib_cm_shrink_rings(reaper->priv, IPOIB_SHALLOW_TIME);

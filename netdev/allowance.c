@@ -9,9 +9,6 @@
 
 #include "netdev/allowance.h"
 
-/* Each child has budgets of its own, so their number needs a bound too. */
-#define IPOIB_MAX_CONTAINER_CHILDREN	16
-
 /*
  * Most containers have no user namespace, so CAP_NET_ADMIN alone proves nothing. They
  * lack CAP_SYS_RESOURCE, which an admin who enters their namespace has. The host's
@@ -43,9 +40,10 @@ static int ipoib_allowance_inherit(struct ipoib_dev *priv, struct netlink_ext_ac
 	struct ipoib_dev *child, *parent = priv->port->parent;
 	unsigned int count = 0;
 
+	/* Each child has budgets of its own, so their number needs a bound too. */
 	list_for_each_entry(child, &priv->port->children, sibling)
 		count += child->made_by_container;
-	if (count >= IPOIB_MAX_CONTAINER_CHILDREN) {
+	if (count >= ipoib_params.max_container_children) {
 		NL_SET_ERR_MSG_MOD(extack, "Only the host's admin can add more children");
 		if (!extack)
 			ipoib_log(parent, "only the host's admin can add more children\n");

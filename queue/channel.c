@@ -196,10 +196,14 @@ static noinline unsigned long ipoib_channel_do_tasks(struct ipoib_channel *ch)
 		ipoib_channel_serve_marked(ch);
 	if (tasks & BIT(IPOIB_TASK_TICK))
 		ipoib_channel_tick(ch);
-	if (!(tasks & BIT(IPOIB_TASK_ALL_CQS)))
-		return 0;
-	/* Pairs with ipoib_channel_add_cq(). A running channel has at least one CQ. */
-	return GENMASK(smp_load_acquire(&ch->nr_cqs) - 1, 0);
+	return tasks & BIT(IPOIB_TASK_ALL_CQS) ? ULONG_MAX : 0;
+}
+
+/* Leaves out the @cqs that do not exist. An interrupt can outlast ipoib_channel_trim_cqs(). */
+static unsigned long ipoib_channel_live(struct ipoib_channel *ch, unsigned long cqs)
+{
+	/* Pairs with ipoib_channel_add_cq(). */
+	return cqs & smp_load_acquire(&ch->live_cqs);
 }
 
 /*
@@ -227,7 +231,7 @@ static noinline unsigned long ipoib_channel_do_tasks(struct ipoib_channel *ch)
 static int ipoib_channel_poll(struct napi_struct *napi, int budget)
 {
 	struct ipoib_channel *ch = container_of(napi, struct ipoib_channel, napi);
-	/* Pairs with ipoib_channel_poll_now(), so that a CQ whose bit is set is initialized. */
+	/* Pairs with ipoib_channel_poll_now(), so that a new CQ whose bit is set is live. */
 	unsigned long unarmed = smp_load_acquire(&ch->unarmed);
 	int done;
 
@@ -237,7 +241,7 @@ static int ipoib_channel_poll(struct napi_struct *napi, int budget)
 	rcu_read_lock();
 	if (unlikely(READ_ONCE(ch->tasks)))
 		unarmed |= ipoib_channel_do_tasks(ch);
-	done = ipoib_channel_poll_cqs(ch, unarmed, budget);
+	done = ipoib_channel_poll_cqs(ch, ipoib_channel_live(ch, unarmed), budget);
 	if (ch->ring_memory.completed || ipoib_ring_memory_has_waiters(&ch->ring_memory))
 		ipoib_sendqs_refill(ch);
 	rcu_read_unlock();
@@ -263,7 +267,8 @@ static int ipoib_channel_poll(struct napi_struct *napi, int budget)
 	}
 
 	/* Pairs with ipoib_channel_poll_now(), as above. */
-	for (unarmed = smp_load_acquire(&ch->unarmed); unarmed; unarmed &= unarmed - 1) {
+	unarmed = ipoib_channel_live(ch, smp_load_acquire(&ch->unarmed));
+	for (; unarmed; unarmed &= unarmed - 1) {
 		struct ipoib_cq *cq = &ch->cqs[__ffs(unarmed)];
 
 		clear_bit(cq->index, &ch->unarmed);
@@ -278,11 +283,11 @@ static int ipoib_channel_poll(struct napi_struct *napi, int budget)
 /* Schedules NAPI to poll every CQ, as if each had raised an interrupt. */
 void ipoib_channel_poll_now(struct ipoib_channel *ch)
 {
-	/* Pairs with ipoib_channel_add_cq(). */
-	unsigned int i, nr_cqs = smp_load_acquire(&ch->nr_cqs);
+	unsigned long cqs = ipoib_channel_live(ch, ULONG_MAX);
+	unsigned int i;
 
 	/* Unlike set_bit(), this is ordered, which ipoib_channel_poll() relies on. */
-	for (i = 0; i < nr_cqs; i++)
+	for_each_set_bit(i, &cqs, IPOIB_MAX_CQS)
 		test_and_set_bit(i, &ch->unarmed);
 	local_bh_disable();
 	napi_schedule(&ch->napi);
@@ -395,24 +400,39 @@ struct ipoib_cq *ipoib_channel_add_cq(struct ipoib_channel *ch, unsigned int siz
 	if (priv->moderation_frames || priv->moderation_usecs)
 		rdma_set_cq_moderation(ibcq, priv->moderation_frames, priv->moderation_usecs);
 
-	/* Pairs with ipoib_channel_poll_now(), which has NAPI arm the new CQ. */
-	smp_store_release(&ch->nr_cqs, ch->nr_cqs + 1);
+	ch->nr_cqs++;
+	/* Pairs with ipoib_channel_live(). The poll has NAPI arm the new CQ. */
+	smp_store_release(&ch->live_cqs, ch->live_cqs | BIT(cq->index));
 	ipoib_channel_poll_now(ch);
 	return cq;
 }
 
 /*
- * Destroys CQs from the last one down, and stops at one that a QP still uses: the
- * UD QP keeps its CQ while the interface is down. NAPI must be disabled.
+ * Destroys the CQs behind the last one that a QP uses, but leaves at least @keep.
+ * The UD QP keeps its CQ while the interface is down.
  */
-static void ipoib_channel_destroy_unused_cqs(struct ipoib_channel *ch)
+static void ipoib_channel_trim_cqs(struct ipoib_channel *ch, unsigned int keep)
 {
+	unsigned int count;
+
 	mutex_lock(&ch->lock);
-	while (ch->nr_cqs && !ch->cqs[ch->nr_cqs - 1].reserved) {
+	for (count = ch->nr_cqs; count > keep && !ch->cqs[count - 1].reserved; count--)
+		WRITE_ONCE(ch->live_cqs, ch->live_cqs & ~BIT(count - 1));
+	/* Only a running channel keeps any, and its NAPI may be using the others. */
+	if (keep && count < ch->nr_cqs)
+		synchronize_net();
+	while (ch->nr_cqs > count)
 		ib_destroy_cq(ch->cqs[--ch->nr_cqs].ibcq);
-		clear_bit(ch->nr_cqs, &ch->unarmed);
-	}
 	mutex_unlock(&ch->lock);
+}
+
+/* Gives back the CQs of connections that have gone. */
+void ipoib_channels_trim_cqs(struct ipoib_dev *priv)
+{
+	unsigned int i;
+
+	for (i = 0; i < priv->max_channels; i++)
+		ipoib_channel_trim_cqs(&priv->channels[i], 1);
 }
 
 static int ipoib_channels_apply_moderation(struct ipoib_dev *priv, u16 frames, u16 usecs)
@@ -580,7 +600,7 @@ void ipoib_channels_stop(struct ipoib_dev *priv, unsigned int first, unsigned in
 		struct ipoib_channel *ch = &priv->channels[i];
 
 		timer_delete_sync(&ch->watchdog);
-		ipoib_channel_destroy_unused_cqs(ch);
+		ipoib_channel_trim_cqs(ch, 0);
 		ipoib_channel_destroy_pools(ch);
 	}
 }
@@ -650,7 +670,7 @@ void ipoib_channels_destroy(struct ipoib_dev *priv)
 	for (i = 0; i < priv->max_channels; i++)
 		ipoib_fq_destroy(&priv->channels[i]);
 	/* Channel 0 may have kept these for the UD QP, which is gone now. */
-	ipoib_channel_destroy_unused_cqs(&priv->channels[0]);
+	ipoib_channel_trim_cqs(&priv->channels[0], 0);
 	priv->channels[0].keep_pools = false;
 	ipoib_channel_destroy_pools(&priv->channels[0]);
 	ipoib_channels_del_napi(priv, 0, priv->nr_channels);

@@ -46,6 +46,7 @@ struct ipoib_cq {
  * @index: the number of the channel, and of its netdev queues
  * @last_cq: the CQ that was polled last
  * @pass: how many polls have ended with budget left, that is, with the CQs empty
+ * @live_cqs: a bit for each CQ that NAPI may touch
  * @unarmed: a bit for each CQ that NAPI must poll and then arm again
  * @tasks: a bit for each kind of work, beside completions, that the next poll has
  * @refilled: how many receive buffers were posted in this second
@@ -54,7 +55,7 @@ struct ipoib_cq {
  * @sendqs: the send queues, by the index in their work request IDs
  * @recvqs: the receive queues, likewise
  * @wcs: the completions that NAPI is processing
- * @lock: serializes changes to @srqs, @srq_qps, @cqs and @nr_cqs
+ * @lock: serializes changes to @srqs, @srq_qps, @cqs, @nr_cqs and @live_cqs
  * @srqs: the SRQs that take new connections; others may still be in use
  * @srq_qps: the QPs that use an SRQ, hashed by the address of their &struct ib_qp
  * @cqs: the completion queues
@@ -76,6 +77,7 @@ struct ipoib_channel {
 	unsigned int index;
 	unsigned int last_cq;
 	unsigned int pass;
+	unsigned long live_cqs;
 	unsigned long unarmed;
 	unsigned long tasks;
 	unsigned int refilled;
@@ -109,6 +111,7 @@ void ipoib_channels_del_napi(struct ipoib_dev *priv, unsigned int first, unsigne
 int ipoib_channels_start(struct ipoib_dev *priv, unsigned int first, unsigned int end);
 void ipoib_channels_stop(struct ipoib_dev *priv, unsigned int first, unsigned int end);
 int ipoib_channels_moderate(struct ipoib_dev *priv, u16 frames, u16 usecs);
+void ipoib_channels_trim_cqs(struct ipoib_dev *priv);
 u64 ipoib_channels_pool_bytes(struct ipoib_dev *priv);
 
 struct ipoib_cq *ipoib_channel_add_cq(struct ipoib_channel *ch, unsigned int size);

@@ -7,6 +7,8 @@
  * single bulk query fetches those of the whole subnet. A record stays in use until
  * the SA gives a newer one, so established traffic never depends on the SM.
  *
+ * Beyond max_paths, paths are kept only while in use. The limit on peers bounds those.
+ *
  * A path that the SA refuses is cached too, so that its back-off outlasts its users.
  * The more such paths there are, the longer each waits, which keeps their total
  * load on the SA constant. A packet from the GID cuts the wait short.
@@ -26,9 +28,6 @@
 #include "queue/ah.h"
 #include "sa/path.h"
 #include "sa/path_bulk.h"
-
-/* Beyond this many, paths are kept only while in use. The limit on peers bounds those. */
-#define IPOIB_MAX_CACHED_PATHS	16384
 
 #define IPOIB_MAX_QUERIES	8	/* in flight at a time */
 #define IPOIB_MAX_BESIDE_BULK	2	/* the same, while a bulk query may make them needless */
@@ -338,7 +337,7 @@ static void ipoib_paths_bulk_record(struct ipoib_path_bulk *bulk, const struct s
 
 	spin_lock_bh(&paths->lock);
 	path = ipoib_path_find(paths, &key);
-	if (!path && paths->count < IPOIB_MAX_CACHED_PATHS)
+	if (!path && paths->count < ipoib_params.max_paths)
 		path = ipoib_path_add(paths, &key);
 	if (path && path->state != PATH_ASKING) {
 		path->expired = paths->bulk_expired;
@@ -649,7 +648,7 @@ static void ipoib_paths_scan(struct ipoib_paths *paths)
 	struct ipoib_path *path;
 	unsigned int bucket;
 
-	while (paths->count > IPOIB_MAX_CACHED_PATHS && ipoib_paths_evict(paths))
+	while (paths->count > ipoib_params.max_paths && ipoib_paths_evict(paths))
 		;
 	if (jiffies - paths->scanned_at < interval)
 		return;
@@ -749,7 +748,7 @@ int ipoib_path_get(struct ipoib_path_user *user, const u8 *dgid)
 
 	spin_lock_bh(&paths->lock);
 	path = ipoib_path_find(paths, &key);
-	if (!path && paths->count >= IPOIB_MAX_CACHED_PATHS) {
+	if (!path && paths->count >= ipoib_params.max_paths) {
 		ipoib_limit_reached(user->priv, IPOIB_LIMIT_PATHS);
 		ipoib_paths_evict(paths);
 	}

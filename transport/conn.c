@@ -92,6 +92,7 @@ struct ipoib_conn {
 	struct ib_cm_id *id;
 	u32 psn;
 	struct ipoib_turn making;
+	bool in_crowd;			/* see IPOIB_RANK_CROWD */
 
 	/* With CONN_HEARD: when the peer first spoke while the ring's tail was @heard_tail. */
 	unsigned long heard_at;
@@ -652,9 +653,10 @@ static void ipoib_conn_await_rtu(struct ipoib_conn *conn)
 }
 
 /* Runs a @step that issues firmware commands, if it is our turn. */
-static void ipoib_conn_step(struct ipoib_conn *conn, int (*step)(struct ipoib_conn *conn))
+static void ipoib_conn_step(struct ipoib_conn *conn, int (*step)(struct ipoib_conn *conn),
+			    enum ipoib_turn_rank rank)
 {
-	if (!ipoib_turn_take(&conn->making, conn->state == CONN_REQUESTED))
+	if (!ipoib_turn_take(&conn->making, rank))
 		return;
 	if (step(conn))
 		ipoib_conn_end(conn, IPOIB_END_NO_RESOURCES);
@@ -666,15 +668,16 @@ static void ipoib_conn_advance(struct ipoib_conn *conn)
 {
 	switch (conn->state) {
 	case CONN_OPENING:
-		ipoib_conn_step(conn, ipoib_conn_send_req);
+		ipoib_conn_step(conn, ipoib_conn_send_req, IPOIB_RANK_ORDINARY);
 		break;
 	case CONN_REQUESTED:
 		if (test_bit_acquire(CONN_GOT_REP, &conn->events))
-			ipoib_conn_step(conn, ipoib_conn_send_rtu);
+			ipoib_conn_step(conn, ipoib_conn_send_rtu, IPOIB_RANK_FINISHING);
 		break;
 	case CONN_ADMITTING:
 		if (test_bit_acquire(CONN_ADMITTED, &conn->events))
-			ipoib_conn_step(conn, ipoib_conn_send_rep);
+			ipoib_conn_step(conn, ipoib_conn_send_rep,
+					conn->in_crowd ? IPOIB_RANK_CROWD : IPOIB_RANK_ORDINARY);
 		break;
 	case CONN_REPLIED:
 		ipoib_conn_await_rtu(conn);
@@ -796,7 +799,7 @@ static bool ipoib_conn_take_down(struct ipoib_conn *conn)
 	conn->id = NULL;
 
 	if (conn->qp.ready) {
-		if (!ipoib_turn_take(&conn->ending, false))
+		if (!ipoib_turn_take(&conn->ending, IPOIB_RANK_ORDINARY))
 			return false;
 		ipoib_rc_halt(&conn->qp);
 		ipoib_turn_leave(&conn->ending);
@@ -805,7 +808,7 @@ static bool ipoib_conn_take_down(struct ipoib_conn *conn)
 		ipoib_qp_quiesce(&conn->qp);
 	conn->quiesced = true;
 
-	if (conn->qp.ibqp && !ipoib_turn_take(&conn->ending, true))
+	if (conn->qp.ibqp && !ipoib_turn_take(&conn->ending, IPOIB_RANK_FINISHING))
 		return false;
 	ipoib_qp_destroy(&conn->qp);
 	ipoib_turn_leave(&conn->ending);
@@ -950,8 +953,10 @@ void ipoib_conn_take_req(struct ipoib_conn *conn, struct ib_cm_id *id)
 	id->cm_handler = ipoib_conn_cm_event;
 }
 
-void ipoib_conn_accept(struct ipoib_conn *conn)
+/* With @in_crowd, the REP waits until no other connection needs the firmware. */
+void ipoib_conn_accept(struct ipoib_conn *conn, bool in_crowd)
 {
+	conn->in_crowd = in_crowd;
 	/* The time that the REQ has waited must not make it look idle, and fit for eviction. */
 	WRITE_ONCE(conn->qp.last_used, jiffies);
 	ipoib_conn_post_event(conn, CONN_ADMITTED);

@@ -85,7 +85,7 @@ struct ipoib_conn *ipoib_conn_create(struct ipoib_dev *priv, const struct ipoib_
 				     const struct ipoib_conn_ops *ops, void *context);
 void ipoib_conn_open(struct ipoib_conn *conn, struct delayed_work *owner);
 void ipoib_conn_take_req(struct ipoib_conn *conn, struct ib_cm_id *id);
-void ipoib_conn_accept(struct ipoib_conn *conn);
+void ipoib_conn_accept(struct ipoib_conn *conn, bool in_crowd);
 void ipoib_conn_end_at_limit(struct ipoib_conn *conn, enum ipoib_end why, enum ipoib_limit limit);
 void ipoib_conn_reject_req(struct ipoib_dev *priv, struct ib_cm_id *id, enum ipoib_end why);
 

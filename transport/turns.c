@@ -17,9 +17,8 @@ struct ipoib_turns {
 	struct workqueue_struct *wq;
 
 	spinlock_t lock;		/* protects all below */
-	unsigned int free;
-	struct list_head finishing;	/* these wait for their last turn, and go first */
-	struct list_head starting;
+	unsigned int free;		/* 0 whenever anyone waits */
+	struct list_head waiting[IPOIB_NR_RANKS];
 };
 
 void ipoib_turn_init(struct ipoib_turn *turn, struct ipoib_port *port, enum ipoib_turn_kind kind,
@@ -31,7 +30,7 @@ void ipoib_turn_init(struct ipoib_turn *turn, struct ipoib_port *port, enum ipoi
 }
 
 /* Returns whether it is our turn. If not, the work item is kicked when it is, and asks again. */
-bool ipoib_turn_take(struct ipoib_turn *turn, bool finishing)
+bool ipoib_turn_take(struct ipoib_turn *turn, enum ipoib_turn_rank rank)
 {
 	struct ipoib_turns *turns = turn->turns;
 	bool granted;
@@ -43,7 +42,7 @@ bool ipoib_turn_take(struct ipoib_turn *turn, bool finishing)
 	}
 	granted = turn->granted;
 	if (!granted && list_empty(&turn->node))
-		list_add_tail(&turn->node, finishing ? &turns->finishing : &turns->starting);
+		list_add_tail(&turn->node, &turns->waiting[rank]);
 	spin_unlock(&turns->lock);
 	return granted;
 }
@@ -51,12 +50,11 @@ bool ipoib_turn_take(struct ipoib_turn *turn, bool finishing)
 static void ipoib_turns_pass_on(struct ipoib_turns *turns)
 	__must_hold(&turns->lock)
 {
-	struct list_head *line = &turns->finishing;
-	struct ipoib_turn *next;
+	struct ipoib_turn *next = NULL;
+	unsigned int rank;
 
-	if (list_empty(line))
-		line = &turns->starting;
-	next = list_first_entry_or_null(line, struct ipoib_turn, node);
+	for (rank = 0; rank < IPOIB_NR_RANKS && !next; rank++)
+		next = list_first_entry_or_null(&turns->waiting[rank], struct ipoib_turn, node);
 	if (!next) {
 		turns->free++;
 		return;
@@ -82,11 +80,13 @@ void ipoib_turn_leave(struct ipoib_turn *turn)
 static void ipoib_turns_init(struct ipoib_turns *turns, struct workqueue_struct *wq,
 			     unsigned int count)
 {
+	unsigned int rank;
+
 	turns->wq = wq;
 	spin_lock_init(&turns->lock);
 	turns->free = count;
-	INIT_LIST_HEAD(&turns->finishing);
-	INIT_LIST_HEAD(&turns->starting);
+	for (rank = 0; rank < IPOIB_NR_RANKS; rank++)
+		INIT_LIST_HEAD(&turns->waiting[rank]);
 }
 
 int ipoib_turns_create(struct ipoib_port *port)

@@ -15,11 +15,18 @@
 DELAY_MS=2000
 FENCE_TIMEOUT_MS=5000
 
+# Both have sent some more than the statistics in $sent say.
 two_channels_send() {
-	local statistics
+	local now name
 
-	statistics=$(on a ethtool -S ib0)
-	(($(field ch0_tx_bytes "$statistics") > 10000 && $(field ch1_tx_bytes "$statistics") > 10000))
+	now=$(on a ethtool -S ib0)
+	for name in ch{0,1}_tx_bytes; do
+		(($(field "$name" "$now") > $(field "$name" "$sent") + 10000)) || return
+	done
+}
+
+sends_by_rc() {
+	pings a "${ip4[b]}" && statistic_is a rc_extended -eq 1
 }
 
 now_ms() {
@@ -30,12 +37,12 @@ now_ms() {
 network datagram a b
 set_mode a connected
 on a ethtool -L ib0 combined 2
-reach a "${ip4[b]}"
-eventually statistic_is a rc_extended -eq 1
+eventually sends_by_rc
 # The clock leaps when a program is first looked up, which must not happen below.
 tcpcheck -c a -s b -b 1k "${ip4[b]}"
 fault b rules delay match=rc ms=$DELAY_MS
 
+sent=$(on a ethtool -S ib0)
 start=$(now_ms)
 spawn a tcpcheck -c a -s b -f 2 -b 0 -i 20 "${ip4[b]}"
 bulk=$!
@@ -46,6 +53,23 @@ expect_counter a rc_rx_bytes -eq 0
 expect "the time in ms until a second connection was used" $waited -ge $DELAY_MS
 expect "the time in ms until a second connection was used" $waited -lt $FENCE_TIMEOUT_MS
 
+fault b rules clear
+kill $bulk
+wait $bulk
+
+step "without an answer, flows move when the wait runs out"
+on a ipoibctl reset "${ip4[b]}"
+eventually statistic_is a rc_opened -eq 0
+eventually sends_by_rc
+fault b rules drop match=rc
+sent=$(on a ethtool -S ib0)
+start=$(now_ms)
+spawn a tcpcheck -c a -s b -f 2 -b 0 -i 20 "${ip4[b]}"
+bulk=$!
+eventually two_channels_send
+expect "the number of answers that reached a" "$(counter a rc_rx_messages)" -eq 1
+expect "the time in ms until a second connection was used" $(($(now_ms) - start)) \
+	-le $((FENCE_TIMEOUT_MS + 2000))
 fault b rules clear
 kill $bulk
 wait $bulk

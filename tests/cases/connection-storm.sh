@@ -1,7 +1,7 @@
 #!/bin/bash
 # SPDX-License-Identifier: GPL-2.0
 # With slow firmware, a thousand connections that end or begin at once do not hold
-# up a new peer. Link-down with as many is quick.
+# up a new peer. Link-down with as many is quick, and their CQs are freed.
 #
 # cpus: 1
 # clock: instructions
@@ -14,8 +14,10 @@ COUNT=1000
 
 network connected a b c d
 mend_requests a b
+cqs=$(counter b cqs)
 knock a b $COUNT -r 2000
 eventually statistic_is a rc_opened -eq $COUNT
+expect_counter b cqs -gt "$cqs"
 
 step "they end"
 fault a command_us 2000
@@ -28,6 +30,7 @@ expect_counter a rc_qps -gt $((COUNT / 2))
 expect_counter a commands_waiting_max -le 6
 fault a command_us 0
 eventually counter_is a rc_qps -eq 2
+eventually counter_is b cqs -eq "$cqs"
 
 step "they begin, and one that they must not hold up is on another HCA"
 fault a command_us 2000
@@ -44,3 +47,16 @@ start=$(now_ms)
 on a ip link set ib0 down
 expect_figure "link-down, in ms" $(($(now_ms) - start)) -lt 1000
 expect_counter a rc_qps -eq 0
+
+step "one port's REQs do not hold up another's"
+on a ip link set ib0 up
+wait_for_hosts a
+fault a command_us 0
+eventually counter_is b rc_qps -eq 0
+fault b command_us 2000
+requests=$(counter a cm_req)
+knock a b $COUNT
+eventually counter_is a cm_req -ge $((requests + COUNT))
+expect_figure "the first ping, in us" "$(first_ping_us d b)" -lt 200000
+expect_counter b rc_qps -lt $((COUNT / 2))
+fault b command_us 0

@@ -40,7 +40,7 @@ stays_within() {
 	logged "only the host's admin"
 }
 
-network connected a b
+DRIVER_OPTIONS=max_container_children=4 network connected a b
 
 step "without a user namespace"
 stays_within privileged on a
@@ -58,8 +58,8 @@ rootless ip link add link ib0 name c0 numtxqueues 16 numrxqueues 16 type ipoib
 expect_match "the child's channels" "$(rootless ethtool -l c0)" 'Current.*Combined:\s+1'
 expect_match "the child's rings" "$(rootless ethtool -g c0)" 'Current.*RX:\s+32'
 refused "not permitted" rootless ethtool -L c0 combined 2
-printf 'link add link ib0 name c%d type ipoib\n' {1..15} | rootless ip -batch -
-refused "host's admin" rootless ip link add link ib0 name c16 type ipoib
-host ip link add link ib0 name c16 type ipoib
+printf 'link add link ib0 name c%d type ipoib\n' {1..3} | rootless ip -batch -
+refused "host's admin" rootless ip link add link ib0 name c4 type ipoib
+host ip link add link ib0 name c4 type ipoib
 rootless ip link del c0
 rootless ip link add link ib0 name c0 type ipoib

@@ -8,7 +8,7 @@
 # srq: 1
 . tests/lib/report.sh
 
-LIMIT=16384
+LIMIT=200
 
 # miss FIRST COUNT: a packet each for that many new GIDs
 miss() {
@@ -36,7 +36,7 @@ start_fabric
 add_hca a dma=virtual
 add_hca b dma=virtual
 start_sm
-load_driver
+load_driver max_paths=$LIMIT
 hosts_up datagram b
 address=$(attribute b address)
 ip address add "${ip4[a]}/16" dev ib0

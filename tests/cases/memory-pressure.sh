@@ -44,3 +44,9 @@ expect "the KiB received" "$(field received_kib "$figures")" -eq $((SENDERS * 10
 expect "the longest silence" "$(field silence_ms "$figures")" -le 1000
 expect_statistic receiver rc_failed -eq 0
 expect_statistic receiver rc_accepts -eq $SENDERS
+
+step "buffers that no message uses go with their connections"
+stopped_readers
+expect "the memory after the burst" "$(pool_bytes)" -gt $((before + (1 << 20)))
+put $PARAMETERS/conn_idle_time 3
+eventually reading_is pool_bytes - - -le "$before"
