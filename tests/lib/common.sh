@@ -128,9 +128,36 @@ start_fabric() {
 add_hca() {
 	local dma=iommu
 
-	[ "$PROFILE" = mellanox ] || dma=virtual
-	put $SOFTHCA/control add "$1" "profile=$PROFILE" "srq=$SRQ" dma=$dma "${@:2}"
+	[ "$PROFILE" != rdmavt ] || dma=virtual
+	if [[ $PROFILE = connectx && $* != *profile=* || $* = *profile=connectx* ]]; then
+		add_connectx "$@"
+	else
+		put $SOFTHCA/control add "$1" "profile=$PROFILE" "srq=$SRQ" dma=$dma "${@:2}"
+	fi
 	name_host "$1" "$1" 1
+}
+
+# A test asks for dma=virtual to spare itself the cost of checking.
+add_connectx() {
+	local options=${*:2}
+
+	[ -d /sys/module/mlx5_ib ] || modprobe mlx5_ib
+	[ "${LAB_CLOCK:-}" != instructions ] || put /sys/module/softhca/parameters/connectx_poll_us 20
+	put $SOFTHCA/control add "$1" profile=connectx dma=iommu "${options//dma=virtual/dma=direct}"
+	name_device "$1"
+}
+
+# name_device HCA: mlx5_ib chooses a name whenever it starts, also after a reboot or a crash.
+name_device() {
+	[[ -d /sys/class/infiniband/$1 || ! -e $SOFTHCA/$1/pci_address ]] || eventually rename_device "$1"
+}
+
+rename_device() {
+	local address devices
+
+	read -r address <"$SOFTHCA/$1/pci_address"
+	devices=("/sys/bus/pci/devices/$address"/infiniband/*)
+	((${#devices[@]})) && rdma dev set "${devices[0]##*/}" name "$1"
 }
 
 remove_hca() {
@@ -176,7 +203,9 @@ expect_counter() {
 # The driver
 #
 
+# A ConnectX always has SRQs, so there it is the driver that does without.
 load_driver() {
+	[ "$PROFILE $SRQ $LAB_DRIVER" != "connectx 0 ours" ] || set -- use_srq=0 "$@"
 	modprobe ib_ipoib "$@"
 	if [ "$LAB_DRIVER" = ours ]; then
 		[ -e /sys/module/ib_ipoib/version ] || fail "modprobe loaded Debian's driver"
@@ -248,6 +277,7 @@ expect_attribute() {
 find_interface() {
 	local gid address file
 
+	name_device "${hca_of[$1]}"
 	read -r gid <"/sys/class/infiniband/${hca_of[$1]}/ports/${port_of[$1]}/gids/0"
 	gid=${gid//:/}
 	for file in /sys/class/net/*/address; do

@@ -26,19 +26,6 @@ static void deliver_event(struct shca_notifier *notifier, enum ib_event_type typ
 	local_irq_enable();
 }
 
-static bool swallows_irq(struct shca_cq *cq)
-{
-	struct shca *hca = cq->hca;
-
-	if (hca->swallow_send_irq && cq->newest_is_send)
-		hca->swallow_send_irq--;
-	else if (hca->swallow_irq)
-		hca->swallow_irq--;
-	else
-		return false;
-	return true;
-}
-
 static void fire(struct shca_cq *cq)
 {
 	struct shca *hca = cq->hca;
@@ -48,14 +35,9 @@ static void fire(struct shca_cq *cq)
 	cq->armed = 0;
 	cq->held_back = 0;
 	shca_timer_stop(&cq->moderation);
-	if (!cq->for_mads) {
-		if (swallows_irq(cq)) {
-			cq->lost_irq = true;
-			shca_inc(hca, SHCA_INTERRUPTS_SWALLOWED);
-			return;
-		}
-		shca_inc(hca, SHCA_INTERRUPTS);
-		hca->vector_interrupts[cq->vector]++;
+	if (!cq->for_mads && !shca_interrupt_passes(hca, cq->vector, cq->newest_is_send)) {
+		cq->lost_irq = true;
+		return;
 	}
 	shca_irq_raise(&cq->irq, shca_is_rdmavt(hca) || hca->fatal);
 }

@@ -113,7 +113,7 @@ static int write_seed(struct shca *hca, char *line)
 
 static void show_clock(struct shca *hca, struct seq_file *seq)
 {
-	shca_engine_show_clock(seq);
+	shca_clock_show(seq);
 }
 
 static void show_dma_mappings(struct shca *hca, struct seq_file *seq)
@@ -217,11 +217,21 @@ static const struct text_file hca_files[] = {
 	{ "options", show_options },
 	{ "hung", show_hung, write_hung },
 	{ "fatal", show_fatal, write_fatal },
-	{ "rate_mbps", show_rate, write_rate },
 	{ "command_us", show_command_time, write_command_time },
 	{ "fail_verb", show_failed_verbs, shca_fault_fail_verb },
 	{ "rules", shca_rules_show, shca_rules_write },
 	{ "inject", NULL, shca_fault_inject },
+	{}
+};
+
+/* A ConnectX has none of these. */
+static const struct text_file verbs_hca_files[] = {
+	{ "rate_mbps", show_rate, write_rate },
+	{}
+};
+
+static const struct text_file verbs_port_files[] = {
+	{ "alias", .write_port = shca_write_alias },
 	{}
 };
 
@@ -252,7 +262,6 @@ static int write_cable(struct shca_port *port, char *line)
 static const struct text_file port_files[] = {
 	{ "cable", .show_port = show_cable, .write_port = write_cable },
 	{ "guid", .show_port = shca_show_guid, .write_port = shca_write_guid },
-	{ "alias", .write_port = shca_write_alias },
 	{ "pkeys", .write_port = shca_write_pkeys },
 	{}
 };
@@ -266,14 +275,21 @@ void shca_debugfs_add(struct shca *hca)
 	hca->dir = debugfs_create_dir(hca->name, root);
 	add_text_files(hca->dir, hca, hca_files);
 	debugfs_create_bool("stall_rx", 0600, hca->dir, &hca->stall_rx);
-	debugfs_create_u32("max_datagram", 0600, hca->dir, &hca->max_datagram);
 	debugfs_create_u32("swallow_irq", 0600, hca->dir, &hca->swallow_irq);
 	debugfs_create_u32("swallow_send_irq", 0600, hca->dir, &hca->swallow_send_irq);
+	if (hca->connectx) {
+		cx_debugfs_add(hca);
+	} else {
+		add_text_files(hca->dir, hca, verbs_hca_files);
+		debugfs_create_u32("max_datagram", 0600, hca->dir, &hca->max_datagram);
+	}
 
 	for (port = hca->ports; port < hca->ports + hca->opt.ports; port++) {
 		snprintf(name, sizeof(name), "port%u", port->num);
 		dir = debugfs_create_dir(name, hca->dir);
 		add_text_files(dir, port, port_files);
+		if (!hca->connectx)
+			add_text_files(dir, port, verbs_port_files);
 		debugfs_create_u16("lid", 0400, dir, &port->link.lid);
 	}
 }

@@ -153,11 +153,9 @@ static int claim_ports(struct shca *hca, const u8 *switch_ports)
 		port->num = i + 1;
 		shca_wire_init(&port->wire);
 		err = shca_switch_claim(port, switch_ports[i]);
-		shca_link_init(&port->link, shca_guid(hca->ports[0].switch_port, port->num),
-			       ib_mtu_int_to_enum(hca->opt.mtu), hca->opt.pkeys);
-		port->link.caps = IB_PORT_CLIENT_REG_SUP | IB_PORT_SYS_IMAGE_GUID_SUP |
-				  IB_PORT_SL_MAP_SUP;
+		shca_port_reset(port, shca_guid(hca->ports[0].switch_port, port->num));
 	}
+	hca->ibdev.node_guid = shca_guid(hca->ports[0].switch_port, 0);
 	shca_unlock(flags);
 	return err;
 }
@@ -169,12 +167,10 @@ static int register_device(struct shca *hca)
 	int i, err;
 
 	ibdev->node_type = RDMA_NODE_IB_CA;
-	ibdev->node_guid = shca_guid(hca->ports[0].switch_port, 0);
 	ibdev->phys_port_cnt = hca->opt.ports;
 	ibdev->num_comp_vectors = hca->opt.vectors;
 	ibdev->local_dma_lkey = SHCA_LKEY;
 	ibdev->dev.parent = hca->pf ?: &hca->pdev->dev;
-	strscpy(ibdev->node_desc, hca->name, sizeof(ibdev->node_desc));
 	ib_set_device_ops(ibdev, &shca_ops);
 	shca_user_enable(hca);
 
@@ -200,6 +196,7 @@ struct shca *shca_create(const char *name, const struct shca_options *opt, const
 	if (!hca)
 		return ERR_PTR(err);
 	strscpy(hca->name, name, sizeof(hca->name));
+	strscpy(hca->ibdev.node_desc, name, sizeof(hca->ibdev.node_desc));
 	hca->opt = *opt;
 	xa_init_flags(&hca->qps, XA_FLAGS_ALLOC | XA_FLAGS_LOCK_IRQ);
 	xa_init_flags(&hca->ahs, XA_FLAGS_ALLOC | XA_FLAGS_LOCK_IRQ);
@@ -219,7 +216,7 @@ struct shca *shca_create(const char *name, const struct shca_options *opt, const
 	err = shca_sriov_enable(hca);
 	if (err)
 		goto exit_dma;
-	err = register_device(hca);
+	err = shca_is_connectx(hca) ? cx_plug(hca) : register_device(hca);
 	if (err)
 		goto disable_sriov;
 	return hca;
@@ -259,11 +256,16 @@ void shca_destroy(struct shca *hca)
 
 	hca->registered = false;
 	shca_unlock(flags);
-	ib_unregister_device(&hca->ibdev);
+	if (hca->connectx)
+		cx_unplug(hca);
+	else
+		ib_unregister_device(&hca->ibdev);
 
 	release_ports(hca);
 	shca_rules_release(hca);
 	leave_engine(hca);
+	if (hca->connectx)
+		cx_free(hca);
 	shca_stats_check_leaks(hca);
 	shca_sriov_disable(hca);
 	shca_dma_exit(hca);

@@ -20,8 +20,10 @@ int shca_dma_init(struct shca *hca)
 	if (IS_ERR(hca->pdev))
 		return PTR_ERR(hca->pdev);
 
+	hca->dma_dev = get_device(&hca->pdev->dev);
+	((struct shca_domain *)dev_get_platdata(hca->dma_dev))->home = hca->dma_dev;
 	if (hca->opt.dma >= SHCA_DMA_IOMMU)
-		shca_iommu_attach(&hca->pdev->dev);
+		shca_iommu_attach(hca->dma_dev);
 	dma_set_max_seg_size(&hca->pdev->dev, SZ_1G);
 	err = dma_set_mask_and_coherent(&hca->pdev->dev, DMA_BIT_MASK(64));
 	if (err)
@@ -29,17 +31,44 @@ int shca_dma_init(struct shca *hca)
 	return err;
 }
 
+/* @dev takes the platform device's place, before anything has been mapped. */
+void shca_dma_use_device(struct shca *hca, struct device *dev)
+{
+	dev->platform_data = dev_get_platdata(hca->dma_dev);
+	if (hca->opt.dma >= SHCA_DMA_IOMMU)
+		shca_iommu_attach(dev);
+	put_device(hca->dma_dev);
+	hca->dma_dev = get_device(dev);
+}
+
 void shca_dma_exit(struct shca *hca)
 {
-	shca_iommu_detach(&hca->pdev->dev);
+	shca_iommu_detach(hca->dma_dev);
+	put_device(hca->dma_dev);
 	platform_device_unregister(hca->pdev);
+}
+
+static void *direct_memory(struct device *dev, u64 addr, u32 len)
+{
+	phys_addr_t phys = dma_to_phys(dev, addr);
+
+	if (phys < PAGE_SIZE || !pfn_valid(PHYS_PFN(phys)) || !pfn_valid(PHYS_PFN(phys + len - 1)))
+		return NULL;
+	return phys_to_virt(phys);
+}
+
+/* Memory that the device and the host share, or NULL. Not for dma=virtual. */
+void *shca_dma_coherent(struct shca *hca, u64 addr, u32 len)
+{
+	if (hca->opt.dma == SHCA_DMA_DIRECT)
+		return direct_memory(hca->dma_dev, addr, len);
+	return shca_iommu_coherent(hca->dma_dev, addr, len);
 }
 
 /* Returns false where a real device would have hit memory that is not its to use. */
 bool shca_dma_copy(struct shca *hca, u64 addr, void *buf, u32 len, enum dma_data_direction dir)
 {
-	struct device *dev = &hca->pdev->dev;
-	phys_addr_t phys;
+	struct device *dev = hca->dma_dev;
 	void *host;
 
 	switch (hca->opt.dma) {
@@ -49,11 +78,9 @@ bool shca_dma_copy(struct shca *hca, u64 addr, void *buf, u32 len, enum dma_data
 			return false;
 		break;
 	case SHCA_DMA_DIRECT:
-		phys = dma_to_phys(dev, addr);
-		if (phys < PAGE_SIZE || !pfn_valid(PHYS_PFN(phys)) ||
-		    !pfn_valid(PHYS_PFN(phys + len - 1)))
+		host = direct_memory(dev, addr, len);
+		if (!host)
 			return false;
-		host = phys_to_virt(phys);
 		break;
 	default:
 		return shca_iommu_copy(dev, addr, buf, len, dir);

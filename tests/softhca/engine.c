@@ -7,7 +7,6 @@
 #include <linux/delay.h>
 #include <linux/module.h>
 #include <linux/sizes.h>
-#include <linux/tick.h>
 
 #include "softhca.h"
 
@@ -26,7 +25,6 @@ static int budget;
 
 static LLIST_HEAD(doorbells);
 static LLIST_HEAD(raised_irqs);
-static DEFINE_PER_CPU(u64, engine_ns);
 
 static DEFINE_SPINLOCK(alarm_lock);
 static ktime_t alarm_time = KTIME_MAX;
@@ -54,11 +52,6 @@ static void plan_next_pass(u64 pause, bool irqs_waiting)
 		return;
 	soonest = ktime_get() + max_t(u64, pause, READ_ONCE(latency_ns));
 	set_alarm(ready ? soonest : max(soonest, first->expires));
-}
-
-static void account_since(ktime_t start)
-{
-	this_cpu_add(engine_ns, ktime_get() - start);
 }
 
 unsigned long shca_lock(void)
@@ -213,7 +206,7 @@ void shca_job_ring(struct shca_job *job)
 	local_irq_save(flags);
 	now = ktime_get();
 	set_alarm(now + READ_ONCE(latency_ns));
-	account_since(now);
+	shca_clock_engine_ran(now);
 	local_irq_restore(flags);
 }
 
@@ -236,6 +229,12 @@ void shca_job_cancel(struct shca_job *job)
 	list_del_init(&job->node);
 }
 
+/* Begins a pass that does not come from the engine's own timer. */
+void shca_engine_grant(u32 bytes)
+{
+	budget = bytes;
+}
+
 void shca_engine_charge(u32 bytes)
 {
 	budget -= max_t(u32, bytes, PACKET_COST);
@@ -254,7 +253,7 @@ void shca_job_run_now(struct shca_job *job)
 	budget = PASS_BYTES;
 	job->run(job);
 	plan_next_pass(0, false);
-	account_since(start);
+	shca_clock_engine_ran(start);
 	spin_unlock_irqrestore(&shca_fabric_lock, flags);
 
 	deliver_irqs(false);
@@ -281,26 +280,10 @@ static enum hrtimer_restart run_pass(struct hrtimer *timer)
 	/* A busy engine leaves the host at least half of the CPU. */
 	plan_next_pass(ktime_get() - start, false);
 	spin_unlock(&shca_fabric_lock);
-	account_since(start);
+	shca_clock_engine_ran(start);
 
 	deliver_irqs(true);
 	return HRTIMER_NORESTART;
-}
-
-void shca_engine_show_clock(struct seq_file *seq)
-{
-	u64 elapsed, idle_us = 0, engine = 0;
-	int cpu;
-
-	local_irq_disable();
-	for_each_online_cpu(cpu)
-		idle_us += get_cpu_idle_time_us(cpu, NULL) + get_cpu_iowait_time_us(cpu, NULL);
-	for_each_possible_cpu(cpu)
-		engine += per_cpu(engine_ns, cpu);
-	elapsed = ktime_get_ns();
-	local_irq_enable();
-
-	seq_printf(seq, "%llu %llu %llu\n", elapsed, idle_us * NSEC_PER_USEC, engine);
 }
 
 void shca_engine_init(void)

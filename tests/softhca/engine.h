@@ -58,6 +58,7 @@ void shca_job_schedule(struct shca_job *job);
 void shca_job_park(struct shca_job *job);
 void shca_job_cancel(struct shca_job *job);
 void shca_engine_unpark(void);
+void shca_engine_grant(u32 bytes);
 void shca_engine_charge(u32 bytes);
 bool shca_engine_has_budget(void);
 void shca_timer_start(struct shca_timer *timer, u64 ns);
@@ -69,8 +70,13 @@ static inline bool shca_timer_pending(struct shca_timer *timer)
 	return !RB_EMPTY_NODE(&timer->node.node);
 }
 
-void shca_engine_show_clock(struct seq_file *seq);
 void shca_engine_init(void);
 void shca_engine_exit(void);
+
+/* clock.c */
+void shca_clock_engine_ran(ktime_t start);
+u64 shca_clock_engine_ns(void);
+void shca_clock_show(struct seq_file *seq);
+void shca_clock_exit(void);
 
 #endif

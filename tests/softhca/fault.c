@@ -67,6 +67,13 @@ bool shca_verb_strikes(struct shca *hca, enum shca_verb verb)
 	return strikes;
 }
 
+/* mlx5_ib does these without asking the firmware. */
+static bool is_software(enum shca_verb verb)
+{
+	return verb == SHCA_VERB_CREATE_AH || verb == SHCA_VERB_POST_SEND ||
+	       verb == SHCA_VERB_POST_RECV || verb == SHCA_VERB_POST_SRQ_RECV;
+}
+
 int shca_fault_fail_verb(struct shca *hca, char *line)
 {
 	int verb = shca_parse_word("verb", verb_names, shca_next_word(&line));
@@ -77,6 +84,8 @@ int shca_fault_fail_verb(struct shca *hca, char *line)
 		return err;
 	if (verb == SHCA_VERB_DMA_MAP && hca->opt.dma < SHCA_DMA_IOMMU)
 		return shca_refuse(-EINVAL, "dma_map needs dma=iommu or dma=bounce");
+	if (hca->connectx && is_software(verb))
+		return shca_refuse(-EINVAL, "a ConnectX cannot fail %s", verb_names[verb]);
 
 	spin_lock_irq(&verb_fault_lock);
 	hca->verb_fault = fault;
@@ -89,36 +98,66 @@ static struct shca_qp *injection_target(struct shca *hca, enum ib_qp_type type, 
 	struct shca_qp *qp;
 	unsigned long qpn;
 
-	if (!wanted && type == IB_QPT_RC)
-		wanted = hca->last_rc_receiver;
 	xa_for_each(&hca->qps, qpn, qp)
 		if ((!wanted || qpn == wanted) && qp->ibqp.qp_type == type && shca_qp_receives(qp))
 			return qp;
 	return NULL;
 }
 
-static int forge_arrival(struct shca *hca, struct shca_packet *pkt, u32 qpn)
+/* Addresses a datagram so that a QP with these keys takes it. */
+void shca_forge_datagram(struct shca_packet *pkt, const struct shca_port *port, u16 pkey_index,
+			 u32 qkey)
+{
+	pkt->dlid = port->link.lid;
+	pkt->slid = port->link.sm_lid;
+	pkt->src_qpn = FORGED_QPN;
+	pkt->qkey = qkey;
+	pkt->pkey = be16_to_cpu(port->link.pkeys[pkey_index]) | BIT(15);
+}
+
+static int inject(struct shca *hca, struct shca_packet *pkt, u32 qpn)
 {
 	struct shca_qp *qp;
 
 	qp = injection_target(hca, pkt->opcode == SHCA_OP_RC ? IB_QPT_RC : IB_QPT_UD, qpn);
 	if (!qp)
-		return shca_refuse(-ENOENT, "%s has no such QP to inject into", hca->name);
-
-	pkt->dlid = qp->port->link.lid;
+		return -ENOENT;
 	if (pkt->opcode == SHCA_OP_RC) {
+		pkt->dlid = qp->port->link.lid;
 		pkt->slid = rdma_ah_get_dlid(&qp->attr.ah_attr);
-		if (shca_rc_deliver(qp, pkt) == SHCA_OP_NAK_RNR)
-			return shca_refuse(-ENOBUFS, "QP %u has no receive posted",
-					   qp->ibqp.qp_num);
-	} else {
-		pkt->slid = qp->port->link.sm_lid;
-		pkt->src_qpn = FORGED_QPN;
-		pkt->qkey = qp->attr.qkey;
-		pkt->pkey = be16_to_cpu(qp->port->link.pkeys[qp->attr.pkey_index]) | BIT(15);
-		shca_ud_receive(qp, pkt);
+		return shca_rc_deliver(qp, pkt) == SHCA_OP_NAK_RNR ? -ENOBUFS : 0;
 	}
+	shca_forge_datagram(pkt, qp->port, qp->attr.pkey_index, qp->attr.qkey);
+	shca_ud_receive(qp, pkt);
 	return 0;
+}
+
+static int forge_arrival(struct shca *hca, struct shca_packet *pkt, u32 qpn)
+{
+	int err;
+
+	if (!qpn && pkt->opcode == SHCA_OP_RC)
+		qpn = hca->last_rc_receiver;
+	err = hca->connectx ? cx_inject(hca, pkt, qpn) : inject(hca, pkt, qpn);
+	if (err == -ENOENT)
+		return shca_refuse(err, "%s has no such QP to inject into", hca->name);
+	return err ? shca_refuse(err, "QP %u has no receive posted", qpn) : 0;
+}
+
+/* Counts a completion event outside the MAD layer. Returns false if a fault swallows it. */
+bool shca_interrupt_passes(struct shca *hca, u32 vector, bool for_send)
+{
+	if (hca->swallow_send_irq && for_send) {
+		hca->swallow_send_irq--;
+	} else if (hca->swallow_irq) {
+		hca->swallow_irq--;
+	} else {
+		shca_inc(hca, SHCA_INTERRUPTS);
+		hca->vector_interrupts[vector]++;
+		return true;
+	}
+	shca_inc(hca, SHCA_INTERRUPTS_SWALLOWED);
+	return false;
 }
 
 int shca_fault_inject(struct shca *hca, char *line)
@@ -181,6 +220,10 @@ void shca_fault_fatal(struct shca *hca, u32 kind)
 	if (hca->fatal)
 		goto unlock;
 	WRITE_ONCE(hca->fatal, kind);
+	if (hca->connectx) {
+		cx_crash(hca);
+		goto unlock;
+	}
 
 	for_all_qps(hca, shca_qp_fail);
 	if (kind == SHCA_FATAL_MLX5) {

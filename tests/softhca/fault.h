@@ -55,6 +55,9 @@ enum shca_direction { SHCA_TX, SHCA_RX, SHCA_BOTH };
 bool shca_verb_strikes(struct shca *hca, enum shca_verb verb);
 int shca_fault_fail_verb(struct shca *hca, char *line);
 int shca_fault_inject(struct shca *hca, char *line);
+void shca_forge_datagram(struct shca_packet *pkt, const struct shca_port *port, u16 pkey_index,
+			 u32 qkey);
+bool shca_interrupt_passes(struct shca *hca, u32 vector, bool for_send);
 void shca_fault_fatal(struct shca *hca, u32 kind);
 
 /* firmware.c */

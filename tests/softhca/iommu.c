@@ -55,6 +55,7 @@ static void free_mapping(struct mapping *map)
 {
 	while (map->nr_chunks)
 		kfree(map->chunks[--map->nr_chunks]);
+	put_device(domain_of(map->dev)->home);
 	put_device(map->dev);
 	kfree(map);
 }
@@ -69,6 +70,7 @@ static struct mapping *alloc_mapping(struct device *dev, void *host, size_t len,
 	if (!map)
 		return NULL;
 	map->dev = get_device(dev);
+	get_device(domain_of(dev)->home);
 	map->host = host;
 	map->len = len;
 	map->nr_chunks = nr_chunks;
@@ -303,6 +305,22 @@ bool shca_iommu_copy(struct device *dev, u64 addr, void *buf, u32 len, enum dma_
 		copy(map->host + offset, buf, len, dir == DMA_FROM_DEVICE);
 	xa_unlock(&mappings);
 	return allowed;
+}
+
+void *shca_iommu_coherent(struct device *dev, u64 addr, u32 len)
+{
+	struct mapping *map;
+	void *host = NULL;
+	size_t offset;
+
+	lockdep_assert_irqs_disabled();
+
+	xa_lock(&mappings);
+	map = lookup(dev, addr, len, &offset);
+	if (map && map->dir == DMA_BIDIRECTIONAL && !map->nr_chunks)
+		host = map->host + offset;
+	xa_unlock(&mappings);
+	return host;
 }
 
 /* Of one device, or of all if @dev is NULL. */

@@ -150,6 +150,7 @@ static void __exit shca_exit(void)
 	shca_rules_release(NULL);
 	shca_switch_exit();
 	shca_engine_exit();
+	shca_clock_exit();
 	shca_trunk_exit();
 	shca_events_exit();
 	shca_iommu_exit();

@@ -12,27 +12,17 @@
 
 #include "queues.h"
 
-#define LINK_HEADER 4
-
-struct layers {
-	struct iphdr *ip4;
-	struct ipv6hdr *ip6;
-	void *l4;
-	u32 l4_len;	/* to the end of the frame */
-	u8 protocol;
-};
-
 /* Accepts whole TCP and UDP packets, with no IPv6 extension headers. */
-static bool parse(const void *frame, u32 len, struct layers *at)
+bool shca_parse_frame(const void *frame, u32 len, struct shca_layers *at)
 {
-	void *ip = (void *)frame + LINK_HEADER;
+	void *ip = (void *)frame + SHCA_LINK_HEADER;
 	const __be16 *type = frame;
 	u32 ip_len;
 
-	*at = (struct layers){};
-	if (len < LINK_HEADER + sizeof(struct iphdr))
+	*at = (struct shca_layers){};
+	if (len < SHCA_LINK_HEADER + sizeof(struct iphdr))
 		return false;
-	len -= LINK_HEADER;
+	len -= SHCA_LINK_HEADER;
 
 	if (*type == htons(ETH_P_IP)) {
 		at->ip4 = ip;
@@ -40,7 +30,7 @@ static bool parse(const void *frame, u32 len, struct layers *at)
 		ip_len = at->ip4->ihl * 4;
 		if (at->ip4->version != 4 || ip_len < sizeof(*at->ip4) || ip_is_fragment(at->ip4))
 			return false;
-	} else if (*type == htons(ETH_P_IPV6)) {
+	} else if (*type == htons(ETH_P_IPV6) && len >= sizeof(*at->ip6)) {
 		at->ip6 = ip;
 		at->protocol = at->ip6->nexthdr;
 		ip_len = sizeof(*at->ip6);
@@ -50,13 +40,16 @@ static bool parse(const void *frame, u32 len, struct layers *at)
 	if (len < ip_len)
 		return false;
 
+	len -= ip_len;
+	if (!(at->protocol == IPPROTO_TCP && len >= sizeof(struct tcphdr)) &&
+	    !(at->protocol == IPPROTO_UDP && len >= sizeof(struct udphdr)))
+		return false;
 	at->l4 = ip + ip_len;
-	at->l4_len = len - ip_len;
-	return (at->protocol == IPPROTO_TCP && at->l4_len >= sizeof(struct tcphdr)) ||
-	       (at->protocol == IPPROTO_UDP && at->l4_len >= sizeof(struct udphdr));
+	at->l4_len = len;
+	return true;
 }
 
-static __sum16 l4_sum(const struct layers *at)
+static __sum16 l4_sum(const struct shca_layers *at)
 {
 	__wsum sum = csum_partial(at->l4, at->l4_len, 0);
 
@@ -66,7 +59,7 @@ static __sum16 l4_sum(const struct layers *at)
 	return csum_ipv6_magic(&at->ip6->saddr, &at->ip6->daddr, at->l4_len, at->protocol, sum);
 }
 
-static void fill(const struct layers *at)
+static void fill(const struct shca_layers *at)
 {
 	struct tcphdr *tcp = at->l4;
 	struct udphdr *udp = at->l4;
@@ -84,25 +77,25 @@ static void fill(const struct layers *at)
 
 void shca_csum_fill(void *frame, u32 len)
 {
-	struct layers at;
+	struct shca_layers at;
 
-	if (parse(frame, len, &at))
+	if (shca_parse_frame(frame, len, &at))
 		fill(&at);
 }
 
-bool shca_csum_ok(const void *frame, u32 len)
+bool shca_csum_ok(const void *frame, u32 len, bool ipv6_too)
 {
-	struct layers at;
+	struct shca_layers at;
 
-	return parse(frame, len, &at) && at.ip4 && !ip_fast_csum(at.ip4, at.ip4->ihl) &&
-	       !l4_sum(&at);
+	return shca_parse_frame(frame, len, &at) &&
+	       (at.ip4 ? !ip_fast_csum(at.ip4, at.ip4->ihl) : ipv6_too) && !l4_sum(&at);
 }
 
 bool shca_lso_header_ok(const void *header, u32 len)
 {
-	struct layers at;
+	struct shca_layers at;
 
-	return parse(header, len, &at) && at.protocol == IPPROTO_TCP &&
+	return shca_parse_frame(header, len, &at) && at.protocol == IPPROTO_TCP &&
 	       at.l4_len == __tcp_hdrlen(at.l4);
 }
 
@@ -110,13 +103,13 @@ bool shca_lso_header_ok(const void *header, u32 len)
 void shca_lso_fix_segment(void *frame, u32 len, u32 index, u32 offset, bool last)
 {
 	struct tcphdr *tcp;
-	struct layers at;
+	struct shca_layers at;
 
-	if (!parse(frame, len, &at))
+	if (!shca_parse_frame(frame, len, &at))
 		return;
 
 	if (at.ip4) {
-		at.ip4->tot_len = htons(len - LINK_HEADER);
+		at.ip4->tot_len = htons(len - SHCA_LINK_HEADER);
 		be16_add_cpu(&at.ip4->id, index);
 	} else {
 		at.ip6->payload_len = htons(at.l4_len);

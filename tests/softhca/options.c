@@ -2,7 +2,7 @@
 /* The syntax of commands, and the options and profiles of an HCA. */
 #include "softhca.h"
 
-static const char *const profile_names[] = { "mellanox", "rdmavt", NULL };
+static const char *const profile_names[] = { "mellanox", "rdmavt", "connectx", NULL };
 static const char *const dma_names[] = { "virtual", "direct", "iommu", "bounce", NULL };
 static const char *const last_wqe_names[] = { "late", "inline", "never", NULL };
 static const char *const wqe_names[] = { "mlx5", "mlx4", NULL };
@@ -51,39 +51,58 @@ static const struct shca_options profiles[] = {
 		.stale_count = 1,
 		.first_qpn = 72,
 	},
+	[SHCA_CONNECTX] = {
+		.profile = SHCA_CONNECTX,
+		.ports = 1,
+		.mtu = 4096,
+		.pkeys = SHCA_MAX_PKEYS,
+		.dma = SHCA_DMA_DIRECT,
+		.srq = 1,
+		.max_send_wqe = 1024,
+		.max_wr = 32768,
+		.max_cqe = 4194304,
+		.vectors = 8,
+		.moderation = 1,
+		.csum = 1,
+		.tso = 1,
+		.block_loopback = 1,
+		.first_qpn = 136,
+		.enhanced = 1,
+	},
 };
 
 static const struct shca_key option_keys[] = {
-	SHCA_KEY(shca_options, profile, .words = profile_names),
+	SHCA_KEY(shca_options, profile, .words = profile_names, .connectx = true),
 	SHCA_KEY(shca_options, ports, .min = 1, .max = SHCA_MAX_PORTS),
-	SHCA_KEY(shca_options, mtu, .min = 256, .max = SHCA_MAX_MTU),
+	SHCA_KEY(shca_options, mtu, .min = 256, .max = SHCA_MAX_MTU, .connectx = true),
 	SHCA_KEY(shca_options, pkeys, .min = SHCA_PKEY_BLOCK, .max = SHCA_MAX_PKEYS),
-	SHCA_KEY(shca_options, dma, .words = dma_names),
+	SHCA_KEY(shca_options, dma, .words = dma_names, .connectx = true),
 	SHCA_KEY(shca_options, srq, .max = 1),
 	SHCA_KEY(shca_options, max_send_sge, .min = 1, .max = 128),
 	SHCA_KEY(shca_options, max_recv_sge, .min = 1, .max = 128),
 	SHCA_KEY(shca_options, max_srq_sge, .min = 1, .max = 128),
 	SHCA_KEY(shca_options, max_inline, .max = 1024),
-	SHCA_KEY(shca_options, max_send_wqe, .max = 4096),
+	SHCA_KEY(shca_options, max_send_wqe, .max = 4096, .connectx = true),
 	SHCA_KEY(shca_options, ud_wqe, .words = wqe_names),
-	SHCA_KEY(shca_options, max_wr, .min = 1, .max = 65536),
-	SHCA_KEY(shca_options, max_cqe, .min = 1, .max = 4194304),
+	SHCA_KEY(shca_options, max_wr, .min = 1, .max = 65536, .connectx = true),
+	SHCA_KEY(shca_options, max_cqe, .min = 1, .max = 4194304, .connectx = true),
 	SHCA_KEY(shca_options, max_qp, .max = 1048576),
 	SHCA_KEY(shca_options, max_groups, .max = 16383),
 	SHCA_KEY(shca_options, vectors, .min = 1, .max = SHCA_MAX_VECTORS),
-	SHCA_KEY(shca_options, moderation, .max = 1),
-	SHCA_KEY(shca_options, csum, .max = 1),
-	SHCA_KEY(shca_options, tso, .max = 1),
-	SHCA_KEY(shca_options, block_loopback, .max = 1),
+	SHCA_KEY(shca_options, moderation, .max = 1, .connectx = true),
+	SHCA_KEY(shca_options, csum, .max = 1, .connectx = true),
+	SHCA_KEY(shca_options, tso, .max = 1, .connectx = true),
+	SHCA_KEY(shca_options, block_loopback, .max = 1, .connectx = true),
 	SHCA_KEY(shca_options, steering, .max = SHCA_STEERING_EXHAUSTED),
 	SHCA_KEY(shca_options, last_wqe, .words = last_wqe_names),
 	SHCA_KEY(shca_options, stale_count, .max = 1),
 	SHCA_KEY(shca_options, spurious, .max = U32_MAX),
-	SHCA_KEY(shca_options, verb_delay_us, .max = USEC_PER_SEC),
-	SHCA_KEY(shca_options, first_qpn, .min = 2, .max = 0xe00000),
+	SHCA_KEY(shca_options, verb_delay_us, .max = USEC_PER_SEC, .connectx = true),
+	SHCA_KEY(shca_options, first_qpn, .min = 2, .max = 0xe00000, .connectx = true),
 	SHCA_KEY(shca_options, vfs, .max = 64),
 	SHCA_KEY(shca_options, is_vf, .max = 1),
-	SHCA_KEY(shca_options, lenient, .max = 1),
+	SHCA_KEY(shca_options, lenient, .max = 1, .connectx = true),
+	SHCA_KEY(shca_options, enhanced, .max = 1, .connectx = true),
 	{}
 };
 
@@ -163,6 +182,30 @@ void shca_options_init(struct shca_options *opt)
 	*opt = profiles[SHCA_MELLANOX];
 }
 
+static u32 value_of(const struct shca_options *opt, const struct shca_key *key)
+{
+	return *(const u32 *)((const void *)opt + key->offset);
+}
+
+static int check_connectx(const struct shca_options *opt)
+{
+	const struct shca_options *defaults = &profiles[SHCA_CONNECTX];
+	const struct shca_key *key;
+
+	for (key = option_keys; key->name; key++)
+		if (!key->connectx && value_of(opt, key) != value_of(defaults, key))
+			return shca_refuse(-EINVAL, "a ConnectX cannot change %s", key->name);
+	if (opt->dma == SHCA_DMA_VIRTUAL)
+		return shca_refuse(-EINVAL, "a ConnectX cannot have dma=virtual");
+	if (opt->csum != opt->tso)
+		return shca_refuse(-EINVAL, "a ConnectX has both csum and tso, or neither");
+	if (!is_power_of_2(opt->max_wr) || opt->max_wr > defaults->max_wr ||
+	    !is_power_of_2(opt->max_cqe) || !is_power_of_2(opt->max_send_wqe) ||
+	    opt->max_send_wqe > defaults->max_send_wqe)
+		return shca_refuse(-EINVAL, "a ConnectX's sizes are powers of two, up to its own");
+	return 0;
+}
+
 static int check_options(const struct shca_options *opt)
 {
 	if (!is_power_of_2(opt->mtu))
@@ -172,6 +215,10 @@ static int check_options(const struct shca_options *opt)
 	if (opt->dma >= SHCA_DMA_IOMMU && !SHCA_HAVE_DMA_OPS)
 		return shca_refuse(-EOPNOTSUPP, "dma=%s needs a kernel with per-device DMA ops",
 				   dma_names[opt->dma]);
+	if (opt->profile == SHCA_CONNECTX)
+		return check_connectx(opt);
+	if (opt->enhanced)
+		return shca_refuse(-EINVAL, "only a ConnectX can have enhanced=1");
 	return 0;
 }
 
@@ -206,11 +253,11 @@ void shca_options_show(const struct shca_options *opt, struct seq_file *seq)
 	const struct shca_key *key;
 
 	for (key = option_keys; key->name; key++) {
-		const u32 *value = (const void *)opt + key->offset;
-
+		if (opt->profile == SHCA_CONNECTX && !key->connectx)
+			continue;
 		if (key->words)
-			seq_printf(seq, "%s %s\n", key->name, key->words[*value]);
+			seq_printf(seq, "%s %s\n", key->name, key->words[value_of(opt, key)]);
 		else
-			seq_printf(seq, "%s %u\n", key->name, *value);
+			seq_printf(seq, "%s %u\n", key->name, value_of(opt, key));
 	}
 }

@@ -5,7 +5,7 @@
 #include <linux/seq_file.h>
 #include <linux/types.h>
 
-enum { SHCA_MELLANOX, SHCA_RDMAVT };
+enum { SHCA_MELLANOX, SHCA_RDMAVT, SHCA_CONNECTX };
 enum { SHCA_DMA_VIRTUAL, SHCA_DMA_DIRECT, SHCA_DMA_IOMMU, SHCA_DMA_BOUNCE };
 enum { SHCA_LAST_WQE_LATE, SHCA_LAST_WQE_INLINE, SHCA_LAST_WQE_NEVER };
 enum { SHCA_WQE_MLX5, SHCA_WQE_MLX4 };
@@ -42,6 +42,7 @@ struct shca_options {
 	u32 vfs;
 	u32 is_vf;
 	u32 lenient;
+	u32 enhanced;
 };
 
 #define SHCA_MAX_BYTES 256
@@ -59,6 +60,7 @@ struct shca_key {
 	s64 min;
 	s64 max;
 	const char *const *words;	/* the value is an index into these */
+	bool connectx;			/* an option that the ConnectX model has too */
 	bool hex;
 	bool placed;			/* the hex follows OFFSET and a colon */
 };

@@ -8,6 +8,15 @@ static struct shca_port *port_of(struct ib_device *ibdev, u32 num)
 	return &to_shca(ibdev)->ports[num - 1];
 }
 
+/* As at power-on. The link is down. */
+void shca_port_reset(struct shca_port *port, __be64 guid)
+{
+	const struct shca_options *opt = &port->hca->opt;
+
+	shca_link_init(&port->link, guid, ib_mtu_int_to_enum(opt->mtu), opt->pkeys);
+	port->link.caps = IB_PORT_CLIENT_REG_SUP | IB_PORT_SYS_IMAGE_GUID_SUP | IB_PORT_SL_MAP_SUP;
+}
+
 void shca_port_dispatch(struct shca_port *port, enum ib_event_type type)
 {
 	struct ib_event event = {
@@ -21,7 +30,9 @@ void shca_port_dispatch(struct shca_port *port, enum ib_event_type type)
 	/* Port events come from the firmware. */
 	if (shca_died_as_mlx5(port->hca) && type != IB_EVENT_DEVICE_FATAL)
 		return;
-	if (port->hca->registered)
+	if (port->hca->connectx)
+		cx_port_event(port->hca, type);
+	else if (port->hca->registered)
 		ib_dispatch_event(&event);
 }
 
@@ -52,6 +63,14 @@ static bool is_multicast(const struct shca_packet *pkt)
 	       pkt->dest_qpn == IB_MULTICAST_QPN && pkt->flags & SHCA_PKT_GRH;
 }
 
+static void take_multicast(struct shca_port *port, const struct shca_packet *pkt, bool looped)
+{
+	if (port->hca->connectx)
+		cx_receive_multicast(port->hca, pkt, looped);
+	else
+		shca_mcast_receive(port, pkt, looped);
+}
+
 static void take_in(struct shca_port *port, const struct shca_packet *pkt)
 {
 	bool datagram = pkt->opcode == SHCA_OP_UD;
@@ -61,11 +80,15 @@ static void take_in(struct shca_port *port, const struct shca_packet *pkt)
 	if (!passes(port, pkt))
 		return;
 	if (is_multicast(pkt)) {
-		shca_mcast_receive(port, pkt, false);
+		take_multicast(port, pkt, false);
 		return;
 	}
 	if (!owns_lid(port, pkt->dlid) && !(shca_is_smp(pkt) && pkt->dlid == SHCA_PERMISSIVE_LID)) {
 		shca_inc(hca, SHCA_DROP_NO_ROUTE);
+		return;
+	}
+	if (hca->connectx) {
+		cx_receive(hca, pkt);
 		return;
 	}
 
@@ -92,7 +115,7 @@ static void put_out(struct shca_port *port, const struct shca_packet *pkt)
 		return;
 	}
 	if (is_multicast(pkt))
-		shca_mcast_receive(port, pkt, true);
+		take_multicast(port, pkt, true);
 	if (!shca_switch_receive(port->switch_port, pkt))
 		shca_inc(port->hca, SHCA_DROP_NO_ROUTE);
 }
@@ -234,7 +257,7 @@ int shca_query_pkey(struct ib_device *ibdev, u32 num, u16 index, u16 *pkey)
 	return 0;
 }
 
-static void answer_smp(struct shca_port *entry, struct ib_smp *smp)
+void shca_port_answer_smp(struct shca_port *entry, struct ib_smp *smp)
 {
 	u32 modifier = be32_to_cpu(smp->attr_mod) & U8_MAX;
 	struct shca_port *port = entry;
@@ -275,7 +298,7 @@ int shca_process_mad(struct ib_device *ibdev, int mad_flags, u32 num, const stru
 
 	*out = *in;
 	flags = shca_lock();
-	answer_smp(port_of(ibdev, num), (struct ib_smp *)out);
+	shca_port_answer_smp(port_of(ibdev, num), (struct ib_smp *)out);
 	shca_unlock(flags);
 	return IB_MAD_RESULT_SUCCESS | IB_MAD_RESULT_REPLY;
 }

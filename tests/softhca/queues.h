@@ -16,6 +16,10 @@
 #define SHCA_24_BITS		0xffffff
 #define SHCA_MAX_LSO_HEADER	128
 #define SHCA_MAX_MODERATION_US	4095
+#define SHCA_LINK_HEADER	4
+#define SHCA_QKEY_USE_OWN	BIT(31)
+#define SHCA_RNR_RETRY_FOREVER	7
+#define SHCA_PSN_WINDOW		0x800000
 
 struct shca_user_ring;
 
@@ -167,6 +171,28 @@ struct shca_qp {
 	struct shca_notifier notifier;
 };
 
+/* A send that the HCA cuts into TCP segments. */
+struct shca_lso {
+	const void *header;
+	u32 header_len;
+	u32 mss;
+	u32 len;		/* of all the data after the header */
+};
+
+/* The headers in a frame. Those that it lacks are NULL. */
+struct shca_layers {
+	struct iphdr *ip4;
+	struct ipv6hdr *ip6;
+	void *l4;
+	u32 l4_len;		/* to the end of the frame */
+	u8 protocol;
+};
+
+static inline u32 shca_psn_distance(u32 from, u32 to)
+{
+	return (to - from) & SHCA_24_BITS;
+}
+
 static inline struct shca_cq *to_shca_cq(struct ib_cq *ibcq)
 {
 	return container_of(ibcq, struct shca_cq, ibcq);
@@ -304,6 +330,7 @@ enum ib_wc_status shca_gather(struct shca_qp *qp, struct shca_send_wqe *wqe, u32
 void shca_wc_poison(struct ib_wc *wc, enum ib_wc_status status);
 void shca_complete_send(struct shca_qp *qp, enum ib_wc_status status);
 bool shca_pkeys_match(u16 ours, u16 theirs);
+int shca_link_find_pkey(const struct shca_link *link, u16 pkey);
 struct shca_recv_wqe *shca_next_recv(struct shca_qp *qp);
 void shca_hold_recv(struct shca_qp *qp, const struct shca_recv_wqe *wqe);
 void shca_flush_held_recv(struct shca_qp *qp);
@@ -315,18 +342,24 @@ void shca_complete_recv(struct shca_qp *qp, const struct ib_wc *wc, bool solicit
 void shca_fail_recv(struct shca_qp *qp, enum ib_wc_status status);
 
 /* ud.c */
+void shca_ud_transmit(struct shca_port *port, struct shca_packet *pkt);
+bool shca_ud_segment(struct shca_port *port, const struct shca_lso *lso, u32 offset,
+		     struct shca_packet *pkt);
 void shca_ud_send(struct shca_qp *qp);
 void shca_ud_receive(struct shca_qp *qp, const struct shca_packet *pkt);
 
 /* rc.c */
+u64 shca_ack_timeout_ns(u8 timeout, u16 dlid);
+u64 shca_rnr_wait_ns(u8 timer_code, u8 rnr_retry, u8 *streak);
 void shca_rc_send(struct shca_qp *qp);
 void shca_rc_receive(struct shca_qp *qp, const struct shca_packet *pkt);
 enum shca_opcode shca_rc_deliver(struct shca_qp *qp, const struct shca_packet *pkt);
 void shca_rc_timeout(struct shca_timer *timer);
 
 /* offload.c; frames start with the 4-byte IPoIB header */
+bool shca_parse_frame(const void *frame, u32 len, struct shca_layers *at);
 void shca_csum_fill(void *frame, u32 len);
-bool shca_csum_ok(const void *frame, u32 len);
+bool shca_csum_ok(const void *frame, u32 len, bool ipv6_too);
 bool shca_lso_header_ok(const void *header, u32 len);
 void shca_lso_fix_segment(void *frame, u32 len, u32 index, u32 offset, bool last);
 

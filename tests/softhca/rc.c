@@ -13,24 +13,41 @@
 #include "user.h"
 
 #define ACK_TIMEOUT_UNIT_NS	4096ULL
-#define RNR_RETRY_FOREVER	7
 #define RNR_BACKOFF_MAX_US	4000U
-#define PSN_WINDOW		0x800000
 
 static unsigned int trunk_ack_floor_ms = 4000;
 module_param(trunk_ack_floor_ms, uint, 0644);
 MODULE_PARM_DESC(trunk_ack_floor_ms, "Least ACK time-out across the trunk");
-
-static u32 psn_distance(u32 from, u32 to)
-{
-	return (to - from) & SHCA_24_BITS;
-}
 
 /* Code 1 is 10 us, and 2 to 32 run 20, 30, 40, 60, 80...; 32 is written as 0. */
 static u32 rnr_timer_us(u8 code)
 {
 	code = code % 32 ?: 32;
 	return code == 1 ? 10 : (code % 2 ? 30 : 20) << (code / 2 - 1);
+}
+
+/* @streak counts the waits since the last ACK. */
+u64 shca_rnr_wait_ns(u8 timer_code, u8 rnr_retry, u8 *streak)
+{
+	u32 us = rnr_timer_us(timer_code);
+
+	/* The timer is a minimum, and endless retries use the CPU that the receiver needs. */
+	if (rnr_retry == SHCA_RNR_RETRY_FOREVER) {
+		if (us < RNR_BACKOFF_MAX_US && us << *streak < RNR_BACKOFF_MAX_US)
+			us <<= (*streak)++;
+		else
+			us = max(us, RNR_BACKOFF_MAX_US);
+	}
+	return (u64)us * NSEC_PER_USEC;
+}
+
+u64 shca_ack_timeout_ns(u8 timeout, u16 dlid)
+{
+	u64 ns = ACK_TIMEOUT_UNIT_NS << timeout;
+
+	if (shca_switch_uses_trunk(dlid))
+		ns = max(ns, (u64)READ_ONCE(trunk_ack_floor_ms) * NSEC_PER_MSEC);
+	return ns;
 }
 
 static u16 peer_lid(const struct shca_qp *qp)
@@ -68,14 +85,12 @@ static void fail_request(struct shca_qp *qp, enum ib_wc_status status)
 
 static void start_ack_timer(struct shca_qp *qp)
 {
-	u64 ns = ACK_TIMEOUT_UNIT_NS << qp->attr.timeout;
+	u64 ns = shca_ack_timeout_ns(qp->attr.timeout, peer_lid(qp));
 
 	if (shca_is_rdmavt(qp->hca))
 		ns = max(ns, jiffies_to_nsecs(4));
 	else if (!qp->attr.timeout)
 		return;
-	if (shca_switch_uses_trunk(peer_lid(qp)))
-		ns = max(ns, (u64)READ_ONCE(trunk_ack_floor_ms) * NSEC_PER_MSEC);
 	shca_timer_start(&qp->timer, ns);
 }
 
@@ -185,23 +200,17 @@ void shca_rc_timeout(struct shca_timer *timer)
 
 static void wait_for_receiver(struct shca_qp *qp, u8 timer_code)
 {
-	u32 us = rnr_timer_us(timer_code);
 	struct shca_rc *rc = &qp->rc;
 
 	shca_inc(qp->hca, SHCA_RNR_NAKS_RECEIVED);
-	if (qp->attr.rnr_retry == RNR_RETRY_FOREVER) {
-		/* The timer is a minimum, and these retries use the CPU that the receiver needs. */
-		if (us < RNR_BACKOFF_MAX_US && us << rc->rnr_streak < RNR_BACKOFF_MAX_US)
-			us <<= rc->rnr_streak++;
-		else
-			us = max(us, RNR_BACKOFF_MAX_US);
-	} else if (!rc->rnr_retries_left--) {
+	if (qp->attr.rnr_retry != SHCA_RNR_RETRY_FOREVER && !rc->rnr_retries_left--) {
 		fail_request(qp, IB_WC_RNR_RETRY_EXC_ERR);
 		return;
 	}
 	rc->retries_left = qp->attr.retry_cnt;
 	rc->rnr_wait = true;
-	shca_timer_start(&qp->timer, (u64)us * NSEC_PER_USEC);
+	shca_timer_start(&qp->timer,
+			 shca_rnr_wait_ns(timer_code, qp->attr.rnr_retry, &rc->rnr_streak));
 }
 
 static void acknowledge(struct shca_qp *qp, u32 count)
@@ -255,7 +264,7 @@ static void finish_read(struct shca_qp *qp, const struct shca_packet *pkt, u32 d
 /* Every response carries the PSN that the responder expects next. */
 static void receive_response(struct shca_qp *qp, const struct shca_packet *pkt)
 {
-	u32 done = psn_distance(qp->attr.sq_psn, pkt->psn);
+	u32 done = shca_psn_distance(qp->attr.sq_psn, pkt->psn);
 
 	if (qp->attr.qp_state != IB_QPS_RTS || done > qp->rc.sent - qp->sq.tail) {
 		shca_inc(qp->hca, SHCA_DROP_PSN);
@@ -329,7 +338,7 @@ enum shca_opcode shca_rc_deliver(struct shca_qp *qp, const struct shca_packet *p
 static void receive_request(struct shca_qp *qp, const struct shca_packet *pkt)
 {
 	struct shca_packet response = { .rnr_timer = qp->attr.min_rnr_timer };
-	u32 gap = psn_distance(qp->attr.rq_psn, pkt->psn);
+	u32 gap = shca_psn_distance(qp->attr.rq_psn, pkt->psn);
 	bool first = pkt->flags & SHCA_PKT_FIRST;
 	struct shca_rc *rc = &qp->rc;
 
@@ -344,7 +353,7 @@ static void receive_request(struct shca_qp *qp, const struct shca_packet *pkt)
 	}
 	if (gap) {
 		shca_inc(qp->hca, SHCA_DROP_PSN);
-		if (gap >= PSN_WINDOW) {
+		if (gap >= SHCA_PSN_WINDOW) {
 			respond(qp, SHCA_OP_ACK);
 		} else if (!rc->nak_sent) {
 			rc->nak_sent = true;

@@ -8,6 +8,7 @@
 #include <linux/xarray.h>
 
 #include "compat/compat.h"
+#include "connectx/connectx.h"
 #include "engine.h"
 #include "fabric.h"
 #include "fault.h"
@@ -40,6 +41,7 @@ struct shca_port {
 	struct shca *hca;
 	u8 num;
 	u8 switch_port;
+	bool dark;		/* no firmware runs, so the link stays down */
 	struct shca_link link;
 	struct shca_qp *mad_qps[2];
 	struct shca_wire wire;
@@ -48,6 +50,9 @@ struct shca_port {
 /*
  * The list in main.c owns it, from shca_create() to shca_destroy(). All that
  * changes in between is under the fabric lock, unless noted.
+ *
+ * The RDMA device of a ConnectX is mlx5_ib's. Its ibdev here is never registered,
+ * and only holds the node's GUID and description.
  */
 struct shca {
 	struct ib_device ibdev;
@@ -55,6 +60,8 @@ struct shca {
 	struct shca_options opt;
 	struct shca_stats __percpu *stats;
 	struct platform_device *pdev;
+	struct device *dma_dev;		/* that consumers map memory for */
+	struct cx_adapter *connectx;	/* NULL with the other profiles */
 	struct device *pf;		/* between pdev and ibdev, if there are VFs */
 	struct dentry *dir;
 	struct list_head node;		/* under the control mutex */
@@ -96,6 +103,11 @@ static inline bool shca_is_rdmavt(const struct shca *hca)
 	return hca->opt.profile == SHCA_RDMAVT;
 }
 
+static inline bool shca_is_connectx(const struct shca *hca)
+{
+	return hca->opt.profile == SHCA_CONNECTX;
+}
+
 static inline bool shca_died_as_mlx5(const struct shca *hca)
 {
 	return READ_ONCE(hca->fatal) == SHCA_FATAL_MLX5;
@@ -119,7 +131,9 @@ void shca_debugfs_add(struct shca *hca);
 struct shca *shca_create(const char *name, const struct shca_options *opt, const u8 *switch_ports);
 void shca_destroy(struct shca *hca);
 
-/* port.c; the first three need the fabric lock */
+/* port.c; the first five need the fabric lock */
+void shca_port_reset(struct shca_port *port, __be64 guid);
+void shca_port_answer_smp(struct shca_port *entry, struct ib_smp *smp);
 void shca_port_send(struct shca_port *port, const struct shca_packet *pkt);
 void shca_port_receive(struct shca_port *port, const struct shca_packet *pkt);
 void shca_port_dispatch(struct shca_port *port, enum ib_event_type type);
@@ -152,12 +166,15 @@ void shca_sriov_disable(struct shca *hca);
 
 /* dma.c */
 int shca_dma_init(struct shca *hca);
+void shca_dma_use_device(struct shca *hca, struct device *dev);
 void shca_dma_exit(struct shca *hca);
+void *shca_dma_coherent(struct shca *hca, u64 addr, u32 len);
 bool shca_dma_copy(struct shca *hca, u64 addr, void *buf, u32 len, enum dma_data_direction dir);
 
 /* iommu.c */
 struct shca_domain {
 	struct shca *hca;	/* NULL once it is removed; mappings may outlive it */
+	struct device *home;	/* the platform device, whose data this is */
 	bool bounce;
 	int mappings;
 };
@@ -165,6 +182,7 @@ struct shca_domain {
 void shca_iommu_attach(struct device *dev);
 void shca_iommu_detach(struct device *dev);
 bool shca_iommu_copy(struct device *dev, u64 addr, void *buf, u32 len, enum dma_data_direction dir);
+void *shca_iommu_coherent(struct device *dev, u64 addr, u32 len);
 int shca_iommu_mappings(struct device *dev);
 void shca_iommu_exit(void);
 

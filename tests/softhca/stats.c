@@ -17,6 +17,9 @@ static const char *const stat_names[SHCA_NR_STATS] = {
 	[SHCA_RDMA_WRITES] = "rdma_writes",
 	[SHCA_TSO_SENDS] = "tso_sends",
 	[SHCA_CSUM_SENDS] = "csum_sends",
+	[SHCA_INLINE_SENDS] = "inline_sends",
+	[SHCA_ENHANCED_SENDS] = "enhanced_sends",
+	[SHCA_ENHANCED_RECEIVES] = "enhanced_receives",
 	[SHCA_DOORBELLS] = "doorbells",
 	[SHCA_SEND_WRS] = "send_wrs",
 	[SHCA_SEND_COMPLETIONS] = "send_completions",
@@ -42,6 +45,7 @@ static const char *const stat_names[SHCA_NR_STATS] = {
 	[SHCA_DROP_PSN] = "drop_psn",
 	[SHCA_DROP_MTU] = "drop_mtu",
 	[SHCA_DROP_NO_BUFFER] = "drop_no_buffer",
+	[SHCA_DROP_STEERING] = "drop_steering",
 	[SHCA_MAD_TX] = "mad_tx",
 	[SHCA_MAD_RX] = "mad_rx",
 	[SHCA_SA_REQUESTS] = "sa_requests",
@@ -93,7 +97,7 @@ void shca_violation(struct shca *hca, const char *fmt, ...)
 	va_end(args);
 }
 
-static u64 stat_sum(struct shca *hca, enum shca_stat stat)
+u64 shca_stat_sum(struct shca *hca, enum shca_stat stat)
 {
 	u64 sum = 0;
 	int cpu;
@@ -103,35 +107,43 @@ static u64 stat_sum(struct shca *hca, enum shca_stat stat)
 	return sum;
 }
 
+/* Adds the buffers of one QP. */
+void shca_posted_add(struct shca_posted *posted, bool rc, u64 bytes)
+{
+	if (rc) {
+		posted->rc += bytes;
+		posted->rc_max = max(posted->rc_max, bytes);
+	} else {
+		posted->ud += bytes;
+	}
+}
+
 /* Summed on demand, so that posting does not pay for the gauges. */
 static void show_queues(struct shca *hca, struct seq_file *seq)
 {
-	u64 ud = 0, shared = 0, rc = 0, rc_max = 0, bytes;
+	struct shca_posted posted = {};
 	unsigned long flags, qpn;
 	struct shca_srq *srq;
 	struct shca_qp *qp;
 	u32 ud_wqe = 0;
 
 	flags = shca_lock();
+	if (hca->connectx)
+		cx_sum_posted(hca, &posted);
 	list_for_each_entry(srq, &hca->srqs, node)
-		shared += shca_wq_posted_bytes(&srq->rq);
+		posted.shared += shca_wq_posted_bytes(&srq->rq);
 	xa_for_each(&hca->qps, qpn, qp) {
-		bytes = shca_wq_posted_bytes(&qp->rq);
-		if (qp->ibqp.qp_type == IB_QPT_RC) {
-			rc += bytes;
-			rc_max = max(rc_max, bytes);
-		} else {
-			ud += bytes;
+		shca_posted_add(&posted, !shca_qp_is_datagram(qp), shca_wq_posted_bytes(&qp->rq));
+		if (shca_qp_is_datagram(qp))
 			ud_wqe = max(ud_wqe, qp->send_wqe_bytes);
-		}
 	}
 	shca_unlock(flags);
 
-	seq_printf(seq, "ud_posted_bytes %llu\n", ud);
-	seq_printf(seq, "srq_posted_bytes %llu\n", shared);
-	seq_printf(seq, "rc_posted_bytes %llu\n", rc);
-	seq_printf(seq, "posted_bytes %llu\n", ud + shared + rc);
-	seq_printf(seq, "rc_posted_bytes_max %llu\n", rc_max);
+	seq_printf(seq, "ud_posted_bytes %llu\n", posted.ud);
+	seq_printf(seq, "srq_posted_bytes %llu\n", posted.shared);
+	seq_printf(seq, "rc_posted_bytes %llu\n", posted.rc);
+	seq_printf(seq, "posted_bytes %llu\n", posted.ud + posted.shared + posted.rc);
+	seq_printf(seq, "rc_posted_bytes_max %llu\n", posted.rc_max);
 	seq_printf(seq, "ud_wqe_bytes %u\n", ud_wqe);
 }
 
@@ -140,8 +152,8 @@ void shca_stats_show(struct shca *hca, struct seq_file *seq)
 	int stat, vector;
 
 	for (stat = 0; stat < SHCA_NR_STATS; stat++)
-		seq_printf(seq, "%s %llu\n", stat_names[stat], stat_sum(hca, stat));
-	seq_printf(seq, "dma_mappings %d\n", shca_iommu_mappings(&hca->pdev->dev));
+		seq_printf(seq, "%s %llu\n", stat_names[stat], shca_stat_sum(hca, stat));
+	seq_printf(seq, "dma_mappings %d\n", shca_iommu_mappings(hca->dma_dev));
 	seq_printf(seq, "commands_waiting_max %u\n", READ_ONCE(hca->firmware.waiting_max));
 	show_queues(hca, seq);
 	for (vector = 0; vector < hca->opt.vectors; vector++)
@@ -154,7 +166,7 @@ void shca_stats_check_leaks(struct shca *hca)
 	int stat;
 
 	for (stat = SHCA_PDS; stat <= SHCA_MCAST_ATTACHMENTS; stat++)
-		if (stat_sum(hca, stat))
+		if (shca_stat_sum(hca, stat))
 			shca_violation(hca, "%llu %s left at removal",
-				       stat_sum(hca, stat), stat_names[stat]);
+				       shca_stat_sum(hca, stat), stat_names[stat]);
 }

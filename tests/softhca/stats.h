@@ -20,6 +20,9 @@ enum shca_stat {
 	SHCA_RDMA_WRITES,
 	SHCA_TSO_SENDS,
 	SHCA_CSUM_SENDS,
+	SHCA_INLINE_SENDS,
+	SHCA_ENHANCED_SENDS,
+	SHCA_ENHANCED_RECEIVES,
 	SHCA_DOORBELLS,
 	SHCA_SEND_WRS,
 	SHCA_SEND_COMPLETIONS,
@@ -45,6 +48,7 @@ enum shca_stat {
 	SHCA_DROP_PSN,
 	SHCA_DROP_MTU,
 	SHCA_DROP_NO_BUFFER,
+	SHCA_DROP_STEERING,
 	SHCA_MAD_TX,
 	SHCA_MAD_RX,
 	SHCA_SA_REQUESTS,
@@ -77,6 +81,14 @@ struct shca_stats {
 	u64 value[SHCA_NR_STATS];
 };
 
+/* Bytes of receive buffers. */
+struct shca_posted {
+	u64 ud;
+	u64 shared;
+	u64 rc;
+	u64 rc_max;	/* on one QP */
+};
+
 #define shca_add(hca, stat, n)	this_cpu_add((hca)->stats->value[stat], n)
 #define shca_inc(hca, stat)	shca_add(hca, stat, 1)
 #define shca_dec(hca, stat)	shca_add(hca, stat, -1)
@@ -85,6 +97,8 @@ extern atomic_t shca_violations;
 
 /* @hca is NULL for a breach that comes to light after its HCA has gone. */
 __printf(2, 3) void shca_violation(struct shca *hca, const char *fmt, ...);
+u64 shca_stat_sum(struct shca *hca, enum shca_stat stat);
+void shca_posted_add(struct shca_posted *posted, bool rc, u64 bytes);
 void shca_stats_show(struct shca *hca, struct seq_file *seq);
 void shca_stats_check_leaks(struct shca *hca);
 

@@ -187,7 +187,7 @@ void shca_switch_retrain(u8 num)
 	lockdep_assert_held(&shca_fabric_lock);
 
 	up = port->plugged && !port->link.disabled &&
-	     !(peer && (peer->link.disabled || peer->hca->fatal));
+	     !(peer && (peer->link.disabled || peer->dark || peer->hca->fatal));
 	set_link(port, up ? IB_PORT_INIT : IB_PORT_DOWN);
 }
 

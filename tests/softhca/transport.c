@@ -276,11 +276,13 @@ enum ib_wc_status shca_gather(struct shca_qp *qp, struct shca_send_wqe *wqe, u32
 	pkt->data = message;
 	if (payload)
 		*payload = message;
-	if (wqe->flags & IB_SEND_INLINE)
+	if (wqe->flags & IB_SEND_INLINE) {
 		memcpy(message, (void *)wqe->sge + offset, pkt->len);
-	else
+		shca_inc(qp->hca, SHCA_INLINE_SENDS);
+	} else {
 		status = transfer(qp, wqe->sge, wqe->num_sge, offset, message, pkt->len,
 				  DMA_TO_DEVICE);
+	}
 	shca_engine_charge(pkt->len);
 	return status;
 }
@@ -289,6 +291,17 @@ bool shca_pkeys_match(u16 ours, u16 theirs)
 {
 	return ours & ~PKEY_FULL_MEMBER && !((ours ^ theirs) & ~PKEY_FULL_MEMBER) &&
 	       (ours | theirs) & PKEY_FULL_MEMBER;
+}
+
+/* The index of the first P_Key that admits a packet with @pkey, or -1. */
+int shca_link_find_pkey(const struct shca_link *link, u16 pkey)
+{
+	int index;
+
+	for (index = 0; index < link->nr_pkeys; index++)
+		if (shca_pkeys_match(be16_to_cpu(link->pkeys[index]), pkey))
+			return index;
+	return -1;
 }
 
 /* If not, the QP has been put where it will get another turn. */

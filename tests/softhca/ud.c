@@ -2,50 +2,66 @@
 /* The unreliable datagram transport, which QP0 and QP1 use too. */
 #include "queues.h"
 
-#define QKEY_USE_OWN	BIT(31)
 #define BTH_DETH_ICRC	24
 
 static u8 segment[SHCA_MAX_MTU];
 
-static void transmit(struct shca_qp *qp, struct shca_packet *pkt)
+void shca_ud_transmit(struct shca_port *port, struct shca_packet *pkt)
 {
 	pkt->mtu = pkt->len;
 	pkt->grh.paylen = cpu_to_be16(ALIGN(pkt->len, 4) + BTH_DETH_ICRC);
-	if (!qp->for_mads) {
-		shca_inc(qp->hca, SHCA_UD_TX_MESSAGES);
-		shca_add(qp->hca, SHCA_UD_TX_BYTES, pkt->len);
+	if (pkt->src_qpn > 1) {
+		shca_inc(port->hca, SHCA_UD_TX_MESSAGES);
+		shca_add(port->hca, SHCA_UD_TX_BYTES, pkt->len);
 	}
-	shca_port_send(qp->port, pkt);
+	shca_port_send(port, pkt);
 }
 
-/* @pkt has the data from qp->progress on: one segment of it, or all. */
-static enum ib_wc_status send_segments(struct shca_qp *qp, struct shca_send_wqe *wqe,
-				       struct shca_packet *pkt)
+/* @pkt has the data from @offset on: one segment of it, or all. Returns false for a bad @lso. */
+bool shca_ud_segment(struct shca_port *port, const struct shca_lso *lso, u32 offset,
+		     struct shca_packet *pkt)
 {
-	const void *header = shca_lso_header(qp, wqe), *data = pkt->data;
-	u32 offset = qp->progress, end = offset + pkt->len, part;
+	u32 end = offset + pkt->len, part;
+	const void *data = pkt->data;
 
-	if (!wqe->mss || wqe->header_len + wqe->mss > qp->hca->opt.mtu ||
-	    !shca_lso_header_ok(header, wqe->header_len)) {
-		shca_violation(qp->hca, "LSO with a bad header, or a bad MSS of %u", wqe->mss);
-		return IB_WC_LOC_QP_OP_ERR;
+	if (!lso->mss || lso->header_len + lso->mss > port->hca->opt.mtu ||
+	    !shca_lso_header_ok(lso->header, lso->header_len)) {
+		shca_violation(port->hca, "LSO with a bad header, or a bad MSS of %u", lso->mss);
+		return false;
 	}
 
 	if (!offset)
-		shca_inc(qp->hca, SHCA_TSO_SENDS);
+		shca_inc(port->hca, SHCA_TSO_SENDS);
 	pkt->data = segment;
 	do {
-		part = min_t(u32, end - offset, wqe->mss);
-		pkt->len = wqe->header_len + part;
-		memcpy(segment, header, wqe->header_len);
-		memcpy(segment + wqe->header_len, data, part);
-		shca_lso_fix_segment(segment, pkt->len, offset / wqe->mss, offset,
-				     offset + part == wqe->len);
+		part = min(end - offset, lso->mss);
+		pkt->len = lso->header_len + part;
+		memcpy(segment, lso->header, lso->header_len);
+		memcpy(segment + lso->header_len, data, part);
+		shca_lso_fix_segment(segment, pkt->len, offset / lso->mss, offset,
+				     offset + part == lso->len);
 		shca_engine_charge(pkt->len);
-		transmit(qp, pkt);
+		shca_ud_transmit(port, pkt);
 		offset += part;
 		data += part;
 	} while (offset < end);
+	return true;
+}
+
+/* @pkt has the data from qp->progress on. */
+static enum ib_wc_status send_segments(struct shca_qp *qp, struct shca_send_wqe *wqe,
+				       struct shca_packet *pkt)
+{
+	u32 end = qp->progress + pkt->len;
+	struct shca_lso lso = {
+		.header = shca_lso_header(qp, wqe),
+		.header_len = wqe->header_len,
+		.mss = wqe->mss,
+		.len = wqe->len,
+	};
+
+	if (!shca_ud_segment(qp->port, &lso, qp->progress, pkt))
+		return IB_WC_LOC_QP_OP_ERR;
 	qp->progress = end < wqe->len ? end : 0;
 	return IB_WC_SUCCESS;
 }
@@ -58,7 +74,7 @@ static enum ib_wc_status send_one(struct shca_qp *qp, struct shca_send_wqe *wqe,
 		.opcode = SHCA_OP_UD,
 		.src_qpn = qp->ibqp.qp_num,
 		.dest_qpn = wqe->dest_qpn & SHCA_24_BITS,
-		.qkey = wqe->qkey & QKEY_USE_OWN ? qp->attr.qkey : wqe->qkey,
+		.qkey = wqe->qkey & SHCA_QKEY_USE_OWN ? qp->attr.qkey : wqe->qkey,
 	};
 	bool lso = wqe->opcode == IB_WR_LSO;
 	struct shca *hca = qp->hca;
@@ -92,7 +108,7 @@ static enum ib_wc_status send_one(struct shca_qp *qp, struct shca_send_wqe *wqe,
 		shca_inc(hca, SHCA_CSUM_SENDS);
 		shca_csum_fill(payload, pkt.len);
 	}
-	transmit(qp, &pkt);
+	shca_ud_transmit(qp->port, &pkt);
 	return IB_WC_SUCCESS;
 }
 
@@ -140,10 +156,7 @@ static int admitting_pkey(const struct shca_qp *qp, u16 pkey)
 		return 0;
 	if (qp->ibqp.qp_type == IB_QPT_UD)
 		return shca_pkeys_match(be16_to_cpu(link->pkeys[index]), pkey) ? index : -1;
-	for (index = 0; index < link->nr_pkeys; index++)
-		if (shca_pkeys_match(be16_to_cpu(link->pkeys[index]), pkey))
-			return index;
-	return -1;
+	return shca_link_find_pkey(link, pkey);
 }
 
 static void deliver(struct shca_qp *qp, const struct shca_recv_wqe *wqe,
@@ -181,7 +194,7 @@ static void deliver(struct shca_qp *qp, const struct shca_recv_wqe *wqe,
 		wc.port_num = qp->port->num;
 		shca_inc(hca, SHCA_MAD_RX);
 	} else {
-		if (hca->opt.csum && shca_csum_ok(pkt->data, pkt->len))
+		if (hca->opt.csum && shca_csum_ok(pkt->data, pkt->len, false))
 			wc.wc_flags |= IB_WC_IP_CSUM_OK;
 		shca_inc(hca, SHCA_UD_RX_MESSAGES);
 		shca_add(hca, SHCA_UD_RX_BYTES, pkt->len);

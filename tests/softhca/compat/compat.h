@@ -12,6 +12,12 @@
 #include <linux/hex.h>
 #endif
 
+#ifdef HAVE_LINUX_UNALIGNED_H
+#include <linux/unaligned.h>
+#else
+#include <asm/unaligned.h>
+#endif
+
 #ifdef HAVE_CREATE_CQ_BUNDLE
 #define shca_create_cq_data uverbs_attr_bundle
 

@@ -22,6 +22,10 @@ const struct dma_map_ops probe = { .map_phys = NULL };
 void *probe = hrtimer_setup;
 #endif
 
+#ifdef PROBE_LINUX_UNALIGNED_H
+#include <linux/unaligned.h>
+#endif
+
 #ifdef PROBE_LINUX_HEX_H
 #include <linux/hex.h>
 #endif
