@@ -91,6 +91,7 @@ struct shca {
 	struct list_head delayed;
 	struct shca_firmware firmware;		/* under locks of its own */
 	u64 vector_interrupts[SHCA_MAX_VECTORS];
+	u64 vector_rx_bytes[SHCA_MAX_VECTORS];	/* of a ConnectX only */
 };
 
 static inline struct shca *to_shca(struct ib_device *ibdev)

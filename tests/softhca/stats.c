@@ -159,6 +159,9 @@ void shca_stats_show(struct shca *hca, struct seq_file *seq)
 	for (vector = 0; vector < hca->opt.vectors; vector++)
 		seq_printf(seq, "vector%d_interrupts %llu\n", vector,
 			   READ_ONCE(hca->vector_interrupts[vector]));
+	for (vector = 0; hca->connectx && vector < hca->opt.vectors; vector++)
+		seq_printf(seq, "vector%d_rx_bytes %llu\n", vector,
+			   READ_ONCE(hca->vector_rx_bytes[vector]));
 }
 
 void shca_stats_check_leaks(struct shca *hca)

@@ -131,8 +131,24 @@ static int pci_address_show(struct seq_file *seq, void *unused)
 }
 DEFINE_SHOW_ATTRIBUTE(pci_address);
 
+/* A line for each CQ: its number, its period in microseconds, and its count. */
+static int moderation_show(struct seq_file *seq, void *unused)
+{
+	struct cx_adapter *cx = seq->private;
+	unsigned long flags, id;
+	struct cx_cq *cq;
+
+	flags = shca_lock();
+	xa_for_each(&cx->objects[CX_CQ], id, cq)
+		seq_printf(seq, "%lu %u %u\n", id, cq->moderation_us, cq->moderation_count);
+	shca_unlock(flags);
+	return 0;
+}
+DEFINE_SHOW_ATTRIBUTE(moderation);
+
 void cx_debugfs_add(struct shca *hca)
 {
+	debugfs_create_file("moderation", 0400, hca->dir, hca->connectx, &moderation_fops);
 	debugfs_create_file("pci_address", 0400, hca->dir, hca->connectx, &pci_address_fops);
 	debugfs_create_u32("fail_sends", 0600, hca->dir, &hca->connectx->fail_sends);
 }

@@ -230,13 +230,14 @@ static void run_commands(struct cx_adapter *cx, u64 queue)
 	}
 }
 
-/* What the driver reads without a command. Recovery waits for the health counter to move. */
-static void show_signs_of_life(struct mlx5_init_seg *seg)
+/* The free-running counter. Its register follows, so the driver sees no stamp from the future. */
+u64 cx_read_clock(struct cx_adapter *cx)
 {
-	void *timer = (void *)seg + offsetof(struct mlx5_init_seg, internal_timer_h);
+	u64 ticks = mul_u64_u32_div(ktime_get_ns(), CX_CLOCK_KHZ, NSEC_PER_MSEC);
+	void *timer = cx->bar + offsetof(struct mlx5_init_seg, internal_timer_h);
 
-	be32_add_cpu(&seg->health_counter, 1);
-	WRITE_ONCE(*(__be64 *)timer, cpu_to_be64(cx_clock()));
+	WRITE_ONCE(*(__be64 *)timer, cpu_to_be64(ticks));
+	return ticks;
 }
 
 void cx_commands_poll(struct cx_adapter *cx)
@@ -244,7 +245,10 @@ void cx_commands_poll(struct cx_adapter *cx)
 	struct mlx5_init_seg *seg = cx_init_seg(cx);
 	u32 low;
 
-	show_signs_of_life(seg);
+	/* Recovery waits for the health counter to move. */
+	be32_add_cpu(&seg->health_counter, 1);
+	cx_read_clock(cx);
+
 	if (READ_ONCE(seg->cmd_dbell)) {
 		cx->commands_rung |= be32_to_cpu(xchg(&seg->cmd_dbell, 0));
 		cx->command_start = ktime_get();

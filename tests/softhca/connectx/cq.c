@@ -9,7 +9,6 @@
 #define ARM_SEQUENCE		GENMASK(29, 28)
 #define PERIOD_FROM_CQE		1
 #define SYNDROME_OVERRUN	1
-#define FIRST_COMPLETION_VECTOR	1
 
 static void cq_release(struct cx_object *obj)
 {
@@ -104,7 +103,7 @@ void cx_cq_post(struct cx_cq *cq, struct mlx5_cqe64 *cqe, u8 opcode)
 
 	/* An error's syndrome takes the place of the timestamp. */
 	if (opcode == MLX5_CQE_REQ || opcode == MLX5_CQE_RESP_SEND) {
-		stamp = cx_clock();
+		stamp = cx_read_clock(cx);
 		cqe->timestamp_h = cpu_to_be32(upper_32_bits(stamp));
 		cqe->timestamp_l = cpu_to_be32(lower_32_bits(stamp));
 	}
@@ -136,9 +135,9 @@ void cx_cq_post_error(struct cx_cq *cq, u8 opcode, u32 qpn, u16 counter, u8 synd
 static void fire(struct cx_cq *cq, __be32 request)
 {
 	union ev_data data = { .comp.cqn = cpu_to_be32(cq->obj.id) };
-	u32 vector = max_t(u32, cq->eq->vector, FIRST_COMPLETION_VECTOR) - FIRST_COMPLETION_VECTOR;
+	struct shca *hca = cq->obj.cx->hca;
 
-	if (!cq->for_mads && !shca_interrupt_passes(cq->obj.cx->hca, vector, cq->newest_is_send)) {
+	if (!cq->for_mads && !shca_interrupt_passes(hca, cx_cq_vector(cq), cq->newest_is_send)) {
 		cmpxchg(&cq->record[RECORD_ARM], request, stale_request(cq));
 		return;
 	}

@@ -262,10 +262,10 @@ static inline u16 cx_qp_pkey(const struct cx_qp *qp)
 	return be16_to_cpu(qp->obj.cx->port->link.pkeys[qp->pkey_index]);
 }
 
-/* The free-running counter that stamps completions. */
-static inline u64 cx_clock(void)
+/* As verbs number it. MSI-X vector 0 is for commands and asynchronous events. */
+static inline u32 cx_cq_vector(const struct cx_cq *cq)
 {
-	return mul_u64_u32_div(ktime_get_ns(), CX_CLOCK_KHZ, NSEC_PER_MSEC);
+	return max(cq->eq->vector, 1U) - 1;
 }
 
 /* adapter.c */
@@ -285,6 +285,7 @@ void cx_poll_remove(struct cx_adapter *cx);
 void cx_poll_by(ktime_t when);
 
 /* commands.c */
+u64 cx_read_clock(struct cx_adapter *cx);
 void cx_commands_init(struct cx_adapter *cx);
 void cx_commands_poll(struct cx_adapter *cx);
 void cx_commands_disable(struct cx_adapter *cx);
