@@ -68,7 +68,7 @@ raises counter b drop_steering refused 'received 0' udpcheck -c a -s b -n 1 -w 1
 for rule in 1 2 3; do
 	on b ethtool -N ib0 delete $rule
 done
-udpcheck -c a -s b -n 1 "${ip4[b]}"
+udpcheck -c a -s b -n 1 "${ip4[b]}" >/dev/null
 
 step "a hash of the addresses alone"
 on b ethtool -N ib0 rx-flow-hash tcp4 sd

@@ -29,3 +29,9 @@ void *probe = hrtimer_setup;
 #ifdef PROBE_LINUX_HEX_H
 #include <linux/hex.h>
 #endif
+
+#ifdef PROBE_CQ_PERIOD_MODE_MODIFY
+#include <linux/mlx5/cq.h>
+
+int probe = MLX5_CQ_MODIFY_PERIOD_MODE;
+#endif

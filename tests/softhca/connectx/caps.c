@@ -56,6 +56,9 @@ static void guessed_caps(const struct shca_options *opt, void *caps)
 	SET(cqe_version, 1);
 	SET(cq_moderation, opt->moderation);
 	SET(cq_period_start_from_cqe, 1);
+#ifdef HAVE_CQ_PERIOD_MODE_MODIFY
+	SET(cq_period_mode_modify, 1);
+#endif
 	SET(max_qp_cnt, U8_MAX);
 	SET(vport_counters, 1);
 	SET(driver_version, 1);

@@ -8,6 +8,7 @@
 #define RECORD_ARM		1
 #define ARM_SEQUENCE		GENMASK(29, 28)
 #define PERIOD_FROM_CQE		1
+#define MODIFY_PERIOD_MODE	BIT(4)	/* Linux 6.1 has no name for it */
 #define SYNDROME_OVERRUN	1
 
 static void cq_release(struct cx_object *obj)
@@ -21,6 +22,8 @@ static void set_moderation(struct cx_cq *cq, void *context, u32 fields)
 		cq->moderation_us = MLX5_GET(cqc, context, cq_period);
 	if (fields & MLX5_CQ_MODIFY_COUNT)
 		cq->moderation_count = MLX5_GET(cqc, context, cq_max_count);
+	if (fields & MODIFY_PERIOD_MODE)
+		cq->period_from_cqe = MLX5_GET(cqc, context, cq_period_mode) == PERIOD_FROM_CQE;
 }
 
 /* An arm request that is not fresh. The driver never reads the record back. */
@@ -37,7 +40,6 @@ static int cq_init(struct cx_cq *cq, void *in, void *context)
 	if (cq->size > cx->hca->opt.max_cqe || MLX5_GET(cqc, context, cqe_sz) != CQE_STRIDE_64)
 		return cx_refuse(cx, BAD_PARAM_ERR, "the size of a CQ or of its entries");
 	cq->ignores_overrun = MLX5_GET(cqc, context, oi);
-	cq->period_from_cqe = MLX5_GET(cqc, context, cq_period_mode) == PERIOD_FROM_CQE;
 	set_moderation(cq, context, U32_MAX);
 	cq->eq = cx_object_use(&cq->obj, CX_EQ, MLX5_GET(cqc, context, c_eqn_or_apu_element));
 	cq->record = cx_doorbell_record(cx, MLX5_GET64(cqc, context, dbr_addr));
