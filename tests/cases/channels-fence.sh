@@ -61,15 +61,18 @@ step "without an answer, flows move when the wait runs out"
 on a ipoibctl reset "${ip4[b]}"
 eventually statistic_is a rc_opened -eq 0
 eventually sends_by_rc
-fault b rules drop match=rc
+# The answer is spoilt and not dropped, or b would end the connection for lack of an ACK.
+fault b rules corrupt match=rc length=1
 sent=$(on a ethtool -S ib0)
 start=$(now_ms)
 spawn a tcpcheck -c a -s b -f 2 -b 0 -i 20 "${ip4[b]}"
 bulk=$!
 eventually two_channels_send
-expect "the number of answers that reached a" "$(counter a rc_rx_messages)" -eq 1
-expect "the time in ms until a second connection was used" $(($(now_ms) - start)) \
-	-le $((FENCE_TIMEOUT_MS + 2000))
+waited=$(($(now_ms) - start))
+expect_statistic a rx_bad_header -eq 1
+expect_statistic a rc_failed -eq 0
+expect "the time in ms until a second connection was used" $waited -ge $FENCE_TIMEOUT_MS
+expect "the time in ms until a second connection was used" $waited -le $((FENCE_TIMEOUT_MS + 2000))
 fault b rules clear
 kill $bulk
 wait $bulk
