@@ -4,12 +4,14 @@ obj-m := ib_ipoib.o
 # One line for each layer, from the top. A file may include only headers of its
 # own layer and of those below; the lint "layers" reads the order from here.
 ib_ipoib-y := ipoib_main.o
-ib_ipoib-y += $(addprefix control/,debugfs.o ethtool.o genl.o params.o rtnl.o sysfs.o tables.o)
+ib_ipoib-y += $(addprefix control/,debugfs.o ethtool.o genl.o params.o rtnl.o \
+	statistics.o sysfs.o tables.o)
 ib_ipoib-y += $(addprefix netdev/,allowance.o announce.o join_diag.o link.o mtu.o netdev.o \
 	rdma_cm.o select_queue.o sriov.o tx.o)
 ib_ipoib-y += $(addprefix dest/,group.o lanes.o mcast.o peer.o peer_table.o pending.o reaper.o)
 ib_ipoib-y += ipoib_cm.o
-ib_ipoib-y += $(addprefix transport/,conn.o lru.o rc.o shares.o turns.o ud.o)
+ib_ipoib-y += $(addprefix transport/,conn.o datagram.o enhanced.o lru.o provider.o rc.o \
+	shares.o turns.o ud.o)
 ib_ipoib-y += $(addprefix sa/,mad.o path.o path_bulk.o)
 ib_ipoib-y += $(addprefix queue/,ah.o backlog.o channel.o hca.o qp.o recvq.o rx.o \
 	send_memory.o send_progress.o send_slot.o sendq.o srq.o)

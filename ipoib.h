@@ -22,6 +22,7 @@ struct ipoib_params {
 	bool connected;
 	bool use_srq;
 	bool use_extension;
+	bool enhanced;
 	int send_queue_size;
 	int recv_queue_size;
 	int max_nonsrq_conn_qp;
@@ -38,6 +39,13 @@ struct ipoib_params {
 	unsigned int path_refresh_time;		/* seconds */
 };
 
+/* What a net device must have room for */
+struct ipoib_room {
+	size_t priv_size;
+	unsigned int txqs;
+	unsigned int rxqs;
+};
+
 /* One InfiniBand port. It outlives its interfaces. */
 struct ipoib_port {
 	struct list_head node;
@@ -48,6 +56,9 @@ struct ipoib_port {
 	struct ipoib_turns *turns;
 	struct ipoib_dev *parent;
 	struct list_head children;		/* changed under RTNL, read under that or RCU */
+	struct ipoib_room offer;		/* what the provider needs, or zeros... */
+	enum ipoib_why_verbs why_verbs;		/* ...and then why */
+	atomic_t providers;			/* interfaces of which it still owns a part */
 };
 
 struct ipoib_allowance {
@@ -58,7 +69,7 @@ struct ipoib_allowance {
 
 /**
  * struct ipoib_dev - one network interface: a port's parent, or a child on a partition
- * @netdev: the net device, whose private area this is
+ * @netdev: the net device, whose private area ends with this
  * @port: the InfiniBand port
  * @stats: the counters
  * @limits: which limits it has reached lately
@@ -66,7 +77,11 @@ struct ipoib_allowance {
  * @hca_use: its completion vectors, and whether the HCA has died
  * @flows: the TX queue of each TCP connection
  * @channels: an array of @max_channels, of which the first @nr_channels are in use
- * @ud: the UD QP
+ * @txqs: an array of @max_txqs
+ * @provider: what the HCA's driver has installed in @netdev, or NULL
+ * @datagram: the way in which datagrams are carried
+ * @enhanced: the state of enhanced datagrams, if there is a @provider
+ * @ud: the UD QP, or NULL while datagrams are enhanced
  * @cm: the listeners and the table of connections
  * @peers: the table of unicast destinations
  * @mcast: the table of multicast groups
@@ -75,17 +90,20 @@ struct ipoib_allowance {
  * @too_big: the packets that are owed an ICMP error
  * @heard_from: tells the peers that an ARP or ND packet, or a REQ, came from @addr
  * @gid: the GID in our link address
- * @qpn: the number of the UD QP, which is also in our link address
+ * @qpn: the number of the QP for datagrams, which is also in our link address
  * @pkey: the partition key
  * @alias_guid: the admin chose a GUID other than the port's own
  * @connected: the interface is in connected mode
  * @umcast: the driver leaves alone multicast groups that user space has joined
  * @use_srq: connections receive through SRQs
+ * @no_offer: datagrams cannot be enhanced
+ * @why_verbs: why not
  * @traffic_class: the traffic class of the broadcast group
  * @moderation_frames: the completions that a CQ may collect before it interrupts
  * @moderation_usecs: how long it may wait for them
  * @nr_channels: how many channels are in use
  * @max_channels: how many there can be
+ * @max_txqs: how many TX queues can be in use
  * @send_ring: the size of a new send ring
  * @recv_ring: the size of a new receive queue
  * @allowed: the most that anyone but the host's admin may set channels and rings to
@@ -99,7 +117,8 @@ struct ipoib_allowance {
  * @made_by_container: someone other than the host's admin created this child
  * @log_limit: limits the rate of ipoib_log()
  *
- * Settings change under RTNL; the data path and work items use READ_ONCE() on them.
+ * Settings change under RTNL and the instance lock. The data path and work items
+ * use READ_ONCE() on them.
  */
 struct ipoib_dev {
 	struct net_device *netdev;
@@ -111,6 +130,10 @@ struct ipoib_dev {
 	struct ipoib_hca_use *hca_use;
 	struct ipoib_flow_table *flows;
 	struct ipoib_channel *channels;
+	struct ipoib_txq *txqs;
+	struct ipoib_provider *provider;
+	struct ipoib_datagram *datagram;
+	struct ipoib_enhanced *enhanced;
 	struct ipoib_ud *ud;
 	struct ipoib_cm *cm;
 	struct ipoib_peer_table *peers;
@@ -129,11 +152,14 @@ struct ipoib_dev {
 	bool connected;
 	bool umcast;
 	bool use_srq;
+	bool no_offer;
+	enum ipoib_why_verbs why_verbs;
 	u8 traffic_class;
 	u16 moderation_frames;
 	u16 moderation_usecs;
 	unsigned int nr_channels;
 	unsigned int max_channels;
+	unsigned int max_txqs;
 	unsigned int send_ring;
 	unsigned int recv_ring;
 	struct ipoib_allowance allowed;
@@ -172,6 +198,14 @@ extern struct workqueue_struct *ipoib_link_wq;
 		if (__ratelimit(&__priv->log_limit))			\
 			netdev_info(__priv->netdev, fmt, ##__VA_ARGS__);\
 	} while (0)
+
+/* The start of the private area is for a provider, which leaves this pointer to us. */
+static inline struct ipoib_dev *ipoib_priv(const struct net_device *netdev)
+{
+	const struct rdma_netdev *rn = netdev_priv(netdev);
+
+	return rn->clnt_priv;
+}
 
 static inline bool ipoib_gid_equal(const union ib_gid *a, const union ib_gid *b)
 {

@@ -9,6 +9,7 @@
 #include "netdev/netdev.h"
 #include "netdev/rdma_cm.h"
 #include "sa/path.h"
+#include "transport/provider.h"
 #include "transport/turns.h"
 
 const char ipoib_version[] = IPOIB_VERSION;
@@ -27,7 +28,10 @@ static int ipoib_port_add_parent(struct ipoib_port *port)
 	if (err)
 		return err;
 
+	ipoib_provider_read_offer(port);
+
 	rtnl_lock();
+	ipoib_netdev_make_room(port, &ipoib_rtnl_ops);
 	err = ipoib_netdev_create(port, &ipoib_rtnl_ops, "ib%d", &config);
 	rtnl_unlock();
 	return err;
@@ -83,6 +87,7 @@ static void ipoib_port_remove(struct ipoib_port *port)
 	rtnl_lock();
 	ipoib_netdev_unregister_all(port);
 	rtnl_unlock();
+	ipoib_provider_wait_detached(port);
 
 	ipoib_turns_destroy(port);
 	ipoib_paths_destroy(port);

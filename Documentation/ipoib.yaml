@@ -14,7 +14,7 @@ definitions:
     name-prefix: ipoib-link-
     doc: Whether an interface has carrier, and if not, why.
     entries: [down, hca-failed, no-cable, no-sm, no-pkey, no-gid, joining, sa-silent, no-group,
-              rate-mismatch, mtu-mismatch, join-refused, up]
+              rate-mismatch, mtu-mismatch, join-refused, up, parent-down]
   - name: peer-state
     type: enum
     name-prefix: ipoib-peer-
@@ -40,6 +40,13 @@ definitions:
     type: enum
     name-prefix: ipoib-why-
     entries: [datagram-mode, peer-lacks-rc, not-needed-yet, connection-failed]
+  - name: datagrams
+    type: enum
+    doc: Who carries datagrams, a UD QP of ours or the queues of the adapter's driver.
+    entries: [verbs, enhanced]
+  - name: why-verbs
+    type: enum
+    entries: [not-offered, disabled, offer-failed, too-few-queues, qkey]
   - name: format
     type: enum
     entries: [plain, extended]
@@ -196,6 +203,13 @@ attribute-sets:
         doc: |
           The port is a limited member of the partition, and so reaches only full members.
           The membership bit of pkey is set all the same, as it is in the broadcast address.
+      - name: datagrams
+        type: u8
+        enum: datagrams
+      - name: why-verbs
+        type: u8
+        enum: why-verbs
+        doc: Absent if datagrams are enhanced.
 
 operations:
   list:
@@ -208,7 +222,8 @@ operations:
         reply:
           attributes: [ifindex, ifname, hca, port, gid, qpn, lid, pkey, link-state, error, mode,
                        mtu, group-mtu, channels, peers, opened, accepted, receive,
-                       rx-posted-bytes, rx-pool-bytes, limits-reached, limited]
+                       rx-posted-bytes, rx-pool-bytes, limits-reached, limited, datagrams,
+                       why-verbs]
     - name: peer-get
       doc: Each link address that we send to, or have accepted a connection from.
       attribute-set: ipoib

@@ -35,6 +35,8 @@ struct ipoib_status_info {
 	bool limited;
 	bool connected;
 	bool srq;
+	bool enhanced;
+	enum ipoib_why_verbs why_verbs;
 	u64 posted_bytes;
 	u64 pool_bytes;
 };

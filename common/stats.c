@@ -151,18 +151,18 @@ struct ipoib_traffic ipoib_stats_channels(struct ipoib_dev *priv, unsigned int f
 	return sum;
 }
 
-void ipoib_stats_get64(struct net_device *netdev, struct rtnl_link_stats64 *stats)
+/* Adds all that we have counted, which leaves out enhanced datagrams. */
+void ipoib_stats_add_to(struct ipoib_dev *priv, struct rtnl_link_stats64 *stats)
 {
-	struct ipoib_dev *priv = netdev_priv(netdev);
 	struct ipoib_traffic all = ipoib_stats_channels(priv, 0, priv->max_channels);
 
-	stats->tx_packets = all.tx_packets;
-	stats->tx_bytes = all.tx_bytes;
-	stats->rx_packets = all.rx_packets;
-	stats->rx_bytes = all.rx_bytes;
-	stats->tx_dropped = ipoib_stats_sum(priv, IPOIB_TX_MALFORMED, IPOIB_TX_FAILED);
-	stats->tx_errors = ipoib_stats_sum(priv, IPOIB_TX_TOO_BIG, IPOIB_TX_FAILED);
-	stats->rx_dropped = ipoib_stats_sum(priv, IPOIB_RX_NO_MEMORY, IPOIB_RX_FAILED);
-	stats->rx_errors = ipoib_stats_sum(priv, IPOIB_RX_MALFORMED, IPOIB_RX_FAILED);
-	stats->multicast = ipoib_stats_counter(priv, IPOIB_RX_MULTICAST);
+	stats->tx_packets += all.tx_packets;
+	stats->tx_bytes += all.tx_bytes;
+	stats->rx_packets += all.rx_packets;
+	stats->rx_bytes += all.rx_bytes;
+	stats->tx_dropped += ipoib_stats_sum(priv, IPOIB_TX_MALFORMED, IPOIB_TX_FAILED);
+	stats->tx_errors += ipoib_stats_sum(priv, IPOIB_TX_TOO_BIG, IPOIB_TX_FAILED);
+	stats->rx_dropped += ipoib_stats_sum(priv, IPOIB_RX_NO_MEMORY, IPOIB_RX_FAILED);
+	stats->rx_errors += ipoib_stats_sum(priv, IPOIB_RX_MALFORMED, IPOIB_RX_FAILED);
+	stats->multicast += ipoib_stats_counter(priv, IPOIB_RX_MULTICAST);
 }

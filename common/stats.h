@@ -5,7 +5,7 @@
 
 #include "ipoib.h"
 
-/* The order matters: ipoib_stats_get64() adds up ranges of these. */
+/* The order matters: ipoib_stats_add_to() adds up ranges of these. */
 enum ipoib_counter {
 	/* These add up to tx_dropped... */
 	IPOIB_TX_MALFORMED,
@@ -109,6 +109,6 @@ struct ipoib_traffic ipoib_stats_ud(struct ipoib_dev *priv);
 struct ipoib_traffic ipoib_stats_rc(struct ipoib_dev *priv);
 struct ipoib_traffic ipoib_stats_channels(struct ipoib_dev *priv, unsigned int first,
 					  unsigned int end);
-void ipoib_stats_get64(struct net_device *netdev, struct rtnl_link_stats64 *stats);
+void ipoib_stats_add_to(struct ipoib_dev *priv, struct rtnl_link_stats64 *stats);
 
 #endif

@@ -3,6 +3,7 @@
 #ifndef IPOIB_COMPAT_H
 #define IPOIB_COMPAT_H
 
+#include <linux/ethtool.h>
 #include <linux/netdevice.h>
 #include <linux/timer.h>
 #include <net/tcp.h>
@@ -11,6 +12,10 @@
 
 #ifdef HAVE_NET_GSO_H
 #include <net/gso.h>
+#endif
+
+#ifdef HAVE_NETDEV_LOCK_H
+#include <net/netdev_lock.h>
 #endif
 
 #ifdef HAVE_PAGE_POOL_HELPERS_H
@@ -129,6 +134,47 @@ static void name##_compat(struct net_device *dev)	\
 
 #ifndef HAVE_NETIF_GET_FLAGS
 #define netif_get_flags dev_get_flags
+#endif
+
+/* Before Linux 6.15, RTNL alone does what the instance lock does. */
+#ifdef HAVE_REQUEST_OPS_LOCK
+#define compat_request_ops_lock(dev) ((dev)->request_ops_lock = true)
+#else
+#define compat_request_ops_lock(dev) ((void)(dev))
+#define netdev_lock_ops(dev) ((void)(dev))
+#define netdev_unlock_ops(dev) ((void)(dev))
+#define netif_set_mtu dev_set_mtu
+#define netif_napi_add_locked netif_napi_add
+#define __netif_napi_del_locked __netif_napi_del
+#define napi_enable_locked napi_enable
+#define napi_disable_locked napi_disable
+#endif
+
+#ifndef HAVE_NETDEV_ASSERT_LOCKED_OPS
+#define netdev_assert_locked_ops(dev) ASSERT_RTNL()
+#endif
+
+static inline void compat_add_op_needs_rtnl(struct ethtool_ops *to, const struct ethtool_ops *from)
+{
+#ifdef HAVE_OP_NEEDS_RTNL
+	to->op_needs_rtnl |= from->op_needs_rtnl;
+#endif
+}
+
+static inline void compat_copy_hwtstamp_ops(struct net_device_ops *to,
+					    const struct net_device_ops *from)
+{
+#ifdef HAVE_NDO_HWTSTAMP
+	to->ndo_hwtstamp_get = from->ndo_hwtstamp_get;
+	to->ndo_hwtstamp_set = from->ndo_hwtstamp_set;
+#endif
+}
+
+#ifndef HAVE_NETDEV_XMIT_SET_MORE
+static inline void netdev_xmit_set_more(bool more)
+{
+	__this_cpu_write(softnet_data.xmit.more, more);
+}
 #endif
 
 #ifndef TCPOPT_AO

@@ -53,3 +53,32 @@ const struct net_device_ops probe = { .ndo_set_rx_mode_async = NULL };
 #include <linux/netdevice.h>
 void *probe = netif_get_flags;
 #endif
+
+#ifdef PROBE_NETDEV_LOCK_H
+#include <net/netdev_lock.h>
+#endif
+
+#ifdef PROBE_REQUEST_OPS_LOCK
+#include <linux/netdevice.h>
+size_t probe = offsetof(struct net_device, request_ops_lock);
+#endif
+
+#ifdef PROBE_NETDEV_ASSERT_LOCKED_OPS
+#include <net/netdev_lock.h>
+void *probe = netdev_assert_locked_ops;
+#endif
+
+#ifdef PROBE_OP_NEEDS_RTNL
+#include <linux/ethtool.h>
+const struct ethtool_ops probe = { .op_needs_rtnl = 0 };
+#endif
+
+#ifdef PROBE_NDO_HWTSTAMP
+#include <linux/netdevice.h>
+const struct net_device_ops probe = { .ndo_hwtstamp_get = NULL };
+#endif
+
+#ifdef PROBE_NETDEV_XMIT_SET_MORE
+#include <linux/netdevice.h>
+void *probe = netdev_xmit_set_more;
+#endif

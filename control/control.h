@@ -16,6 +16,11 @@ int ipoib_debugfs_register(void);
 void ipoib_debugfs_unregister(void);
 
 void ipoib_ethtool_setup(struct net_device *netdev);
+void ipoib_queue_stats_setup(struct net_device *netdev);
 void ipoib_sysfs_setup(struct net_device *netdev);
+
+int ipoib_get_sset_count(struct net_device *netdev, int set);
+void ipoib_get_strings(struct net_device *netdev, u32 set, u8 *names);
+void ipoib_get_ethtool_stats(struct net_device *netdev, struct ethtool_stats *stats, u64 *values);
 
 #endif

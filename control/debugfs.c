@@ -110,8 +110,8 @@ static void ipoib_debugfs_add(struct net_device *netdev)
 	if (!files)
 		return;
 	files->netdev = netdev;
-	files->groups = ipoib_debugfs_file(netdev_priv(netdev), "_mcg", &ipoib_groups_fops);
-	files->paths = ipoib_debugfs_file(netdev_priv(netdev), "_path", &ipoib_paths_fops);
+	files->groups = ipoib_debugfs_file(ipoib_priv(netdev), "_mcg", &ipoib_groups_fops);
+	files->paths = ipoib_debugfs_file(ipoib_priv(netdev), "_path", &ipoib_paths_fops);
 	list_add(&files->node, &ipoib_debugfs_list);
 }
 

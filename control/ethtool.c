@@ -1,30 +1,33 @@
 // SPDX-License-Identifier: GPL-2.0
-/* ethtool, and the queue statistics of netdev netlink. */
+/*
+ * ethtool. With enhanced datagrams a parent has two sets of queues, the provider's and
+ * those for connections, and a setting applies to both.
+ */
 
 #include <linux/ethtool.h>
-#include <net/netdev_queues.h>
 
-#include "common/stats.h"
 #include "control/control.h"
-#include "dest/peer.h"
-#include "ipoib_cm.h"
 #include "netdev/allowance.h"
 #include "netdev/link.h"
 #include "netdev/netdev.h"
-#include "queue/recvq.h"
-#include "sa/path.h"
+#include "queue/channel.h"
+#include "transport/provider.h"
 #include "transport/rc.h"
 
 static void ipoib_get_drvinfo(struct net_device *netdev, struct ethtool_drvinfo *info)
 {
-	struct ipoib_dev *priv = netdev_priv(netdev);
+	struct ipoib_dev *priv = ipoib_priv(netdev);
 	struct ib_device *hca = priv->port->hca;
 	struct device *dev = hca->dev.parent ? hca->dev.parent : &hca->dev;
 
+	/* mlx5 adds the board's ID to the firmware version. */
+	if (ipoib_provider_ethtool(priv, get_drvinfo))
+		priv->provider->ethtool_ops->get_drvinfo(netdev, info);
+	else
+		ib_get_device_fw_str(hca, info->fw_version);
 	strscpy(info->driver, KBUILD_MODNAME, sizeof(info->driver));
 	strscpy(info->version, ipoib_version, sizeof(info->version));
 	strscpy(info->bus_info, dev_name(dev), sizeof(info->bus_info));
-	ib_get_device_fw_str(hca, info->fw_version);
 }
 
 #define IPOIB_NEGOTIATION(substate) {					\
@@ -55,12 +58,17 @@ static const struct ethtool_link_ext_state_info ipoib_ext_states[] = {
 		.link_ext_state = ETHTOOL_LINK_EXT_STATE_LINK_TRAINING_FAILURE,
 		.link_training = ETHTOOL_LINK_EXT_SUBSTATE_LT_REMOTE_FAULT,
 	},
+	[IPOIB_LINK_PARENT_DOWN] = {
+		.link_ext_state = ETHTOOL_LINK_EXT_STATE_LINK_TRAINING_FAILURE,
+		.link_training =
+			ETHTOOL_LINK_EXT_SUBSTATE_LT_KR_LINK_PARTNER_DID_NOT_SET_RECEIVER_READY,
+	},
 };
 
 static int ipoib_get_link_ext_state(struct net_device *netdev,
 				    struct ethtool_link_ext_state_info *info)
 {
-	struct ipoib_dev *priv = netdev_priv(netdev);
+	struct ipoib_dev *priv = ipoib_priv(netdev);
 
 	if (!ipoib_link_cause(priv))
 		return -ENODATA;
@@ -70,7 +78,7 @@ static int ipoib_get_link_ext_state(struct net_device *netdev,
 
 static int ipoib_get_link_ksettings(struct net_device *netdev, struct ethtool_link_ksettings *cmd)
 {
-	struct ipoib_dev *priv = netdev_priv(netdev);
+	struct ipoib_dev *priv = ipoib_priv(netdev);
 	struct ib_port_attr attr;
 	int err, speed;
 
@@ -98,69 +106,134 @@ static int ipoib_get_coalesce(struct net_device *netdev, struct ethtool_coalesce
 			      struct kernel_ethtool_coalesce *kernel,
 			      struct netlink_ext_ack *extack)
 {
-	struct ipoib_dev *priv = netdev_priv(netdev);
+	struct ipoib_dev *priv = ipoib_priv(netdev);
+
+	if (ipoib_provider_ethtool(priv, get_coalesce))
+		return priv->provider->ethtool_ops->get_coalesce(netdev, coalesce, kernel, extack);
 
 	coalesce->rx_coalesce_usecs = priv->moderation_usecs;
 	coalesce->rx_max_coalesced_frames = priv->moderation_frames;
 	return 0;
 }
 
+/*
+ * Connections have no adaptive moderation. While that is on they go without any,
+ * unless the admin gives figures all the same.
+ */
+static int ipoib_moderate_channels(struct ipoib_dev *priv, const struct ethtool_coalesce *old,
+				   const struct ethtool_coalesce *new,
+				   struct netlink_ext_ack *extack)
+{
+	u32 frames = new->rx_max_coalesced_frames, usecs = new->rx_coalesce_usecs;
+	int err;
+
+	if (frames > U16_MAX || usecs > U16_MAX) {
+		NL_SET_ERR_MSG_MOD(extack, "rx-usecs and rx-frames go up to 65535");
+		return -EINVAL;
+	}
+	if (new->use_adaptive_rx_coalesce && frames == old->rx_max_coalesced_frames &&
+	    usecs == old->rx_coalesce_usecs) {
+		if (old->use_adaptive_rx_coalesce)
+			return 0;
+		frames = 0;
+		usecs = 0;
+	}
+
+	err = ipoib_channels_moderate(priv, frames, usecs);
+	if (err)
+		NL_SET_ERR_MSG_MOD(extack, "The adapter refused this moderation");
+	return err;
+}
+
 static int ipoib_set_coalesce(struct net_device *netdev, struct ethtool_coalesce *coalesce,
 			      struct kernel_ethtool_coalesce *kernel,
 			      struct netlink_ext_ack *extack)
 {
+	struct ipoib_dev *priv = ipoib_priv(netdev);
+	struct kernel_ethtool_coalesce old_kernel = {};
+	struct ethtool_coalesce old = {};
 	int err;
 
-	if (coalesce->rx_coalesce_usecs > U16_MAX || coalesce->rx_max_coalesced_frames > U16_MAX) {
-		NL_SET_ERR_MSG_MOD(extack, "rx-usecs and rx-frames go up to 65535");
-		return -EINVAL;
-	}
-
-	err = ipoib_channels_moderate(netdev_priv(netdev), coalesce->rx_max_coalesced_frames,
-				      coalesce->rx_coalesce_usecs);
+	err = ipoib_get_coalesce(netdev, &old, &old_kernel, extack);
+	if (!err && ipoib_provider_ethtool(priv, set_coalesce))
+		err = priv->provider->ethtool_ops->set_coalesce(netdev, coalesce, kernel, extack);
 	if (err)
-		NL_SET_ERR_MSG_MOD(extack, "The adapter refused this moderation");
+		return err;
+
+	err = ipoib_moderate_channels(priv, &old, coalesce, extack);
+	if (err && ipoib_provider_ethtool(priv, set_coalesce))
+		priv->provider->ethtool_ops->set_coalesce(netdev, &old, &old_kernel, NULL);
 	return err;
+}
+
+/* Of the two sets of rings, the one that the mode mostly sends on is shown. */
+static bool ipoib_shows_provider_rings(const struct ipoib_dev *priv)
+{
+	return !priv->connected && !priv->no_offer && ipoib_provider_ethtool(priv, get_ringparam);
 }
 
 static void ipoib_get_ringparam(struct net_device *netdev, struct ethtool_ringparam *ring,
 				struct kernel_ethtool_ringparam *kernel,
 				struct netlink_ext_ack *extack)
 {
-	struct ipoib_dev *priv = netdev_priv(netdev);
+	struct ipoib_dev *priv = ipoib_priv(netdev);
 
+	if (ipoib_shows_provider_rings(priv)) {
+		priv->provider->ethtool_ops->get_ringparam(netdev, ring, kernel, extack);
+		return;
+	}
 	ring->rx_max_pending = ipoib_rc_max_recv_ring(priv);
 	ring->tx_max_pending = ipoib_rc_max_send_ring(priv);
 	ring->rx_pending = priv->recv_ring;
 	ring->tx_pending = priv->send_ring;
 }
 
-static int ipoib_set_ringparam(struct net_device *netdev, struct ethtool_ringparam *ring,
-			       struct kernel_ethtool_ringparam *kernel,
-			       struct netlink_ext_ack *extack)
+/* The sizes that an admin wants. One that is to stay as it is in both sets is 0. */
+struct ipoib_ring_sizes {
+	unsigned int send;
+	unsigned int recv;
+};
+
+/* Leaves the sizes that the provider had before in @sizes. */
+static int ipoib_swap_provider_rings(struct ipoib_dev *priv, struct ipoib_ring_sizes *sizes,
+				     struct netlink_ext_ack *extack)
 {
-	struct ipoib_dev *priv = netdev_priv(netdev);
+	struct kernel_ethtool_ringparam kernel = {};
+	struct ipoib_ring_sizes wanted = *sizes;
+	struct ethtool_ringparam ring = {};
+
+	if (!ipoib_provider_ethtool(priv, set_ringparam))
+		return 0;
+
+	priv->provider->ethtool_ops->get_ringparam(priv->netdev, &ring, &kernel, extack);
+	*sizes = (struct ipoib_ring_sizes){ ring.tx_pending, ring.rx_pending };
+	ring.tx_pending = min(wanted.send ?: ring.tx_pending, ring.tx_max_pending);
+	ring.rx_pending = min(wanted.recv ?: ring.rx_pending, ring.rx_max_pending);
+	return priv->provider->ethtool_ops->set_ringparam(priv->netdev, &ring, &kernel, extack);
+}
+
+static int ipoib_resize_rings(struct ipoib_dev *priv, struct ipoib_ring_sizes sizes,
+			      struct netlink_ext_ack *extack)
+{
 	unsigned int old_send = priv->send_ring, old_recv = priv->recv_ring;
-	unsigned int send, recv;
+	unsigned int send = max_t(u32, sizes.send ?: old_send, IPOIB_MIN_SEND_RING);
+	unsigned int recv = min(sizes.recv ?: old_recv, ipoib_rc_max_recv_ring(priv));
 	int err;
 
-	if (ring->rx_pending < IPOIB_MIN_RECV_RING ||
-	    ring->tx_pending < min_t(u32, IPOIB_MIN_SEND_RING, ipoib_rc_max_send_ring(priv))) {
-		NL_SET_ERR_MSG_MOD(extack, "The smallest rings are rx 2 and tx 128");
-		return -EINVAL;
-	}
-
-	send = roundup_pow_of_two(ring->tx_pending);
-	recv = roundup_pow_of_two(ring->rx_pending);
+	send = min(send, ipoib_rc_max_send_ring(priv));
 	if (!ipoib_allowance_permits(priv->allowed.send_ring, send) ||
 	    !ipoib_allowance_permits(priv->allowed.recv_ring, recv)) {
 		NL_SET_ERR_MSG_MOD(extack, "Only the host's admin can allow rings of this size");
 		return -EPERM;
 	}
 
+	err = ipoib_swap_provider_rings(priv, &sizes, extack);
+	if (err)
+		return err;
 	err = ipoib_netdev_set_rings(priv, send, recv);
 	if (err) {
 		NL_SET_ERR_MSG_MOD(extack, "The adapter could not make queues of this size");
+		ipoib_swap_provider_rings(priv, &sizes, NULL);
 		return err;
 	}
 	ipoib_allowance_update(&priv->allowed.send_ring, old_send, send);
@@ -168,20 +241,73 @@ static int ipoib_set_ringparam(struct net_device *netdev, struct ethtool_ringpar
 	return 0;
 }
 
+static int ipoib_set_ringparam(struct net_device *netdev, struct ethtool_ringparam *ring,
+			       struct kernel_ethtool_ringparam *kernel,
+			       struct netlink_ext_ack *extack)
+{
+	struct ipoib_dev *priv = ipoib_priv(netdev);
+	unsigned int min_send = min_t(u32, IPOIB_MIN_SEND_RING, ipoib_rc_max_send_ring(priv));
+	struct kernel_ethtool_ringparam shown_kernel = {};
+	struct ethtool_ringparam shown = {};
+	struct ipoib_ring_sizes sizes = {};
+
+	/* The provider has a minimum of its own, which it checks itself. */
+	if (ipoib_shows_provider_rings(priv))
+		min_send = 1;
+	if (ring->rx_pending < IPOIB_MIN_RECV_RING || ring->tx_pending < min_send) {
+		NL_SET_ERR_MSG_MOD(extack, "The smallest rings are rx 2 and tx 128");
+		return -EINVAL;
+	}
+
+	ipoib_get_ringparam(netdev, &shown, &shown_kernel, extack);
+	if (ring->tx_pending != shown.tx_pending)
+		sizes.send = roundup_pow_of_two(ring->tx_pending);
+	if (ring->rx_pending != shown.rx_pending)
+		sizes.recv = roundup_pow_of_two(ring->rx_pending);
+	return ipoib_resize_rings(priv, sizes, extack);
+}
+
 static void ipoib_get_channels(struct net_device *netdev, struct ethtool_channels *channels)
 {
-	struct ipoib_dev *priv = netdev_priv(netdev);
+	struct ipoib_dev *priv = ipoib_priv(netdev);
 
+	if (ipoib_provider_ethtool(priv, get_channels)) {
+		priv->provider->ethtool_ops->get_channels(netdev, channels);
+		return;
+	}
 	channels->max_combined = priv->max_channels;
 	channels->combined_count = priv->nr_channels;
+}
+
+/* Each of our channels needs an RX queue, so ours go before the provider's and come after. */
+static int ipoib_set_both_channels(struct ipoib_dev *priv, struct ethtool_channels *channels,
+				   struct ethtool_channels *old)
+{
+	unsigned int count = min(channels->combined_count, priv->max_channels);
+	const struct ethtool_ops *provider = priv->provider->ethtool_ops;
+	unsigned int old_count = priv->nr_channels;
+	int err;
+
+	err = ipoib_netdev_set_channels(priv, min(count, old_count));
+	if (err)
+		return err;
+	err = provider->set_channels(priv->netdev, channels);
+	if (err) {
+		ipoib_netdev_set_channels(priv, old_count);
+		return err;
+	}
+	err = ipoib_netdev_set_channels(priv, count);
+	if (err)
+		provider->set_channels(priv->netdev, old);
+	return err;
 }
 
 /* ethtool gives this operation no extack, so the cause of an error goes to the log. */
 static int ipoib_set_channels(struct net_device *netdev, struct ethtool_channels *channels)
 {
-	struct ipoib_dev *priv = netdev_priv(netdev);
+	struct ipoib_dev *priv = ipoib_priv(netdev);
 	unsigned int count = channels->combined_count;
-	unsigned int old = priv->nr_channels;
+	struct ethtool_channels old = {};
 	int err;
 
 	if (!ipoib_allowance_permits(priv->allowed.channels, count)) {
@@ -190,110 +316,30 @@ static int ipoib_set_channels(struct net_device *netdev, struct ethtool_channels
 		return -EPERM;
 	}
 
-	err = ipoib_netdev_set_channels(priv, count);
+	ipoib_get_channels(netdev, &old);
+	if (!ipoib_provider_ethtool(priv, set_channels)) {
+		err = ipoib_netdev_set_channels(priv, count);
+	} else if (atomic_read(&priv->port->providers) > 1) {
+		ipoib_log(priv, "the channels cannot change while children receive on them\n");
+		return -EINVAL;
+	} else {
+		err = ipoib_set_both_channels(priv, channels, &old);
+	}
 	if (err) {
 		ipoib_log(priv, "cannot set up %u channels: %pe\n", count, ERR_PTR(err));
 		return err;
 	}
-	ipoib_allowance_update(&priv->allowed.channels, old, count);
+	ipoib_allowance_update(&priv->allowed.channels, old.combined_count, count);
 	return 0;
-}
-
-/*
- * ethtool asks separately for the number of statistics, their names and their
- * values. ipoib_walk_stats() produces all three, so they cannot disagree.
- */
-struct ipoib_stat_walk {
-	unsigned int count;
-	u8 *names;
-	u64 *values;
-};
-
-static void ipoib_stat(struct ipoib_stat_walk *walk, const char *prefix, const char *name,
-		       u64 value)
-{
-	if (walk->names)
-		ethtool_sprintf(&walk->names, "%s%s", prefix, name);
-	if (walk->values)
-		walk->values[walk->count] = value;
-	walk->count++;
-}
-
-static void ipoib_stat_traffic(struct ipoib_stat_walk *walk, const char *prefix,
-			       struct ipoib_traffic traffic)
-{
-	ipoib_stat(walk, prefix, "rx_packets", traffic.rx_packets);
-	ipoib_stat(walk, prefix, "tx_packets", traffic.tx_packets);
-	ipoib_stat(walk, prefix, "rx_bytes", traffic.rx_bytes);
-	ipoib_stat(walk, prefix, "tx_bytes", traffic.tx_bytes);
-}
-
-static void ipoib_walk_stats(struct net_device *netdev, struct ipoib_stat_walk *walk)
-{
-	struct ipoib_dev *priv = netdev_priv(netdev);
-	struct ipoib_cm_counts counts = ipoib_cm_count(priv);
-	struct rtnl_link_stats64 link = {};
-	u64 queries, bulk_queries;
-	char prefix[16];
-	unsigned int i;
-
-	ipoib_stats_get64(netdev, &link);
-	ipoib_stat_traffic(walk, "", ipoib_stats_channels(priv, 0, priv->max_channels));
-	ipoib_stat(walk, "", "tx_errors", link.tx_errors);
-	ipoib_stat(walk, "", "rx_dropped", link.rx_dropped);
-	ipoib_stat(walk, "", "tx_dropped", link.tx_dropped);
-	ipoib_stat(walk, "", "multicast", link.multicast);
-
-	ipoib_stat_traffic(walk, "rc_", ipoib_stats_rc(priv));
-	ipoib_stat_traffic(walk, "ud_", ipoib_stats_ud(priv));
-	for (i = 0; i < IPOIB_NR_COUNTERS; i++)
-		if (i != IPOIB_RX_MULTICAST)
-			ipoib_stat(walk, "", ipoib_counter_names[i], ipoib_stats_counter(priv, i));
-
-	ipoib_paths_stats(priv->port, &queries, &bulk_queries);
-	ipoib_stat(walk, "", "path_queries", queries);
-	ipoib_stat(walk, "", "path_table_queries", bulk_queries);
-
-	ipoib_stat(walk, "", "peers", ipoib_peers_count(priv));
-	ipoib_stat(walk, "", "rc_opened", counts.opened);
-	ipoib_stat(walk, "", "rc_accepted", counts.accepted);
-	ipoib_stat(walk, "", "rc_extended", counts.extended);
-	ipoib_stat(walk, "", "rx_posted_bytes", ipoib_recvq_posted_bytes(priv));
-
-	for (i = 0; i < priv->nr_channels; i++) {
-		snprintf(prefix, sizeof(prefix), "ch%u_", i);
-		ipoib_stat_traffic(walk, prefix, ipoib_stats_channels(priv, i, i + 1));
-	}
-}
-
-static int ipoib_get_sset_count(struct net_device *netdev, int set)
-{
-	struct ipoib_stat_walk walk = {};
-
-	if (set != ETH_SS_STATS)
-		return -EOPNOTSUPP;
-	ipoib_walk_stats(netdev, &walk);
-	return walk.count;
-}
-
-static void ipoib_get_strings(struct net_device *netdev, u32 set, u8 *names)
-{
-	struct ipoib_stat_walk walk = { .names = names };
-
-	if (set == ETH_SS_STATS)
-		ipoib_walk_stats(netdev, &walk);
-}
-
-static void ipoib_get_ethtool_stats(struct net_device *netdev, struct ethtool_stats *stats,
-				    u64 *values)
-{
-	struct ipoib_stat_walk walk = { .values = values };
-
-	ipoib_walk_stats(netdev, &walk);
 }
 
 static const struct ethtool_ops ipoib_ethtool_ops = {
 	.supported_coalesce_params = ETHTOOL_COALESCE_RX_USECS | ETHTOOL_COALESCE_RX_MAX_FRAMES,
+#ifdef HAVE_OP_NEEDS_RTNL
+	.op_needs_rtnl		= ETHTOOL_OP_NEEDS_RTNL_GLINK | ETHTOOL_OP_NEEDS_RTNL_SCHANNELS |
+				  ETHTOOL_OP_NEEDS_RTNL_SCOALESCE |
+				  ETHTOOL_OP_NEEDS_RTNL_SRINGPARAM,
+#endif
 	.get_drvinfo		= ipoib_get_drvinfo,
 	.get_link		= ethtool_op_get_link,
 	.get_link_ext_state	= ipoib_get_link_ext_state,
@@ -310,50 +356,7 @@ static const struct ethtool_ops ipoib_ethtool_ops = {
 	.get_ethtool_stats	= ipoib_get_ethtool_stats,
 };
 
-#ifdef HAVE_NETDEV_STAT_OPS
-static void ipoib_get_rx_queue_stats(struct net_device *netdev, int queue,
-				     struct netdev_queue_stats_rx *stats)
-{
-	struct ipoib_traffic traffic = ipoib_stats_channels(netdev_priv(netdev), queue, queue + 1);
-
-	stats->packets = traffic.rx_packets;
-	stats->bytes = traffic.rx_bytes;
-}
-
-static void ipoib_get_tx_queue_stats(struct net_device *netdev, int queue,
-				     struct netdev_queue_stats_tx *stats)
-{
-	struct ipoib_traffic traffic = ipoib_stats_channels(netdev_priv(netdev), queue, queue + 1);
-
-	stats->packets = traffic.tx_packets;
-	stats->bytes = traffic.tx_bytes;
-}
-
-/* The base statistics are the traffic of channels that are no longer in use. */
-static void ipoib_get_base_stats(struct net_device *netdev, struct netdev_queue_stats_rx *rx,
-				 struct netdev_queue_stats_tx *tx)
-{
-	struct ipoib_dev *priv = netdev_priv(netdev);
-	struct ipoib_traffic rest = ipoib_stats_channels(priv, priv->nr_channels,
-							 priv->max_channels);
-
-	rx->packets = rest.rx_packets;
-	rx->bytes = rest.rx_bytes;
-	tx->packets = rest.tx_packets;
-	tx->bytes = rest.tx_bytes;
-}
-
-static const struct netdev_stat_ops ipoib_stat_ops = {
-	.get_queue_stats_rx	= ipoib_get_rx_queue_stats,
-	.get_queue_stats_tx	= ipoib_get_tx_queue_stats,
-	.get_base_stats		= ipoib_get_base_stats,
-};
-#endif
-
 void ipoib_ethtool_setup(struct net_device *netdev)
 {
 	netdev->ethtool_ops = &ipoib_ethtool_ops;
-#ifdef HAVE_NETDEV_STAT_OPS
-	netdev->stat_ops = &ipoib_stat_ops;
-#endif
 }

@@ -75,6 +75,8 @@ static int ipoib_put_status(struct sk_buff *msg, const void *data)
 	    nla_put_u8(msg, IPOIB_A_RECEIVE, info->srq) ||
 	    ipoib_put_u64(msg, IPOIB_A_RX_POSTED_BYTES, info->posted_bytes) ||
 	    ipoib_put_u64(msg, IPOIB_A_RX_POOL_BYTES, info->pool_bytes) ||
+	    nla_put_u8(msg, IPOIB_A_DATAGRAMS, info->enhanced) ||
+	    (!info->enhanced && nla_put_u8(msg, IPOIB_A_WHY_VERBS, info->why_verbs)) ||
 	    (info->limits_reached &&
 	     nla_put_u32(msg, IPOIB_A_LIMITS_REACHED, info->limits_reached)))
 		return -EMSGSIZE;
@@ -224,7 +226,7 @@ static int ipoib_dump_next_snapshot(struct netlink_callback *cb, const struct ip
 		}
 		ifindex = netdev->ifindex;
 		strscpy(dump->name, netdev->name, sizeof(dump->name));
-		table->list(netdev_priv(netdev), dump->snap);
+		table->list(ipoib_priv(netdev), dump->snap);
 		rtnl_unlock();
 	} while (!ipoib_table_finish_snapshot(table, dump->snap));
 
@@ -287,7 +289,7 @@ static int ipoib_genl_reset(struct sk_buff *request, struct genl_info *info)
 	netdev = ipoib_find_netdev(genl_info_net(info), info->attrs[IPOIB_A_IFINDEX], info->extack);
 	if (IS_ERR(netdev)) {
 		err = PTR_ERR(netdev);
-	} else if (!ipoib_netdev_reset_peer(netdev_priv(netdev), &gid, qpn)) {
+	} else if (!ipoib_netdev_reset_peer(ipoib_priv(netdev), &gid, qpn)) {
 		NL_SET_ERR_MSG_ATTR(info->extack, info->attrs[IPOIB_A_GID], "No such peer");
 		err = -ENOENT;
 	}

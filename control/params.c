@@ -13,6 +13,7 @@
 struct ipoib_params ipoib_params __read_mostly = {
 	.use_srq		= true,
 	.use_extension		= true,
+	.enhanced		= true,
 	.send_queue_size	= 128,
 	.recv_queue_size	= 256,
 	.max_nonsrq_conn_qp	= 128,
@@ -47,6 +48,25 @@ static int ipoib_param_get_mode(char *buffer, const struct kernel_param *param)
 static const struct kernel_param_ops ipoib_mode_ops = {
 	.set = ipoib_param_set_mode,
 	.get = ipoib_param_get_mode,
+};
+
+/* OFED takes any number here, so whatever does not say "no" means "yes". */
+static int ipoib_param_set_enhanced(const char *value, const struct kernel_param *param)
+{
+	if (kstrtobool(value, &ipoib_params.enhanced))
+		ipoib_params.enhanced = true;
+	return 0;
+}
+
+static int ipoib_param_get_enhanced(char *buffer, const struct kernel_param *param)
+{
+	return sysfs_emit(buffer, "%d\n", ipoib_params.enhanced);
+}
+
+static const struct kernel_param_ops ipoib_enhanced_ops = {
+	.flags = KERNEL_PARAM_OPS_FL_NOARG,
+	.set = ipoib_param_set_enhanced,
+	.get = ipoib_param_get_enhanced,
 };
 
 static int ipoib_param_set_up_to(const char *value, const struct kernel_param *param,
@@ -95,6 +115,8 @@ module_param_named(use_srq, ipoib_params.use_srq, bool, 0444);
 MODULE_PARM_DESC(use_srq, "Receive on shared receive queues if the HCA has them (default 1)");
 module_param_named(use_extension, ipoib_params.use_extension, bool, 0444);
 MODULE_PARM_DESC(use_extension, "Agree on offloads and lanes with peers that can (default 1)");
+module_param_cb(ipoib_enhanced, &ipoib_enhanced_ops, NULL, 0444);
+MODULE_PARM_DESC(ipoib_enhanced, "Let the HCA's driver carry datagrams if it can (default 1)");
 module_param_named(send_queue_size, ipoib_params.send_queue_size, int, 0444);
 MODULE_PARM_DESC(send_queue_size, "Slots in each send ring, 128 to 8192 (default 128)");
 module_param_named(recv_queue_size, ipoib_params.recv_queue_size, int, 0444);
@@ -155,8 +177,6 @@ module_param_cb(data_debug_level, &ipoib_ignored_ops, NULL, 0644);
 MODULE_PARM_DESC(data_debug_level, "Ignored; use the ipoib trace events");
 module_param_cb(cm_data_debug_level, &ipoib_ignored_ops, NULL, 0644);
 MODULE_PARM_DESC(cm_data_debug_level, "Ignored; use the ipoib trace events");
-module_param_cb(ipoib_enhanced, &ipoib_ignored_ops, NULL, 0444);
-MODULE_PARM_DESC(ipoib_enhanced, "Ignored; plain verbs are always used");
 
 /* Values out of range are clamped and not refused, as existing configurations expect. */
 void __init ipoib_params_adjust(void)

@@ -29,6 +29,7 @@ static void ipoib_rtnl_setup(struct net_device *netdev)
 {
 	ipoib_netdev_setup(netdev);
 	ipoib_ethtool_setup(netdev);
+	ipoib_queue_stats_setup(netdev);
 	ipoib_sysfs_setup(netdev);
 }
 
@@ -50,7 +51,7 @@ static int ipoib_newlink(struct net_device *netdev, struct rtnl_newlink_params *
 		NL_SET_ERR_MSG_MOD(extack, "The link is not the IPoIB interface of a port");
 		return lower && ipoib_netdev_is_ours(lower) ? -EINVAL : -ENODEV;
 	}
-	parent = netdev_priv(lower);
+	parent = ipoib_priv(lower);
 
 	config.pkey = ipoib_rtnl_attr(data, IFLA_IPOIB_PKEY, parent->pkey);
 	if (!(config.pkey & ~IPOIB_PKEY_FULL)) {
@@ -74,7 +75,7 @@ COMPAT_NEWLINK(ipoib_newlink)
 static int ipoib_changelink(struct net_device *netdev, struct nlattr *tb[], struct nlattr *data[],
 			    struct netlink_ext_ack *extack)
 {
-	struct ipoib_dev *priv = netdev_priv(netdev);
+	struct ipoib_dev *priv = ipoib_priv(netdev);
 
 	ipoib_netdev_set_mode(priv, ipoib_rtnl_attr(data, IFLA_IPOIB_MODE, priv->connected));
 	ipoib_netdev_set_umcast(priv, ipoib_rtnl_attr(data, IFLA_IPOIB_UMCAST, priv->umcast));
@@ -95,7 +96,7 @@ static size_t ipoib_rtnl_size(const struct net_device *netdev)
 
 static int ipoib_fill_info(struct sk_buff *skb, const struct net_device *netdev)
 {
-	const struct ipoib_dev *priv = netdev_priv(netdev);
+	const struct ipoib_dev *priv = ipoib_priv(netdev);
 
 	if (nla_put_u16(skb, IFLA_IPOIB_PKEY, priv->pkey) ||
 	    nla_put_u16(skb, IFLA_IPOIB_MODE,
@@ -110,7 +111,7 @@ struct rtnl_link_ops ipoib_rtnl_ops __read_mostly = {
 	.netns_refund		= true,
 	.maxtype		= IFLA_IPOIB_MAX,
 	.policy			= ipoib_rtnl_policy,
-	.priv_size		= sizeof(struct ipoib_dev),
+	.priv_size		= IPOIB_PRIV_SIZE(sizeof(struct rdma_netdev)),
 	.setup			= ipoib_rtnl_setup,
 	.validate		= ipoib_validate,
 	.newlink		= compat_newlink(ipoib_newlink),
@@ -118,6 +119,6 @@ struct rtnl_link_ops ipoib_rtnl_ops __read_mostly = {
 	.dellink		= ipoib_dellink,
 	.get_size		= ipoib_rtnl_size,
 	.fill_info		= ipoib_fill_info,
-	.get_num_tx_queues	= ipoib_netdev_max_queues,
-	.get_num_rx_queues	= ipoib_netdev_max_queues,
+	.get_num_tx_queues	= ipoib_netdev_max_txqs,
+	.get_num_rx_queues	= ipoib_netdev_max_rxqs,
 };

@@ -9,7 +9,7 @@
 
 static struct ipoib_dev *ipoib_from_device(struct device *dev)
 {
-	return netdev_priv(to_net_dev(dev));
+	return ipoib_priv(to_net_dev(dev));
 }
 
 /*

@@ -12,6 +12,7 @@
 #include "netdev/link.h"
 #include "queue/recvq.h"
 #include "sa/path.h"
+#include "transport/datagram.h"
 
 #define IPOIB_SPARE_ENTRIES	16
 
@@ -74,6 +75,8 @@ static void ipoib_list_status(struct ipoib_dev *priv, struct ipoib_snapshot *sna
 		.limited = ipoib_link_is_limited(priv),
 		.connected = priv->connected,
 		.srq = priv->use_srq,
+		.enhanced = ipoib_is_enhanced(priv),
+		.why_verbs = priv->why_verbs,
 		.posted_bytes = ipoib_recvq_posted_bytes(priv),
 		.pool_bytes = ipoib_channels_pool_bytes(priv),
 	};

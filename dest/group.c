@@ -22,7 +22,7 @@
 #include "packet/ndisc.h"
 #include "queue/ah.h"
 #include "sa/mad.h"
-#include "transport/ud.h"
+#include "transport/datagram.h"
 
 /*
  * A send-only full member creates its group, which takes a multicast LID. Many
@@ -227,10 +227,11 @@ static void ipoib_group_set_state(struct ipoib_group *group, enum group_state st
 	spin_unlock_bh(&group->mcast->lock);
 }
 
-/* Attaches the UD QP to the group at @lid, or detaches it if @lid is 0. */
+/* Attaches the interface to the group at @lid, or detaches it if @lid is 0. */
 static int ipoib_group_attach(struct ipoib_group *group, u16 lid)
 {
-	struct ib_qp *qp = group->mcast->priv->ud->qp.ibqp;
+	struct ipoib_dev *priv = group->mcast->priv;
+	const struct ipoib_datagram_ops *ops = priv->datagram->ops;
 	int err;
 
 	if (group->attached_lid == lid)
@@ -238,9 +239,9 @@ static int ipoib_group_attach(struct ipoib_group *group, u16 lid)
 
 	if (group->attached_lid) {
 		/* A QP that stays attached can never be destroyed, so try twice. */
-		err = ib_detach_mcast(qp, &group->mgid, group->attached_lid);
+		err = ops->detach(priv, &group->mgid, group->attached_lid);
 		if (err)
-			err = ib_detach_mcast(qp, &group->mgid, group->attached_lid);
+			err = ops->detach(priv, &group->mgid, group->attached_lid);
 		if (err)
 			return err;
 		group->attached_lid = 0;
@@ -250,10 +251,15 @@ static int ipoib_group_attach(struct ipoib_group *group, u16 lid)
 	 * rdmavt returns -EINVAL while the QP restarts. We must not pass that on,
 	 * since our callers take -EINVAL to mean that the SA refused the join.
 	 */
-	if (lid && ib_attach_mcast(qp, &group->mgid, lid))
+	if (lid && ops->attach(priv, &group->mgid, lid))
 		return -EIO;
 	group->attached_lid = lid;
 	return 0;
+}
+
+static struct ipoib_dest ipoib_group_dest(struct ipoib_ah *ah)
+{
+	return (struct ipoib_dest){ ah, IB_MULTICAST_QPN };
 }
 
 /*
@@ -274,7 +280,8 @@ static void ipoib_group_publish(struct ipoib_group *group, struct ipoib_ah *ah, 
 	else
 		ipoib_pending_drop(mcast->priv, &group->pending, IPOIB_TX_NO_GROUP);
 	while ((skb = __skb_dequeue(&list)))
-		ipoib_ud_xmit(mcast->priv, skb, ah, IB_MULTICAST_QPN, !skb_queue_empty(&list));
+		ipoib_datagram_queue(mcast->priv, skb, ipoib_group_dest(ah),
+				     !skb_queue_empty(&list));
 
 	group->error = error;
 	ipoib_ah_retire(rcu_replace_pointer(group->ah, ah, lockdep_is_held(&mcast->lock)));
@@ -812,7 +819,7 @@ static noinline struct ipoib_sendq *ipoib_group_xmit_slow(struct ipoib_mcast *mc
 	WRITE_ONCE(group->last_used, jiffies);
 	ah = rcu_dereference(group->ah);
 	if (ah)
-		return ipoib_ud_xmit(priv, skb, ah, IB_MULTICAST_QPN, false);
+		return ipoib_datagram_xmit(priv, skb, ipoib_group_dest(ah), false);
 
 	if (discovery)
 		ipoib_group_set_discovery(group);
@@ -836,7 +843,7 @@ struct ipoib_sendq *ipoib_group_xmit(struct ipoib_mcast *mcast, struct sk_buff *
 	ah = group ? rcu_dereference(group->ah) : NULL;
 	if (likely(ah)) {
 		WRITE_ONCE(group->last_used, jiffies);
-		return ipoib_ud_xmit(mcast->priv, skb, ah, IB_MULTICAST_QPN, more);
+		return ipoib_datagram_xmit(mcast->priv, skb, ipoib_group_dest(ah), more);
 	}
 
 	spin_lock(&mcast->lock);

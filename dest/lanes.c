@@ -125,17 +125,19 @@ void ipoib_lanes_remove(struct ipoib_lanes *lanes, unsigned int lane)
 bool ipoib_lanes_add_load(struct ipoib_lanes *lanes, unsigned int queue, unsigned int len)
 {
 	struct ipoib_lane_load *load = &lanes->load[queue];
+	unsigned int bytes = READ_ONCE(load->bytes);
 
-	if (jiffies - load->since > HZ) {
-		load->since = jiffies;
-		load->bytes = 0;
+	if (jiffies - READ_ONCE(load->since) > HZ) {
+		WRITE_ONCE(load->since, jiffies);
+		bytes = 0;
 	}
 	/* A queue asks once a second at most. */
-	if (load->bytes >= IPOIB_LANE_BYTES)
+	if (bytes >= IPOIB_LANE_BYTES)
 		return false;
 
-	load->bytes += len + IPOIB_PACKET_WEIGHT;
-	return load->bytes >= IPOIB_LANE_BYTES && !test_and_set_bit(queue, &lanes->wanted);
+	bytes += len + IPOIB_PACKET_WEIGHT;
+	WRITE_ONCE(load->bytes, bytes);
+	return bytes >= IPOIB_LANE_BYTES && !test_and_set_bit(queue, &lanes->wanted);
 }
 
 /*

@@ -3,14 +3,15 @@
  * The connections that we opened to one peer. There is at most one for each TX
  * queue, and we call it that queue's lane; it has nothing to do with InfiniBand's
  * virtual lanes. The first is the home lane, which all other queues share until
- * they get their own.
+ * they get their own. A provider may have more TX queues than we have channels, and
+ * then those that ipoib_lane_of() gives the same number count as one queue here.
  */
 #ifndef IPOIB_LANES_H
 #define IPOIB_LANES_H
 
 #include "transport/conn.h"
 
-/* What a queue has sent on the home lane in the last second. Under that queue's lock. */
+/* What a queue has sent on the home lane in the last second. Racing senders may lose some. */
 struct ipoib_lane_load {
 	unsigned long since;
 	unsigned int bytes;

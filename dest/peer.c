@@ -21,7 +21,7 @@
 #include "packet/ndisc.h"
 #include "sa/mad.h"
 #include "sa/path.h"
-#include "transport/ud.h"
+#include "transport/datagram.h"
 
 /* Packets wait this long for a connection, and then go by UD. */
 #define IPOIB_CONNECT_TIMEOUT	(2 * HZ)
@@ -32,6 +32,9 @@
 /* A connection that lasted this long resets the back-off. One that broke must last longer. */
 #define IPOIB_GOOD_LIFETIME	HZ
 #define IPOIB_PROVEN_LIFETIME	(30 * HZ)
+
+/* The stack asks for a link address this often, a second apart, before it gives up. */
+#define IPOIB_RESOLUTION_TRIES	3
 
 enum peer_state {
 	PEER_RESOLVING,		/* packets wait for the path */
@@ -71,6 +74,8 @@ struct ipoib_peer {
 	unsigned long connect_deadline;
 	struct ipoib_reason error;
 	unsigned long error_at;
+	unsigned long resolution_at;	/* when we last sent it ARP or ND... */
+	u8 resolution_tries;		/* ...and how often in a row */
 
 	/* Only the work item uses these. */
 	struct delayed_work work;
@@ -158,8 +163,7 @@ static bool ipoib_peer_time_to_connect(const struct ipoib_peer *peer)
 	       time_after_eq(jiffies, READ_ONCE(peer->connect_after));
 }
 
-/* RFC 4755 keeps address resolution on UD. */
-static bool ipoib_needs_ud(const struct sk_buff *skb)
+static bool ipoib_is_resolution(const struct sk_buff *skb)
 {
 	if (likely(skb->protocol == htons(ETH_P_IP)))
 		return false;
@@ -167,20 +171,57 @@ static bool ipoib_needs_ud(const struct sk_buff *skb)
 	       ipoib_is_ndisc(skb);
 }
 
-static struct ipoib_sendq *ipoib_peer_send_ud(struct ipoib_peer *peer, struct sk_buff *skb,
-					      bool more)
+/* Only an enhanced datagram can have one. TCP stays on RC, or it would be reordered. */
+static bool ipoib_wants_hw_timestamp(const struct ipoib_dev *priv, const struct sk_buff *skb)
 {
-	struct ipoib_ah *ah = rcu_dereference_bh(peer->user.path->ah);
+	if (likely(!(skb_shinfo(skb)->tx_flags & SKBTX_HW_TSTAMP)))
+		return false;
+	return ipoib_is_enhanced(priv) && skb->sk && !sk_is_tcp(skb->sk) &&
+	       skb->len <= READ_ONCE(priv->group_mtu);
+}
+
+/* RFC 4755 keeps address resolution on UD. */
+static bool ipoib_needs_ud(const struct ipoib_dev *priv, const struct sk_buff *skb)
+{
+	return ipoib_is_resolution(skb) || ipoib_wants_hw_timestamp(priv, skb);
+}
+
+/* Counts @skb as sent by UD, and finds its destination. Drops it if that fails. */
+static bool ipoib_peer_address(struct ipoib_peer *peer, struct sk_buff *skb,
+			       struct ipoib_dest *dest)
+{
+	dest->ah = rcu_dereference_bh(peer->user.path->ah);
+	dest->qpn = ipoib_peer_qpn(peer);
 
 	/* The peer may have died, and put its path, since this sender looked at it. */
-	if (unlikely(!ah)) {
+	if (unlikely(!dest->ah)) {
 		ipoib_drop(peer->priv, skb, IPOIB_TX_NO_PATH);
-		return NULL;
+		return false;
 	}
 	if (time_after(jiffies, READ_ONCE(peer->last_used)))
 		WRITE_ONCE(peer->last_used, jiffies);
 	atomic64_add(skb->len, &peer->tx_bytes);
-	return ipoib_ud_xmit(peer->priv, skb, ah, ipoib_peer_qpn(peer), more);
+	return true;
+}
+
+/*
+ * An enhanced datagram does not tell which LID it came from, so we cannot see that a
+ * peer has a new one. But then our ARP and ND do not reach it, and one end or the
+ * other asks again every second. That is when we ask the SA.
+ */
+static void ipoib_peer_count_resolution(struct ipoib_peer *peer)
+	__must_hold(&peer->lock)
+{
+	unsigned long gap = jiffies - peer->resolution_at;
+
+	if (gap < HZ / 2)
+		return;
+	if (gap > 2 * HZ)
+		peer->resolution_tries = 0;
+	peer->resolution_at = jiffies;
+
+	if (++peer->resolution_tries == IPOIB_RESOLUTION_TRIES)
+		ipoib_path_refresh(peer->user.path);
 }
 
 /* A packet from TX queue @queue found no connection. Starts one, if it is time to. */
@@ -202,13 +243,15 @@ static void ipoib_peer_want_rc(struct ipoib_peer *peer, unsigned int queue)
 static void ipoib_peer_route(struct ipoib_peer *peer, struct sk_buff *skb)
 	__must_hold(&peer->lock)
 {
-	unsigned int queue = skb_get_queue_mapping(skb);
+	struct ipoib_dev *priv = peer->priv;
+	unsigned int queue = ipoib_lane_of(priv, skb_get_queue_mapping(skb));
 	bool wait = peer->state == PEER_RESOLVING;
 	struct ipoib_conn *conn;
+	struct ipoib_dest dest;
 
 	WRITE_ONCE(peer->last_used, jiffies);
 
-	if (!wait && !ipoib_needs_ud(skb)) {
+	if (!wait && !ipoib_needs_ud(priv, skb)) {
 		conn = ipoib_lanes_choose(&peer->lanes, queue);
 		if (conn && ipoib_conn_xmit(conn, skb, false))
 			return;
@@ -216,10 +259,16 @@ static void ipoib_peer_route(struct ipoib_peer *peer, struct sk_buff *skb)
 		wait = peer->state == PEER_CONNECTING;
 	}
 
-	if (!wait)
-		ipoib_peer_send_ud(peer, skb, false);
-	else if (ipoib_pending_add(peer->priv, &peer->pending, skb))
-		ipoib_kick(&peer->work);
+	if (wait) {
+		if (ipoib_pending_add(priv, &peer->pending, skb))
+			ipoib_kick(&peer->work);
+		return;
+	}
+
+	if (ipoib_is_enhanced(priv) && ipoib_is_resolution(skb))
+		ipoib_peer_count_resolution(peer);
+	if (ipoib_peer_address(peer, skb, &dest))
+		ipoib_datagram_queue(priv, skb, dest, false);
 }
 
 /*
@@ -515,35 +564,16 @@ static void ipoib_peer_connect(struct ipoib_peer *peer, const struct sa_path_rec
 }
 
 /*
- * Switches a TX queue from the home connection to its own. Holding the queue's
- * lock means that none of its senders is between choosing the home connection
- * and queueing on it. So the fence that follows is behind all of their packets.
+ * Passes through the lock of every TX queue. After that no sender is between choosing
+ * a connection that its lane has left and queueing on it. So a fence that follows is
+ * behind all of their packets.
  */
-static void ipoib_peer_switch_queue(struct ipoib_peer *peer, unsigned int queue)
-{
-	struct netdev_queue *txq = netdev_get_tx_queue(peer->priv->netdev, queue);
-
-	__netif_tx_lock_bh(txq);
-	spin_lock(&peer->lock);
-	ipoib_lanes_use_fenced(&peer->lanes, queue);
-	spin_unlock(&peer->lock);
-	__netif_tx_unlock_bh(txq);
-}
-
-/*
- * Switches a lane to its successor. Any TX queue may have been sending on the old
- * connection, so we pass through the lock of each before the fence follows.
- */
-static void ipoib_peer_switch_to_successor(struct ipoib_peer *peer)
+static void ipoib_peer_wait_for_senders(struct ipoib_peer *peer)
 {
 	struct net_device *netdev = peer->priv->netdev;
 	unsigned int i;
 
-	spin_lock_bh(&peer->lock);
-	ipoib_lanes_use_successor(&peer->lanes);
-	spin_unlock_bh(&peer->lock);
-
-	for (i = 0; i < netdev->num_tx_queues; i++) {
+	for (i = 0; i < peer->priv->max_txqs; i++) {
 		__netif_tx_lock_bh(netdev_get_tx_queue(netdev, i));
 		__netif_tx_unlock_bh(netdev_get_tx_queue(netdev, i));
 	}
@@ -572,16 +602,23 @@ static void ipoib_peer_start_resize(struct ipoib_peer *peer, const struct sa_pat
 static bool ipoib_peer_switch_lanes(struct ipoib_peer *peer)
 {
 	struct ipoib_lanes *lanes = &peer->lanes;
+	bool replace = lanes->successor && ipoib_conn_established(lanes->successor);
 	unsigned long queues = ipoib_lanes_ready(lanes);
 	unsigned int i;
 
-	if (lanes->successor && ipoib_conn_established(lanes->successor)) {
-		ipoib_peer_switch_to_successor(peer);
-		return true;
-	}
-	for_each_set_bit(i, &queues, IPOIB_MAX_CHANNELS)
-		ipoib_peer_switch_queue(peer, i);
-	return queues;
+	if (!replace && !queues)
+		return false;
+
+	spin_lock_bh(&peer->lock);
+	if (replace)
+		ipoib_lanes_use_successor(lanes);
+	else
+		for_each_set_bit(i, &queues, IPOIB_MAX_CHANNELS)
+			ipoib_lanes_use_fenced(lanes, i);
+	spin_unlock_bh(&peer->lock);
+
+	ipoib_peer_wait_for_senders(peer);
+	return true;
 }
 
 /* In CONNECTED: opens the lanes and successors that are wanted, and puts them to use. */
@@ -849,10 +886,14 @@ static void ipoib_peer_kick_if_alive(struct ipoib_peer *peer)
 static bool ipoib_peer_xmit_fast(struct ipoib_peer *peer, struct sk_buff *skb, bool more,
 				 struct ipoib_sendq **sq)
 {
-	unsigned int queue = skb_get_queue_mapping(skb);
+	unsigned int queue = ipoib_lane_of(peer->priv, skb_get_queue_mapping(skb));
 	struct ipoib_conn *conn = rcu_dereference(peer->lanes.by_queue[queue]);
+	struct ipoib_dest dest;
 
-	if (conn && likely(!ipoib_needs_ud(skb))) {
+	if (unlikely(ipoib_needs_ud(peer->priv, skb)))
+		return false;
+
+	if (conn) {
 		if (ipoib_lanes_account(&peer->lanes, queue, skb->len))
 			ipoib_peer_kick_if_alive(peer);
 		*sq = ipoib_conn_xmit(conn, skb, more);
@@ -862,7 +903,9 @@ static bool ipoib_peer_xmit_fast(struct ipoib_peer *peer, struct sk_buff *skb, b
 	/* Pairs with ipoib_peer_flush(). */
 	if (!smp_load_acquire(&peer->use_ud) || ipoib_peer_time_to_connect(peer))
 		return false;
-	*sq = ipoib_peer_send_ud(peer, skb, more);
+	*sq = NULL;
+	if (ipoib_peer_address(peer, skb, &dest))
+		*sq = ipoib_datagram_xmit(peer->priv, skb, dest, more);
 	return true;
 }
 

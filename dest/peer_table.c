@@ -137,15 +137,16 @@ void ipoib_peer_table_wait_empty(struct ipoib_peer_table *table)
 
 int ipoib_peer_table_create(struct ipoib_dev *priv)
 {
-	struct ipoib_peer_table *table = kzalloc(sizeof(*table), GFP_KERNEL);
+	struct ipoib_peer_table *table;
 	int err;
 
+	table = kvzalloc(struct_size(table, hints, priv->max_txqs), GFP_KERNEL);
 	if (!table)
 		return -ENOMEM;
 
 	err = rhashtable_init(&table->hash, &ipoib_peer_table_params);
 	if (err) {
-		kfree(table);
+		kvfree(table);
 		return err;
 	}
 	spin_lock_init(&table->lock);
@@ -159,5 +160,5 @@ int ipoib_peer_table_create(struct ipoib_dev *priv)
 void ipoib_peer_table_destroy(struct ipoib_dev *priv)
 {
 	rhashtable_destroy(&priv->peers->hash);
-	kfree(priv->peers);
+	kvfree(priv->peers);
 }

@@ -36,13 +36,14 @@ struct ipoib_peer_table {
 	struct ipoib_dev *priv;
 	atomic_t count;
 	atomic_long_t unhashed;
-	struct ipoib_peer_hint hints[IPOIB_MAX_CHANNELS];	/* under each TX queue's lock */
 
 	spinlock_t lock;		/* protects all below, and insertions into @hash */
 	struct list_head all;		/* RCU readers need no lock */
 	struct list_head candidates;	/* for eviction, in the order in which we look */
 	unsigned int nr_candidates;
 	bool open;
+
+	struct ipoib_peer_hint hints[];	/* for each TX queue, and under its lock instead */
 };
 
 /* Returns 0 if they are equal. memcmp() would be a function call for every packet. */

@@ -70,6 +70,9 @@ int ipoib_allowance_init(struct ipoib_dev *priv, struct netlink_ext_ack *extack)
 			return err;
 	}
 	priv->allowed.channels = priv->nr_channels;
+	/* On a parent, ethtool shows and sets the provider's number. */
+	if (priv->provider && !priv->port->parent)
+		priv->allowed.channels = priv->netdev->real_num_rx_queues;
 	priv->allowed.send_ring = priv->send_ring;
 	priv->allowed.recv_ring = priv->recv_ring;
 	return 0;

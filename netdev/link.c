@@ -22,7 +22,7 @@
 #include "netdev/join_diag.h"
 #include "netdev/link.h"
 #include "netdev/mtu.h"
-#include "transport/ud.h"
+#include "transport/datagram.h"
 
 /*
  * Events can be lost, and none reports a change of an alias GUID. So we poll the
@@ -44,6 +44,7 @@ static const char *const ipoib_link_causes[] = {
 	[IPOIB_LINK_MTU_MISMATCH]  = "the broadcast group's MTU is above the port's",
 	[IPOIB_LINK_JOIN_REFUSED]  = "the subnet manager refuses to join us to the broadcast group",
 	[IPOIB_LINK_UP]		   = NULL,
+	[IPOIB_LINK_PARENT_DOWN]   = "enhanced datagrams need the parent interface to be up",
 };
 
 /* Mb/s for each bit of enum ib_port_speed: SDR, DDR, QDR, FDR10, FDR, EDR, HDR, NDR, XDR. */
@@ -249,8 +250,8 @@ static enum ipoib_link_state ipoib_link_probe(struct ipoib_dev *priv, struct ipo
 
 /*
  * Stops everything that depends on the present GID and P_Key. The peers go before
- * ipoib_cm_stop(), which waits for the connections that they own. The UD QP goes
- * last, since peers and groups send on it.
+ * ipoib_cm_stop(), which waits for the connections that they own. Datagrams stop
+ * last, since peers and groups send them.
  */
 static void ipoib_link_unbind(struct ipoib_link *link)
 {
@@ -265,8 +266,7 @@ static void ipoib_link_unbind(struct ipoib_link *link)
 	ipoib_peers_stop(priv);
 	ipoib_mcast_stop(priv);
 	ipoib_cm_stop(priv);
-	if (ipoib_ud_started(priv))
-		ipoib_ud_stop(priv);
+	ipoib_datagram_stop(priv);
 }
 
 /* Makes @id the interface's identity, after stopping whatever used the old one. */
@@ -307,13 +307,13 @@ static int ipoib_link_bind(struct ipoib_link *link)
 		link->bound = true;
 	}
 
-	if (ipoib_ud_started(priv) && READ_ONCE(priv->ud->broken)) {
+	if (priv->datagram->started && READ_ONCE(priv->datagram->broken)) {
 		ipoib_count(priv, IPOIB_UD_RESTARTS);
-		ipoib_ud_stop(priv);
+		ipoib_datagram_stop(priv);
 	}
-	if (!ipoib_ud_started(priv)) {
+	if (!priv->datagram->started) {
 		link->ud_started_at = jiffies;
-		err = ipoib_ud_start(priv, link->pkey_index);
+		err = ipoib_datagram_start(priv, link->pkey_index);
 		if (err)
 			return err;
 	}
@@ -359,13 +359,51 @@ static enum ipoib_link_state ipoib_link_join(struct ipoib_link *link,
 	/* An Omni-Path group can have an MTU of 10240, but the HCA sends at most 8192 by UD. */
 	mtu = rounddown_pow_of_two(rdma_mtu_enum_to_int(priv->port->hca, priv->port->num, rec.mtu));
 	mtu = min_t(unsigned int, mtu - sizeof(struct ipoib_header), priv->port_mtu);
-	if (ipoib_ud_configure(priv, ntohl(rec.qkey), mtu))
+	if (priv->datagram->ops->configure(priv, ntohl(rec.qkey), mtu))
 		return IPOIB_LINK_HCA_FAILED;
 
 	WRITE_ONCE(priv->traffic_class, rec.traffic_class);
 	ipoib_mtu_set_group(priv, mtu);
 	ipoib_peers_start(priv);
 	return IPOIB_LINK_UP;
+}
+
+/* Changes over from enhanced datagrams to a UD QP, and so to a new link address. */
+static int ipoib_link_use_verbs(struct ipoib_link *link)
+{
+	struct ipoib_dev *priv = link->priv;
+	int err;
+
+	if (link->bound)
+		ipoib_link_set_state(link, IPOIB_LINK_JOINING);
+	ipoib_link_unbind(link);
+	err = ipoib_datagram_use_verbs(priv);
+	if (err)
+		return err;
+
+	ipoib_link_set_address(priv);
+	call_netdevice_notifiers(NETDEV_CHANGEADDR, priv->netdev);
+	netdev_update_features(priv->netdev);
+	return 0;
+}
+
+/* Joins, and does so again by verbs if that shows that enhanced datagrams cannot work. */
+static enum ipoib_link_state ipoib_link_start(struct ipoib_link *link,
+					      const struct ib_port_attr *attr)
+{
+	enum ipoib_link_state state;
+
+	if (ipoib_datagram_needs_parent(link->priv))
+		return IPOIB_LINK_PARENT_DOWN;
+
+	if (!ipoib_datagram_needs_verbs(link->priv)) {
+		state = ipoib_link_join(link, attr);
+		if (!ipoib_datagram_needs_verbs(link->priv))
+			return state;
+	}
+	if (ipoib_link_use_verbs(link))
+		return IPOIB_LINK_HCA_FAILED;
+	return ipoib_link_join(link, attr);
 }
 
 static void ipoib_link_reconcile(struct ipoib_link *link)
@@ -381,7 +419,7 @@ static void ipoib_link_reconcile(struct ipoib_link *link)
 		return;
 
 	if (state == IPOIB_LINK_JOINING)
-		state = ipoib_link_join(link, &attr);
+		state = ipoib_link_start(link, &attr);
 	ipoib_link_set_state(link, state);
 
 	/*
@@ -405,8 +443,11 @@ static void ipoib_link_work(struct work_struct *work)
 
 	rtnl_lock();
 	noio = memalloc_noio_save();
-	if (link->watching)
+	if (link->watching) {
+		netdev_lock_ops(link->priv->netdev);
 		ipoib_link_reconcile(link);
+		netdev_unlock_ops(link->priv->netdev);
+	}
 	memalloc_noio_restore(noio);
 	rtnl_unlock();
 }
@@ -419,7 +460,7 @@ void ipoib_link_changed(struct ipoib_dev *priv)
 	unsigned long delay = 0;
 
 	/* A UD QP that fails at every start must not keep RTNL busy. */
-	if (just_started && READ_ONCE(priv->ud->broken))
+	if (just_started && READ_ONCE(priv->datagram->broken))
 		delay = IPOIB_UD_RESTART_GAP;
 	mod_delayed_work(ipoib_link_wq, &link->work, delay);
 }

@@ -35,7 +35,7 @@ void ipoib_mtu_init(struct ipoib_dev *priv, unsigned int mtu, struct netlink_ext
 
 int ipoib_change_mtu(struct net_device *netdev, int mtu)
 {
-	struct ipoib_dev *priv = netdev_priv(netdev);
+	struct ipoib_dev *priv = ipoib_priv(netdev);
 	unsigned int limit = ipoib_max_admin_mtu(priv);
 
 	if (mtu > limit) {
@@ -45,7 +45,7 @@ int ipoib_change_mtu(struct net_device *netdev, int mtu)
 	}
 
 	/*
-	 * Our own calls of dev_set_mtu() come here too. They pass ipoib_mtu(), and
+	 * Our own calls of netif_set_mtu() come here too. They pass ipoib_mtu(), and
 	 * must not be remembered as an admin's request.
 	 */
 	if (mtu != ipoib_mtu(priv))
@@ -60,7 +60,7 @@ void ipoib_mtu_mode_changed(struct ipoib_dev *priv)
 	bool keep = !priv->connected && priv->netdev->mtu < priv->group_mtu;
 
 	priv->admin_mtu = keep ? priv->netdev->mtu : 0;
-	dev_set_mtu(priv->netdev, ipoib_mtu(priv));
+	netif_set_mtu(priv->netdev, ipoib_mtu(priv));
 }
 
 void ipoib_mtu_set_group(struct ipoib_dev *priv, unsigned int group_mtu)
@@ -72,5 +72,5 @@ void ipoib_mtu_set_group(struct ipoib_dev *priv, unsigned int group_mtu)
 	if (!priv->connected && priv->admin_mtu == priv->group_mtu)
 		priv->admin_mtu = 0;
 	priv->group_mtu = group_mtu;
-	dev_set_mtu(priv->netdev, ipoib_mtu(priv));
+	netif_set_mtu(priv->netdev, ipoib_mtu(priv));
 }

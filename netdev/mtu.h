@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* The MTU that an interface shows the stack. All under RTNL. */
+/* The MTU that an interface shows the stack. All under RTNL and the instance lock. */
 #ifndef IPOIB_MTU_H
 #define IPOIB_MTU_H
 

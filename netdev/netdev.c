@@ -22,8 +22,9 @@
 #include "netdev/sriov.h"
 #include "netdev/tx.h"
 #include "queue/rx.h"
+#include "transport/datagram.h"
+#include "transport/provider.h"
 #include "transport/rc.h"
-#include "transport/ud.h"
 
 #define IPOIB_DEFAULT_CHANNELS	8U
 
@@ -33,6 +34,12 @@
  */
 #define IPOIB_TX_OFFLOADS	(NETIF_F_IP_CSUM | NETIF_F_IPV6_CSUM | \
 				 NETIF_F_TSO | NETIF_F_TSO6 | NETIF_F_TSO_ECN)
+
+/*
+ * rtnetlink allocates a child before we learn its parent. So every interface has
+ * room for the largest offer that a provider has made. Under RTNL.
+ */
+static struct ipoib_room ipoib_room = { .priv_size = sizeof(struct rdma_netdev) };
 
 static __be64 ipoib_addr_guid(const u8 *addr)
 {
@@ -55,12 +62,14 @@ static void ipoib_set_children_up(struct ipoib_dev *priv, bool up)
 		/* A child that is being closed together with its parent is no longer running. */
 		if (netif_running(child->netdev) != up)
 			dev_change_flags(child->netdev, flags ^ IFF_UP, NULL);
+		else if (up)
+			ipoib_link_changed(child);
 	}
 }
 
 static int ipoib_open(struct net_device *netdev)
 {
-	struct ipoib_dev *priv = netdev_priv(netdev);
+	struct ipoib_dev *priv = ipoib_priv(netdev);
 	int err;
 
 	err = ipoib_channels_start(priv, 0, priv->nr_channels);
@@ -68,6 +77,7 @@ static int ipoib_open(struct net_device *netdev)
 		return err;
 
 	netif_tx_start_all_queues(netdev);
+	ipoib_enhanced_up(priv);
 	ipoib_link_changed(priv);
 	ipoib_set_children_up(priv, true);
 	return 0;
@@ -75,12 +85,13 @@ static int ipoib_open(struct net_device *netdev)
 
 static int ipoib_stop(struct net_device *netdev)
 {
-	struct ipoib_dev *priv = netdev_priv(netdev);
+	struct ipoib_dev *priv = ipoib_priv(netdev);
 
 	netif_tx_disable(netdev);
 	ipoib_link_down(priv);
 	ipoib_channels_stop(priv, 0, priv->nr_channels);
 	ipoib_set_children_up(priv, false);
+	ipoib_enhanced_down(priv);
 	return 0;
 }
 
@@ -88,7 +99,7 @@ static int ipoib_stop(struct net_device *netdev)
 static int ipoib_set_mac_address(struct net_device *netdev, void *sockaddr)
 {
 	const u8 *addr = sockaddr + offsetof(struct sockaddr, sa_data);
-	struct ipoib_dev *child, *priv = netdev_priv(netdev);
+	struct ipoib_dev *child, *priv = ipoib_priv(netdev);
 	__be64 guid = ipoib_addr_guid(addr);
 
 	if (netif_running(netdev)) {
@@ -101,18 +112,23 @@ static int ipoib_set_mac_address(struct net_device *netdev, void *sockaddr)
 	}
 
 	ipoib_link_set_guid(priv, guid);
-	if (ipoib_is_parent(priv))
-		list_for_each_entry(child, &priv->port->children, sibling)
-			ipoib_link_set_guid(child, guid);
+	if (!ipoib_is_parent(priv))
+		return 0;
+
+	list_for_each_entry(child, &priv->port->children, sibling) {
+		netdev_lock_ops(child->netdev);
+		ipoib_link_set_guid(child, guid);
+		netdev_unlock_ops(child->netdev);
+	}
 	return 0;
 }
 
 static netdev_features_t ipoib_fix_features(struct net_device *netdev, netdev_features_t features)
 {
-	struct ipoib_dev *priv = netdev_priv(netdev);
+	struct ipoib_dev *priv = ipoib_priv(netdev);
 
 	if (!priv->connected)
-		features &= ~IPOIB_TX_OFFLOADS | priv->ud->offloads;
+		features &= ~IPOIB_TX_OFFLOADS | priv->datagram->offloads;
 	return features;
 }
 
@@ -128,7 +144,7 @@ static int ipoib_set_features(struct net_device *netdev, netdev_features_t featu
 	 */
 	WRITE_ONCE(netdev->features, features);
 	if (renegotiate && ipoib_params.use_extension)
-		ipoib_cm_end_all(netdev_priv(netdev), IPOIB_END_OUTDATED);
+		ipoib_cm_end_all(ipoib_priv(netdev), IPOIB_END_OUTDATED);
 	return 0;
 }
 
@@ -136,15 +152,21 @@ static int ipoib_set_features(struct net_device *netdev, netdev_features_t featu
 static int ipoib_set_rx_mode(struct net_device *netdev, struct netdev_hw_addr_list *uc,
 			     struct netdev_hw_addr_list *mc)
 {
-	ipoib_mcast_sync(netdev_priv(netdev));
+	ipoib_mcast_sync(ipoib_priv(netdev));
 	return 0;
 }
 
 COMPAT_RX_MODE(ipoib_set_rx_mode)
 
+static void ipoib_get_stats64(struct net_device *netdev, struct rtnl_link_stats64 *stats)
+{
+	ipoib_provider_stats(ipoib_priv(netdev), stats);
+	ipoib_stats_add_to(ipoib_priv(netdev), stats);
+}
+
 static int ipoib_get_iflink(const struct net_device *netdev)
 {
-	const struct ipoib_dev *priv = netdev_priv(netdev);
+	const struct ipoib_dev *priv = ipoib_priv(netdev);
 	const struct net_device *parent = READ_ONCE(priv->parent);
 
 	if (parent)
@@ -161,10 +183,12 @@ void ipoib_netdev_set_mode(struct ipoib_dev *priv, bool connected)
 	if (connected == priv->connected)
 		return;
 
+	netdev_lock_ops(netdev);
 	WRITE_ONCE(priv->connected, connected);
 	netdev_update_features(netdev);
 	ipoib_mtu_mode_changed(priv);
 	ipoib_peers_mode_changed(priv);
+	netdev_unlock_ops(netdev);
 }
 
 void ipoib_netdev_set_umcast(struct ipoib_dev *priv, bool umcast)
@@ -185,7 +209,7 @@ static int ipoib_add_channels(struct ipoib_dev *priv, unsigned int count)
 		if (err)
 			goto del_napi;
 	}
-	err = netif_set_real_num_queues(priv->netdev, count, count);
+	err = priv->provider ? 0 : netif_set_real_num_queues(priv->netdev, count, count);
 	if (err)
 		goto stop_channels;
 	ipoib_cm_set_channels(priv, count);
@@ -204,7 +228,7 @@ static int ipoib_remove_channels(struct ipoib_dev *priv, unsigned int count)
 	unsigned int old = priv->nr_channels;
 	int err;
 
-	err = netif_set_real_num_tx_queues(priv->netdev, count);
+	err = priv->provider ? 0 : netif_set_real_num_tx_queues(priv->netdev, count);
 	if (err)
 		return err;
 	ipoib_cm_set_channels(priv, count);
@@ -213,15 +237,20 @@ static int ipoib_remove_channels(struct ipoib_dev *priv, unsigned int count)
 	ipoib_channels_del_napi(priv, count, old);
 
 	/* The RX queues go last: until it has stopped, a channel records its queue in skbs. */
-	return netif_set_real_num_rx_queues(priv->netdev, count);
+	return priv->provider ? 0 : netif_set_real_num_rx_queues(priv->netdev, count);
 }
 
-/* The channels that stay carry on undisturbed. */
+/*
+ * The channels that stay carry on undisturbed. The netdev queues follow, unless they
+ * are a provider's. Then there must be at least @count.
+ */
 int ipoib_netdev_set_channels(struct ipoib_dev *priv, unsigned int count)
 {
 	if (count > priv->nr_channels)
 		return ipoib_add_channels(priv, count);
-	return ipoib_remove_channels(priv, count);
+	if (count < priv->nr_channels)
+		return ipoib_remove_channels(priv, count);
+	return 0;
 }
 
 /*
@@ -257,9 +286,9 @@ bool ipoib_netdev_reset_peer(struct ipoib_dev *priv, const union ib_gid *gid, u3
 	return found_conn || found_peer;
 }
 
-static int ipoib_create_ud(struct ipoib_dev *priv)
+static int ipoib_create_datagram(struct ipoib_dev *priv)
 {
-	return ipoib_ud_create(priv, ipoib_link_changed);
+	return ipoib_datagram_create(priv, ipoib_link_changed);
 }
 
 static int ipoib_create_mcast(struct ipoib_dev *priv)
@@ -277,7 +306,8 @@ static const struct {
 	{ ipoib_too_big_create,		ipoib_too_big_destroy },
 	{ ipoib_hca_use_create,		ipoib_hca_use_destroy },
 	{ ipoib_channels_create,	ipoib_channels_destroy },
-	{ ipoib_create_ud,		ipoib_ud_destroy },
+	{ ipoib_txqs_create,		ipoib_txqs_destroy },
+	{ ipoib_create_datagram,	ipoib_datagram_destroy },
 	{ ipoib_cm_create,		ipoib_cm_destroy },
 	{ ipoib_peers_create,		ipoib_peer_table_destroy },
 	{ ipoib_create_mcast,		ipoib_mcast_destroy },
@@ -293,18 +323,22 @@ static void ipoib_destroy_parts(struct ipoib_dev *priv, unsigned int count)
 /* Frees what the link's work item and readers of statistics may use after ipoib_uninit(). */
 static void ipoib_destructor(struct net_device *netdev)
 {
-	struct ipoib_dev *priv = netdev_priv(netdev);
+	struct ipoib_dev *priv = ipoib_priv(netdev);
 
 	ipoib_link_destroy(priv);
+	ipoib_provider_detach(priv);
 	ipoib_flow_table_destroy(priv);
 	ipoib_stats_destroy(priv);
 }
 
 static int ipoib_init(struct net_device *netdev)
 {
-	struct ipoib_dev *priv = netdev_priv(netdev);
+	struct ipoib_dev *priv = ipoib_priv(netdev);
 	unsigned int i;
 	int err;
+
+	/* A parent and a child take each other's instance lock, always under RTNL. */
+	netdev_lockdep_set_classes(netdev);
 
 	err = ipoib_stats_create(priv);
 	if (err)
@@ -329,7 +363,7 @@ static int ipoib_init(struct net_device *netdev)
 
 static void ipoib_uninit(struct net_device *netdev)
 {
-	struct ipoib_dev *priv = netdev_priv(netdev);
+	struct ipoib_dev *priv = ipoib_priv(netdev);
 
 	list_del_rcu(&priv->sibling);
 	WRITE_ONCE(priv->parent, NULL);
@@ -350,7 +384,7 @@ static const struct net_device_ops ipoib_netdev_ops = {
 	.ndo_set_features	= ipoib_set_features,
 	.ndo_set_rx_mode_async	= compat_rx_mode(ipoib_set_rx_mode),
 	.ndo_get_iflink		= ipoib_get_iflink,
-	.ndo_get_stats64	= ipoib_stats_get64,
+	.ndo_get_stats64	= ipoib_get_stats64,
 	.ndo_set_vf_link_state	= ipoib_set_vf_link_state,
 	.ndo_get_vf_config	= ipoib_get_vf_config,
 	.ndo_get_vf_stats	= ipoib_get_vf_stats,
@@ -361,23 +395,48 @@ static const struct net_device_ops ipoib_netdev_ops = {
 /* netdev->type would not tell, because a bond of our interfaces is ARPHRD_INFINIBAND too. */
 bool ipoib_netdev_is_ours(const struct net_device *netdev)
 {
-	return netdev->netdev_ops == &ipoib_netdev_ops;
+	return netdev->netdev_ops->ndo_start_xmit == ipoib_start_xmit;
 }
 
 bool ipoib_netdev_is_parent(const struct net_device *netdev)
 {
-	return ipoib_netdev_is_ours(netdev) && ipoib_is_parent(netdev_priv(netdev));
+	return ipoib_netdev_is_ours(netdev) && ipoib_is_parent(ipoib_priv(netdev));
 }
 
-unsigned int ipoib_netdev_max_queues(void)
+static unsigned int ipoib_max_channels(void)
 {
 	return min_t(unsigned int, num_possible_cpus(), IPOIB_MAX_CHANNELS);
 }
 
+/* Makes sure that interfaces of the kind @ops can take the offer of @port's provider. */
+void ipoib_netdev_make_room(const struct ipoib_port *port, struct rtnl_link_ops *ops)
+{
+	ASSERT_RTNL();
+
+	ipoib_room.priv_size = max(ipoib_room.priv_size, port->offer.priv_size);
+	ipoib_room.txqs = max(ipoib_room.txqs, port->offer.txqs);
+	ipoib_room.rxqs = max(ipoib_room.rxqs, port->offer.rxqs);
+	ops->priv_size = IPOIB_PRIV_SIZE(ipoib_room.priv_size);
+}
+
+unsigned int ipoib_netdev_max_txqs(void)
+{
+	return max(ipoib_room.txqs, ipoib_max_channels());
+}
+
+unsigned int ipoib_netdev_max_rxqs(void)
+{
+	return max(ipoib_room.rxqs, ipoib_max_channels());
+}
+
 void ipoib_netdev_setup(struct net_device *netdev)
 {
-	struct ipoib_dev *priv = netdev_priv(netdev);
+	struct rdma_netdev *rn = netdev_priv(netdev);
+	struct ipoib_dev *priv = (void *)rn + IPOIB_PRIV_SIZE(ipoib_room.priv_size) - sizeof(*priv);
 
+	ASSERT_RTNL();
+
+	rn->clnt_priv = priv;
 	priv->netdev = netdev;
 	INIT_LIST_HEAD(&priv->sibling);
 	ratelimit_default_init(&priv->log_limit);
@@ -387,6 +446,8 @@ void ipoib_netdev_setup(struct net_device *netdev)
 	netdev->header_ops = &ipoib_header_ops;
 	netdev->priv_destructor = ipoib_destructor;
 	netdev->needs_free_netdev = true;
+	/* mlx5 would ask for it, so all interfaces do, and are locked alike. */
+	compat_request_ops_lock(netdev);
 
 	netdev->type = ARPHRD_INFINIBAND;
 	netdev->addr_len = INFINIBAND_ALEN;
@@ -445,9 +506,43 @@ static void ipoib_choose_channels(struct ipoib_dev *priv)
 	unsigned int count;
 
 	priv->max_channels = min3(netdev->num_tx_queues, netdev->num_rx_queues,
-				  ipoib_netdev_max_queues());
+				  ipoib_max_channels());
+	priv->max_txqs = priv->provider ? netdev->num_tx_queues : priv->max_channels;
+	/* A channel needs an RX queue, and a provider's child cannot get more of them. */
+	if (priv->provider && priv->port->parent)
+		priv->max_channels = min(priv->max_channels, netdev->real_num_rx_queues);
+
 	count = min3(priv->max_channels, num_online_cpus(), IPOIB_DEFAULT_CHANNELS);
+	count = min(count, netdev->real_num_rx_queues);
 	priv->nr_channels = min_t(unsigned int, count, priv->port->hca->num_comp_vectors);
+}
+
+/* Registers an interface whose provider, if it has one, is attached. */
+static int ipoib_netdev_add(struct ipoib_dev *priv, struct netlink_ext_ack *extack)
+{
+	struct net_device *netdev = priv->netdev;
+	struct ipoib_port *port = priv->port;
+	int err;
+
+	ipoib_choose_channels(priv);
+	err = ipoib_allowance_init(priv, extack);
+	if (!err && !priv->provider)
+		err = netif_set_real_num_queues(netdev, priv->nr_channels, priv->nr_channels);
+	if (err)
+		return err;
+
+	if (port->parent) {
+		priv->parent = port->parent->netdev;
+		ipoib_choose_guid(priv, port->parent);
+	} else {
+		port->parent = priv;
+	}
+	netif_carrier_off(netdev);
+
+	err = register_netdevice(netdev);
+	if (err && ipoib_is_parent(priv))
+		port->parent = NULL;
+	return err;
 }
 
 /**
@@ -462,7 +557,7 @@ static void ipoib_choose_channels(struct ipoib_dev *priv)
 int ipoib_netdev_register(struct net_device *netdev, struct ipoib_port *port,
 			  const struct ipoib_config *config, struct netlink_ext_ack *extack)
 {
-	struct ipoib_dev *priv = netdev_priv(netdev);
+	struct ipoib_dev *priv = ipoib_priv(netdev);
 	int err;
 
 	ASSERT_RTNL();
@@ -478,30 +573,19 @@ int ipoib_netdev_register(struct net_device *netdev, struct ipoib_port *port,
 		return err;
 	ipoib_mtu_init(priv, config->mtu, extack);
 
-	ipoib_choose_channels(priv);
-	err = ipoib_allowance_init(priv, extack);
-	if (err)
-		return err;
-	err = netif_set_real_num_queues(netdev, priv->nr_channels, priv->nr_channels);
-	if (err)
-		return err;
-
-	if (port->parent) {
-		priv->parent = port->parent->netdev;
-		ipoib_choose_guid(priv, port->parent);
-	} else {
-		port->parent = priv;
-	}
-	netif_carrier_off(netdev);
-
-	err = register_netdevice(netdev);
+	ipoib_provider_attach(priv);
+	err = ipoib_netdev_add(priv, extack);
 	if (err) {
-		if (ipoib_is_parent(priv))
-			port->parent = NULL;
+		/* After a late failure, the core calls the destructor itself. */
+		if (netdev->reg_state == NETREG_UNINITIALIZED)
+			ipoib_provider_detach(priv);
 		return err;
 	}
 
+	ipoib_provider_explain(priv);
+	netdev_lock_ops(netdev);
 	netdev_update_features(netdev);
+	netdev_unlock_ops(netdev);
 	if (!ipoib_is_parent(priv))
 		list_add_tail_rcu(&priv->sibling, &port->children);
 	ipoib_link_watch(priv);
@@ -515,8 +599,9 @@ int ipoib_netdev_create(struct ipoib_port *port, const struct rtnl_link_ops *ops
 	struct net_device *netdev;
 	int err;
 
-	netdev = alloc_netdev_mq(ops->priv_size, name, NET_NAME_UNKNOWN, ops->setup,
-				 ipoib_netdev_max_queues());
+	netdev = alloc_netdev_mqs(ops->priv_size, name, NET_NAME_UNKNOWN, ops->setup,
+				  max(port->offer.txqs, ipoib_max_channels()),
+				  max(port->offer.rxqs, ipoib_max_channels()));
 	if (!netdev)
 		return -ENOMEM;
 	netdev->rtnl_link_ops = ops;

@@ -16,7 +16,13 @@ struct ipoib_config {
 	unsigned int mtu;	/* 0 for the largest that the mode allows */
 };
 
-unsigned int ipoib_netdev_max_queues(void);
+/* The size of a private area in which our part lies behind @provider_size bytes. */
+#define IPOIB_PRIV_SIZE(provider_size) \
+	(ALIGN(provider_size, SMP_CACHE_BYTES) + sizeof(struct ipoib_dev))
+
+void ipoib_netdev_make_room(const struct ipoib_port *port, struct rtnl_link_ops *ops);
+unsigned int ipoib_netdev_max_txqs(void);
+unsigned int ipoib_netdev_max_rxqs(void);
 void ipoib_netdev_setup(struct net_device *netdev);
 bool ipoib_netdev_is_ours(const struct net_device *netdev);
 bool ipoib_netdev_is_parent(const struct net_device *netdev);

@@ -59,9 +59,17 @@ static u32 ipoib_flow_turn(struct ipoib_flow_table *table, const struct sock *sk
 	return turn;
 }
 
-/* Whether the admin has said how to choose queues, with traffic classes or XPS. */
-static bool ipoib_queues_are_mapped(struct net_device *netdev)
+/*
+ * Whether the queues are to be chosen by traffic class or XPS. A provider sets XPS up
+ * by itself. That suits its datagrams, which the receiver sorts by flow whichever
+ * queue they left by, but would move a connection from lane to lane.
+ */
+static bool ipoib_queues_are_mapped(struct ipoib_dev *priv)
 {
+	struct net_device *netdev = priv->netdev;
+
+	if (priv->provider)
+		return !READ_ONCE(priv->connected) || netdev_get_num_tc(netdev);
 #ifdef CONFIG_XPS
 	if (rcu_access_pointer(netdev->xps_maps[XPS_CPUS]) ||
 	    rcu_access_pointer(netdev->xps_maps[XPS_RXQS]))
@@ -72,10 +80,10 @@ static bool ipoib_queues_are_mapped(struct net_device *netdev)
 
 u16 ipoib_select_queue(struct net_device *netdev, struct sk_buff *skb, struct net_device *sb_dev)
 {
-	struct ipoib_dev *priv = netdev_priv(netdev);
+	struct ipoib_dev *priv = ipoib_priv(netdev);
 	const struct sock *sk = skb->sk;
 
-	if (!sk || !sk_fullsock(sk) || !sk_is_tcp(sk) || ipoib_queues_are_mapped(netdev))
+	if (!sk || !sk_fullsock(sk) || !sk_is_tcp(sk) || ipoib_queues_are_mapped(priv))
 		return netdev_pick_tx(netdev, skb, sb_dev);
 
 	return ipoib_flow_turn(priv->flows, sk) % READ_ONCE(netdev->real_num_tx_queues);

@@ -10,7 +10,7 @@
  */
 static struct ipoib_port *ipoib_port_with_vf(struct net_device *netdev, int vf)
 {
-	struct ipoib_dev *priv = netdev_priv(netdev);
+	struct ipoib_dev *priv = ipoib_priv(netdev);
 	struct ib_device *hca = priv->port->hca;
 
 	if (!ipoib_is_parent(priv) || !hca->ops.get_vf_config ||

@@ -8,7 +8,7 @@
 #include "dest/mcast.h"
 #include "dest/peer.h"
 #include "netdev/tx.h"
-#include "transport/ud.h"
+#include "transport/datagram.h"
 
 /* QPs 0 and 1 belong to the management of the fabric. */
 #define IPOIB_LAST_MANAGEMENT_QPN	1
@@ -16,7 +16,7 @@
 
 /*
  * Puts the destination's link address in front of the IPoIB header, for
- * ipoib_start_xmit() to take off again. This must not use netdev_priv(): @netdev
+ * ipoib_start_xmit() to take off again. This must not use ipoib_priv(): @netdev
  * may be a bond, which borrows these operations and can send on any of its slaves.
  */
 static int ipoib_create_header(struct sk_buff *skb, struct net_device *netdev, unsigned short type,
@@ -90,12 +90,12 @@ malformed:
  * if that has reached a threshold meanwhile. Ours is 1 when the congestion is
  * over.
  */
-static void ipoib_stop_for_ud(struct ipoib_channel *ch, struct ipoib_sendq *sq)
+static void ipoib_stop_for_ud(struct ipoib_dev *priv, unsigned int queue, struct ipoib_sendq *sq)
 {
-	struct netdev_queue *txq = netdev_get_tx_queue(ch->priv->netdev, ch->index);
+	struct netdev_queue *txq = netdev_get_tx_queue(priv->netdev, queue);
 
 	ipoib_sendq_flush(sq);
-	ch->batch = NULL;
+	priv->txqs[queue].batch = NULL;
 	if (rcu_dereference_bh(txq->qdisc)->enqueue)
 		netif_txq_try_stop(txq, !ipoib_sendq_congested(sq), 1);
 }
@@ -103,16 +103,17 @@ static void ipoib_stop_for_ud(struct ipoib_channel *ch, struct ipoib_sendq *sq)
 /*
  * A connection never stops a TX queue: a slow peer fills only its own backlog.
  *
- * While the stack announces more packets, the doorbell is put off, and ch->batch
+ * While the stack announces more packets, the doorbell is put off, and txq->batch
  * remembers the send queue that needs it. That pointer outlives this call without
  * a reference, which is safe because the stack sends a whole batch in one RCU-bh
- * section. It cuts a batch short only if the TX queue stops. Only we stop it, and
- * ipoib_stop_for_ud() rings the doorbell first.
+ * section. It cuts a batch short only if the TX queue stops. That happens only for
+ * a datagram, and by then the doorbell has been rung.
  */
 netdev_tx_t ipoib_start_xmit(struct sk_buff *skb, struct net_device *netdev)
 {
-	struct ipoib_dev *priv = netdev_priv(netdev);
-	struct ipoib_channel *ch = &priv->channels[skb_get_queue_mapping(skb)];
+	struct ipoib_dev *priv = ipoib_priv(netdev);
+	unsigned int queue = skb_get_queue_mapping(skb);
+	struct ipoib_txq *txq = &priv->txqs[queue];
 	bool more = netdev_xmit_more();
 	netdev_tx_t ret = NETDEV_TX_OK;
 	struct ipoib_sendq *sq;
@@ -124,12 +125,33 @@ netdev_tx_t ipoib_start_xmit(struct sk_buff *skb, struct net_device *netdev)
 		ret = (__force netdev_tx_t)NET_XMIT_DROP;
 		sq = NULL;
 	}
-	if (unlikely(ch->batch && ch->batch != sq))
-		ipoib_sendq_flush(ch->batch);
-	ch->batch = more ? sq : NULL;
+	if (unlikely(txq->batch && txq->batch != sq))
+		ipoib_sendq_flush(txq->batch);
+	txq->batch = more ? sq : NULL;
 
-	if (sq == &priv->ud->qp.sq && unlikely(ipoib_sendq_congested(sq)))
-		ipoib_stop_for_ud(ch, sq);
+	if (ipoib_is_enhanced(priv)) {
+		if (!more && ipoib_enhanced_waiting(txq))
+			ipoib_enhanced_flush(priv, queue);
+	} else if (sq == &priv->ud->qp.sq && unlikely(ipoib_sendq_congested(sq))) {
+		ipoib_stop_for_ud(priv, queue, sq);
+	}
 	rcu_read_unlock();
 	return ret;
+}
+
+int ipoib_txqs_create(struct ipoib_dev *priv)
+{
+	unsigned int i;
+
+	priv->txqs = kvcalloc(priv->max_txqs, sizeof(*priv->txqs), GFP_KERNEL);
+	if (!priv->txqs)
+		return -ENOMEM;
+	for (i = 0; i < priv->max_txqs; i++)
+		skb_queue_head_init(&priv->txqs[i].held);
+	return 0;
+}
+
+void ipoib_txqs_destroy(struct ipoib_dev *priv)
+{
+	kvfree(priv->txqs);
 }

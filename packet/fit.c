@@ -152,13 +152,14 @@ static int ipoib_set_segment_size(struct sk_buff *skb, struct ipoib_headers head
 static bool ipoib_hca_segments(const struct sk_buff *skb, struct ipoib_headers headers,
 			       const struct ipoib_tx_caps *caps)
 {
+	u32 plain_tcp = skb->protocol == htons(ETH_P_IP) ? SKB_GSO_TCPV4 : SKB_GSO_TCPV6;
 	const struct skb_shared_info *shinfo = skb_shinfo(skb);
 
-	if (shinfo->nr_frags >= caps->max_lso_frags)
+	if (!(caps->lso_types & plain_tcp) || shinfo->nr_frags >= caps->max_frags)
 		return false;
 
-	/* The HCA knows only plain TCP over IPv4, without ECN or a tunnel. */
-	if (headers.l4_proto != IPPROTO_TCP || (shinfo->gso_type & ~SKB_GSO_DODGY) != SKB_GSO_TCPV4)
+	/* An HCA knows only plain TCP, without ECN or a tunnel. */
+	if (headers.l4_proto != IPPROTO_TCP || (shinfo->gso_type & ~SKB_GSO_DODGY) != plain_tcp)
 		return false;
 
 	/* There must be a payload, and the skb must agree with us on where TCP starts. */

@@ -20,7 +20,7 @@
  * @partial_ipv4: the TCP or UDP checksum of an IPv4 packet may be left unfinished
  * @partial_ipv6: the same for IPv6
  * @whole_gso: a TCP GSO packet of up to @mtu bytes may be sent without segmenting it
- * @max_lso_frags: as @max_frags, for IPv4 TCP that the HCA segments; 0 if it cannot
+ * @lso_types: the kinds of GSO packet that the HCA segments, as SKB_GSO_* bits
  */
 struct ipoib_tx_caps {
 	u32 mtu;
@@ -28,7 +28,7 @@ struct ipoib_tx_caps {
 	bool partial_ipv4;
 	bool partial_ipv6;
 	bool whole_gso;
-	u32 max_lso_frags;
+	u32 lso_types;
 };
 
 /* A checksum may stay partial only for TCP or UDP directly behind the IP header. */
@@ -60,6 +60,20 @@ static inline bool ipoib_fits(const struct sk_buff *skb, const struct ipoib_tx_c
 	if (skb->ip_summed != CHECKSUM_PARTIAL)
 		return !skb_is_gso(skb);
 	return (caps->whole_gso || !skb_is_gso(skb)) && ipoib_may_stay_partial(skb, caps);
+}
+
+/*
+ * The same for a GSO packet that the HCA is to segment. Only one from the local stack
+ * or from GRO passes, since that is known to have its headers in the linear part.
+ */
+static inline bool ipoib_fits_lso(const struct sk_buff *skb, const struct ipoib_tx_caps *caps)
+{
+	const struct skb_shared_info *shinfo = skb_shinfo(skb);
+
+	if ((shinfo->gso_type & ~caps->lso_types) || shinfo->nr_frags >= caps->max_frags)
+		return false;
+	return skb->ip_summed == CHECKSUM_PARTIAL && ipoib_may_stay_partial(skb, caps) &&
+	       skb_tcp_all_headers(skb) + shinfo->gso_size <= caps->mtu;
 }
 
 struct sk_buff *ipoib_fit(struct ipoib_dev *priv, struct sk_buff *skb,

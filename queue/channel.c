@@ -547,6 +547,9 @@ u64 ipoib_channels_pool_bytes(struct ipoib_dev *priv)
 
 static void ipoib_channel_set_napi(struct ipoib_channel *ch, struct napi_struct *napi)
 {
+	/* The queues then belong to the provider's NAPI instances. */
+	if (ch->priv->provider)
+		return;
 	netif_queue_set_napi(ch->priv->netdev, ch->index, NETDEV_QUEUE_TYPE_RX, napi);
 	netif_queue_set_napi(ch->priv->netdev, ch->index, NETDEV_QUEUE_TYPE_TX, napi);
 }
@@ -571,7 +574,7 @@ static int ipoib_channel_start(struct ipoib_channel *ch)
 		goto destroy_pools;
 
 	ipoib_channel_set_napi(ch, &ch->napi);
-	napi_enable(&ch->napi);
+	napi_enable_locked(&ch->napi);
 	mod_timer(&ch->watchdog, jiffies + IPOIB_WATCHDOG_DELAY);
 	ipoib_channel_poll_now(ch);
 	return 0;
@@ -587,7 +590,7 @@ void ipoib_channels_stop(struct ipoib_dev *priv, unsigned int first, unsigned in
 	unsigned int i;
 
 	for (i = first; i < end; i++) {
-		napi_disable(&priv->channels[i].napi);
+		napi_disable_locked(&priv->channels[i].napi);
 		ipoib_channel_set_napi(&priv->channels[i], NULL);
 	}
 	/*
@@ -627,7 +630,8 @@ int ipoib_channels_start(struct ipoib_dev *priv, unsigned int first, unsigned in
 void ipoib_channels_add_napi(struct ipoib_dev *priv, unsigned int first, unsigned int end)
 {
 	for (; first < end; first++)
-		netif_napi_add(priv->netdev, &priv->channels[first].napi, ipoib_channel_poll);
+		netif_napi_add_locked(priv->netdev, &priv->channels[first].napi,
+				      ipoib_channel_poll);
 }
 
 void ipoib_channels_del_napi(struct ipoib_dev *priv, unsigned int first, unsigned int end)
@@ -635,7 +639,7 @@ void ipoib_channels_del_napi(struct ipoib_dev *priv, unsigned int first, unsigne
 	if (first >= end)
 		return;
 	for (; first < end; first++)
-		__netif_napi_del(&priv->channels[first].napi);
+		__netif_napi_del_locked(&priv->channels[first].napi);
 	synchronize_net();
 }
 
@@ -659,7 +663,9 @@ int ipoib_channels_create(struct ipoib_dev *priv)
 		ipoib_ring_memory_init(&ch->ring_memory);
 		timer_setup(&ch->watchdog, ipoib_channel_watchdog, 0);
 	}
+	netdev_lock_ops(priv->netdev);
 	ipoib_channels_add_napi(priv, 0, priv->nr_channels);
+	netdev_unlock_ops(priv->netdev);
 	return 0;
 }
 
@@ -673,6 +679,8 @@ void ipoib_channels_destroy(struct ipoib_dev *priv)
 	ipoib_channel_trim_cqs(&priv->channels[0], 0);
 	priv->channels[0].keep_pools = false;
 	ipoib_channel_destroy_pools(&priv->channels[0]);
+	netdev_lock_ops(priv->netdev);
 	ipoib_channels_del_napi(priv, 0, priv->nr_channels);
+	netdev_unlock_ops(priv->netdev);
 	kvfree(priv->channels);
 }

@@ -2,7 +2,7 @@
 /*
  * A channel is the part of the data path that one CPU serves: a netdev RX and TX
  * queue, a NAPI instance, page pools, and the CQs of the QPs that are assigned to
- * it.
+ * it. With enhanced datagrams, the netdev queues are the provider's.
  */
 #ifndef IPOIB_CHANNEL_H
 #define IPOIB_CHANNEL_H
@@ -67,7 +67,6 @@ struct ipoib_cq {
  * @keep_pools: the HCA may still write to buffers of a stopped QP; under RTNL
  * @fq: the fair queue that holds the backlogs of its send queues
  * @ring_memory: what their rings hold
- * @batch: the send queue whose doorbell xmit_more has deferred; under the TX queue's lock
  */
 struct ipoib_channel {
 	struct napi_struct napi;
@@ -100,8 +99,6 @@ struct ipoib_channel {
 
 	struct ipoib_fq *fq;
 	struct ipoib_ring_memory ring_memory ____cacheline_aligned_in_smp;
-
-	struct ipoib_sendq *batch ____cacheline_aligned_in_smp;
 };
 
 int ipoib_channels_create(struct ipoib_dev *priv);

@@ -830,9 +830,9 @@ static void ipoib_path_end_backoff(struct ipoib_path *path)
 }
 
 /*
- * A packet from @gid came from @lid. If that contradicts the cache, the port may
- * be new or have a new LID. The packet could be forged or old, so we only query
- * the SA again.
+ * A packet from @gid came from @lid, which is 0 if unknown. If that contradicts the
+ * cache, the port may be new or have a new LID. The packet could be forged or old,
+ * so we only query the SA again.
  */
 void ipoib_path_heard_from(struct ipoib_dev *priv, const u8 *gid, u32 lid)
 {
@@ -848,7 +848,8 @@ void ipoib_path_heard_from(struct ipoib_dev *priv, const u8 *gid, u32 lid)
 	path = ipoib_path_find(port->paths, &key);
 	if (path && path->refused && !path->heard)
 		ipoib_path_end_backoff(path);
-	if (path && path->valid && (ntohl(sa_path_get_dlid(&path->rec)) >> lmc) != (lid >> lmc)) {
+	if (lid && path && path->valid &&
+	    (ntohl(sa_path_get_dlid(&path->rec)) >> lmc) != (lid >> lmc)) {
 		path->expired = true;
 		ipoib_path_want(path);
 	}

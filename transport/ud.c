@@ -1,12 +1,12 @@
 // SPDX-License-Identifier: GPL-2.0
-/* Datagram mode (RFC 4391), which also carries multicast, ARP and ND in connected mode. */
+/* Datagrams by plain verbs, on a UD QP of our own. */
 
 #include <linux/rtnetlink.h>
 
 #include "common/stats.h"
 #include "queue/rx.h"
 #include "sa/path.h"
-#include "transport/ud.h"
+#include "transport/datagram.h"
 
 /* With fewer, TCP's packets rarely fit, and their headers outweigh ipoib_qp_send_wrs(). */
 #define IPOIB_MIN_LSO_SGES	10
@@ -19,16 +19,17 @@
 
 static void ipoib_ud_event(struct ipoib_qp *qp, enum ipoib_qp_event event)
 {
-	struct ipoib_ud *ud = container_of(qp, struct ipoib_ud, qp);
 	struct ipoib_dev *priv = qp->ch->priv;
+	struct ipoib_datagram *datagram = priv->datagram;
 
 	if (event == IPOIB_QP_CAUGHT_UP) {
 		/* Pairs with the barrier in netif_txq_try_stop(). */
 		smp_mb();
 		netif_tx_wake_all_queues(priv->netdev);
-	} else if ((event == IPOIB_QP_FAILED || event == IPOIB_QP_HUNG) && !READ_ONCE(ud->broken)) {
-		WRITE_ONCE(ud->broken, true);
-		ud->failed(priv);
+	} else if ((event == IPOIB_QP_FAILED || event == IPOIB_QP_HUNG) &&
+		   !READ_ONCE(datagram->broken)) {
+		WRITE_ONCE(datagram->broken, true);
+		datagram->failed(priv);
 	}
 }
 
@@ -80,26 +81,24 @@ static const struct ipoib_qp_ops ipoib_ud_ops = {
 
 /* Consumes @skb. Returns as ipoib_sendq_xmit() does. */
 struct ipoib_sendq *ipoib_ud_xmit(struct ipoib_dev *priv, struct sk_buff *skb,
-				  struct ipoib_ah *ah, u32 qpn, bool more)
+				  struct ipoib_dest dest, bool more)
 {
-	struct ipoib_sendq *sq;
+	struct ipoib_sendq *sq = ipoib_sendq_xmit(&priv->ud->qp.sq, skb, dest, more);
 
-	sq = ipoib_sendq_xmit(&priv->ud->qp.sq, skb, (struct ipoib_dest){ ah, qpn }, more);
 	if (likely(sq))
 		return sq;
 	ipoib_drop(priv, skb, IPOIB_TX_LINK_DOWN);
 	return NULL;
 }
 
-/* Applies the Q_Key and MTU of the broadcast group, and opens the QP to senders. */
-int ipoib_ud_configure(struct ipoib_dev *priv, u32 qkey, u32 mtu)
+static int ipoib_ud_configure(struct ipoib_dev *priv, u32 qkey, u32 mtu)
 {
 	struct ipoib_ud *ud = priv->ud;
 	struct ipoib_tx_caps caps = {
 		.mtu = mtu,
 		.max_frags = ud->qp.cap.max_send_sge - 1,
 		.partial_ipv4 = ud->offloads & NETIF_F_IP_CSUM,
-		.max_lso_frags = ud->offloads & NETIF_F_TSO ? ud->qp.cap.max_send_sge - 1 : 0,
+		.lso_types = ud->offloads & NETIF_F_TSO ? SKB_GSO_TCPV4 : 0,
 	};
 	struct ib_qp_attr attr = { .qkey = qkey };
 	int err;
@@ -178,15 +177,9 @@ static int ipoib_ud_free_queues(struct ipoib_dev *priv, bool drained)
 	return 0;
 }
 
-void ipoib_ud_stop(struct ipoib_dev *priv)
+static void ipoib_ud_stop(struct ipoib_dev *priv)
 {
-	struct ipoib_ud *ud = priv->ud;
-
-	ASSERT_RTNL();
-
-	/* Keep the flush errors that follow from being reported as a failure. */
-	WRITE_ONCE(ud->broken, true);
-	ipoib_ud_free_queues(priv, ipoib_qp_quiesce(&ud->qp));
+	ipoib_ud_free_queues(priv, ipoib_qp_quiesce(&priv->ud->qp));
 }
 
 static u32 ipoib_ud_buffer_size(struct ipoib_dev *priv)
@@ -194,8 +187,7 @@ static u32 ipoib_ud_buffer_size(struct ipoib_dev *priv)
 	return IPOIB_GRH_LEN + sizeof(struct ipoib_header) + priv->port_mtu;
 }
 
-/* Starts the QP. It receives at once, but sends only after ipoib_ud_configure(). */
-int ipoib_ud_start(struct ipoib_dev *priv, u16 pkey_index)
+static int ipoib_ud_start(struct ipoib_dev *priv, u16 pkey_index)
 {
 	struct ipoib_qp *qp = &priv->ud->qp;
 	struct ipoib_recvq *rq;
@@ -216,7 +208,6 @@ int ipoib_ud_start(struct ipoib_dev *priv, u16 pkey_index)
 		return PTR_ERR(rq);
 	qp->rq = rq;
 
-	WRITE_ONCE(priv->ud->broken, false);
 	err = ipoib_sendq_alloc(&qp->sq, qp->cap.max_send_wr, true);
 	if (err)
 		goto stop;
@@ -228,9 +219,28 @@ int ipoib_ud_start(struct ipoib_dev *priv, u16 pkey_index)
 	return 0;
 
 stop:
+	WRITE_ONCE(priv->datagram->broken, true);
 	ipoib_ud_stop(priv);
 	return err;
 }
+
+static int ipoib_ud_attach(struct ipoib_dev *priv, union ib_gid *mgid, u16 lid)
+{
+	return ib_attach_mcast(priv->ud->qp.ibqp, mgid, lid);
+}
+
+static int ipoib_ud_detach(struct ipoib_dev *priv, union ib_gid *mgid, u16 lid)
+{
+	return ib_detach_mcast(priv->ud->qp.ibqp, mgid, lid);
+}
+
+static const struct ipoib_datagram_ops ipoib_ud_datagram_ops = {
+	.start		= ipoib_ud_start,
+	.configure	= ipoib_ud_configure,
+	.stop		= ipoib_ud_stop,
+	.attach		= ipoib_ud_attach,
+	.detach		= ipoib_ud_detach,
+};
 
 static u32 ipoib_ud_wanted_flags(const struct ib_device_attr *hca)
 {
@@ -302,8 +312,8 @@ static int ipoib_ud_create_qp(struct ipoib_dev *priv)
 	}
 }
 
-/* Creates the QP, stopped. @failed is called, in any context, if it breaks once started. */
-int ipoib_ud_create(struct ipoib_dev *priv, void (*failed)(struct ipoib_dev *priv))
+/* Creates the QP, stopped, and makes it the way to carry datagrams. */
+int ipoib_ud_create(struct ipoib_dev *priv)
 {
 	struct ipoib_ud *ud;
 	int err;
@@ -313,8 +323,6 @@ int ipoib_ud_create(struct ipoib_dev *priv, void (*failed)(struct ipoib_dev *pri
 		return -ENOMEM;
 	priv->ud = ud;
 
-	ud->failed = failed;
-	ud->broken = true;
 	ipoib_qp_init(&ud->qp, &priv->channels[0], &ipoib_ud_ops);
 	ud->qp.traffic = &priv->stats->ud;
 	ud->qp.header_offset = IPOIB_GRH_LEN;
@@ -324,7 +332,13 @@ int ipoib_ud_create(struct ipoib_dev *priv, void (*failed)(struct ipoib_dev *pri
 		ipoib_ud_destroy(priv);
 		return err;
 	}
+	if (ud->qp.cap.max_send_wr < priv->send_ring)
+		ibdev_info(priv->port->hca, "%s sends datagrams with %u slots: %u are too many\n",
+			   priv->netdev->name, ud->qp.cap.max_send_wr, priv->send_ring);
+
 	priv->qpn = ud->qp.ibqp->qp_num;
+	priv->datagram->ops = &ipoib_ud_datagram_ops;
+	priv->datagram->offloads = ud->offloads;
 	return 0;
 }
 
@@ -332,4 +346,5 @@ void ipoib_ud_destroy(struct ipoib_dev *priv)
 {
 	ipoib_qp_destroy(&priv->ud->qp);
 	kfree(priv->ud);
+	priv->ud = NULL;
 }

@@ -6,7 +6,7 @@
 
 #define IPOIB_LINK_STATE_NAMES \
 	"down", "hca-failed", "no-cable", "no-sm", "no-pkey", "no-gid", "joining", "sa-silent", \
-	"no-group", "rate-mismatch", "mtu-mismatch", "join-refused", "up"
+	"no-group", "rate-mismatch", "mtu-mismatch", "join-refused", "up", "parent-down"
 
 #define IPOIB_PEER_STATE_NAMES \
 	"resolving", "idle", "connecting", "connected", "fallback", "retrying", "dead", \
@@ -26,6 +26,12 @@
 
 #define IPOIB_WHY_UD_NAMES \
 	"datagram-mode", "peer-lacks-rc", "not-needed-yet", "connection-failed"
+
+#define IPOIB_DATAGRAMS_NAMES \
+	"verbs", "enhanced"
+
+#define IPOIB_WHY_VERBS_NAMES \
+	"not-offered", "disabled", "offer-failed", "too-few-queues", "qkey"
 
 #define IPOIB_FORMAT_NAMES \
 	"plain", "extended"

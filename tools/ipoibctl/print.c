@@ -80,6 +80,9 @@ static const struct field fields[IPOIB_A_MAX + 1] = {
 	[IPOIB_A_LIMITS_REACHED]  = { "limits-reached", "limits-reached", FLAGS,
 				      NAMES(IPOIB_LIMIT_NAMES) },
 	[IPOIB_A_LIMITED]	  = { "limited", NULL, PRESENT, NULL },
+	[IPOIB_A_DATAGRAMS]	  = { "datagrams", "datagrams", NAME,
+				      NAMES(IPOIB_DATAGRAMS_NAMES) },
+	[IPOIB_A_WHY_VERBS]	  = { "why-verbs", "why", NAME, NAMES(IPOIB_WHY_VERBS_NAMES) },
 };
 
 /* What is no attribute in a layout. */
@@ -99,7 +102,8 @@ static const int *const layouts[] = {
 		       IPOIB_A_HCA, IPOIB_A_PORT, IPOIB_A_GID, IPOIB_A_QPN, IPOIB_A_LID,
 		       IPOIB_A_PKEY, IPOIB_A_LIMITED, BREAK, IPOIB_A_PEERS, IPOIB_A_OPENED,
 		       IPOIB_A_ACCEPTED, IPOIB_A_RECEIVE, IPOIB_A_RX_POSTED_BYTES,
-		       IPOIB_A_RX_POOL_BYTES, BREAK, IPOIB_A_LIMITS_REACHED),
+		       IPOIB_A_RX_POOL_BYTES, BREAK, IPOIB_A_DATAGRAMS, IPOIB_A_WHY_VERBS, BREAK,
+		       IPOIB_A_LIMITS_REACHED),
 	[IPOIB_CMD_PEER_GET] =
 		LAYOUT(ADDRESSES, IPOIB_A_IFNAME, IPOIB_A_GID, IPOIB_A_QPN, IPOIB_A_LID,
 		       IPOIB_A_PEER_STATE, BREAK, IPOIB_A_TRANSPORT, IPOIB_A_WHY_UD, IPOIB_A_FORMAT,

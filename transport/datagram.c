@@ -1,0 +1,75 @@
+// SPDX-License-Identifier: GPL-2.0
+/* Chooses between enhanced datagrams and plain verbs. */
+
+#include <linux/rtnetlink.h>
+
+#include "transport/datagram.h"
+#include "transport/provider.h"
+
+int ipoib_datagram_start(struct ipoib_dev *priv, u16 pkey_index)
+{
+	struct ipoib_datagram *datagram = priv->datagram;
+	int err;
+
+	ASSERT_RTNL();
+
+	WRITE_ONCE(datagram->broken, false);
+	err = datagram->ops->start(priv, pkey_index);
+	if (err)
+		WRITE_ONCE(datagram->broken, true);
+	datagram->started = !err;
+	return err;
+}
+
+void ipoib_datagram_stop(struct ipoib_dev *priv)
+{
+	struct ipoib_datagram *datagram = priv->datagram;
+
+	ASSERT_RTNL();
+
+	if (!datagram->started)
+		return;
+	/* Keep the flush errors that follow from being reported as a failure. */
+	WRITE_ONCE(datagram->broken, true);
+	datagram->ops->stop(priv);
+	datagram->started = false;
+}
+
+/*
+ * Gives up enhanced datagrams, which must be stopped, for good. That changes the QPN
+ * and the offloads. The provider keeps the interface's queues.
+ */
+int ipoib_datagram_use_verbs(struct ipoib_dev *priv)
+{
+	int err = ipoib_ud_create(priv);
+
+	if (!err)
+		ipoib_provider_explain(priv);
+	return err;
+}
+
+/* Starts out stopped. @failed is called, in any context, if sending breaks once started. */
+int ipoib_datagram_create(struct ipoib_dev *priv, void (*failed)(struct ipoib_dev *priv))
+{
+	int err;
+
+	priv->datagram = kzalloc(sizeof(*priv->datagram), GFP_KERNEL);
+	if (!priv->datagram)
+		return -ENOMEM;
+	priv->datagram->failed = failed;
+	priv->datagram->broken = true;
+
+	err = priv->provider ? ipoib_enhanced_create(priv) : ipoib_ud_create(priv);
+	if (err)
+		kfree(priv->datagram);
+	return err;
+}
+
+void ipoib_datagram_destroy(struct ipoib_dev *priv)
+{
+	if (priv->ud)
+		ipoib_ud_destroy(priv);
+	if (priv->enhanced)
+		ipoib_enhanced_destroy(priv);
+	kfree(priv->datagram);
+}

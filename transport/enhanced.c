@@ -1,0 +1,417 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * Gives datagrams to the provider, whose ->send() expects to be called as a driver's
+ * ->ndo_start_xmit() is. Two things follow from that.
+ *
+ * It needs the lock of the packet's TX queue, and that queue must not be stopped. But
+ * packets that waited for a path or a group are sent by a work item, and one packet
+ * can be cut into more than the ring has room for. Such packets are held, until a
+ * sender or our own work item has the lock and finds room.
+ *
+ * It rings no doorbell while the stack announces more packets. But the next one may
+ * go by RC, or be dropped. So we always keep the latest datagram of a batch back, and
+ * give it over when we know whether another follows.
+ *
+ * The provider hands what it receives straight to the stack.
+ */
+
+#include <linux/if_arp.h>
+#include <linux/rtnetlink.h>
+
+#include "common/limit.h"
+#include "common/stats.h"
+#include "sa/path.h"
+#include "transport/datagram.h"
+#include "transport/provider.h"
+
+/* mlx5 receives with this Q_Key only, whatever it is told. It is OpenSM's default. */
+#define IPOIB_ENHANCED_QKEY	0xb1b
+
+/* Enough of an ARP packet for IPv4 to tell its sender, and whether it is gratuitous. */
+#define IPOIB_ARP_LEN	(sizeof(struct arphdr) + 2 * (sizeof(struct ipoib_addr) + 4))
+
+/**
+ * struct ipoib_enhanced - an interface's enhanced datagrams
+ * @priv: the interface
+ * @caps: what a packet must meet to be given to the provider; the MTU is 0 while none may
+ * @work: sends the held packets
+ * @arp: shows us the ARP packets that arrive
+ */
+struct ipoib_enhanced {
+	struct ipoib_dev *priv;
+	struct ipoib_tx_caps caps;
+	struct delayed_work work;
+	struct packet_type arp;
+};
+
+static struct ipoib_dest *ipoib_held_dest(struct sk_buff *skb)
+{
+	BUILD_BUG_ON(sizeof(struct ipoib_dest) > sizeof(skb->cb));
+	return (struct ipoib_dest *)skb->cb;
+}
+
+/* The IPoIB header must be in place, in front of skb->data. The AH is copied, not kept. */
+static void ipoib_enhanced_send(struct net_device *netdev, struct sk_buff *skb,
+				struct ipoib_dest dest, bool more)
+{
+	struct rdma_netdev *rn = netdev_priv(netdev);
+
+	/* We have taken the software timestamp, and newer providers would take another. */
+	if (unlikely(skb_shinfo(skb)->tx_flags & SKBTX_SW_TSTAMP))
+		skb_shinfo(skb)->tx_flags &= ~SKBTX_SW_TSTAMP;
+
+	__skb_push(skb, sizeof(struct ipoib_header));
+	netdev_xmit_set_more(more);
+	rn->send(netdev, skb, dest.ah->ibah, dest.qpn);
+}
+
+/* A packet that waited, or was cut from another, may have lost its IPoIB header. */
+static void ipoib_enhanced_hold_one(struct ipoib_dev *priv, struct sk_buff *skb,
+				    struct ipoib_dest dest, unsigned int queue)
+{
+	if (skb_cow_head(skb, sizeof(struct ipoib_header))) {
+		ipoib_drop(priv, skb, IPOIB_TX_NO_MEMORY);
+		return;
+	}
+	if (!ipoib_budget_charge(&priv->send_memory->backlog, skb->truesize, 0)) {
+		ipoib_limit_reached(priv, IPOIB_LIMIT_SEND_MEMORY);
+		ipoib_drop(priv, skb, IPOIB_TX_BACKLOG_FULL);
+		return;
+	}
+
+	ipoib_wire_put_header((struct ipoib_header *)skb->data - 1, skb->protocol);
+	skb_set_queue_mapping(skb, queue);
+	ipoib_ah_get(dest.ah);
+	*ipoib_held_dest(skb) = dest;
+	skb_queue_tail(&priv->txqs[queue].held, skb);
+}
+
+/* Fits @skb, and holds the pieces. */
+static void ipoib_enhanced_hold(struct ipoib_dev *priv, struct sk_buff *skb, struct ipoib_dest dest,
+				unsigned int queue)
+{
+	struct ipoib_tx_caps caps = priv->enhanced->caps;
+	struct sk_buff *list = skb, *next;
+
+	if (!caps.mtu) {
+		ipoib_drop(priv, skb, IPOIB_TX_LINK_DOWN);
+		return;
+	}
+	if (!ipoib_fits(skb, &caps))
+		list = ipoib_fit(priv, skb, &caps);
+
+	skb_list_walk_safe(list, skb, next) {
+		skb_mark_not_on_list(skb);
+		ipoib_enhanced_hold_one(priv, skb, dest, queue);
+	}
+}
+
+/* Returns the next held packet of @txq, or NULL. The caller must put @dest->ah. */
+static struct sk_buff *ipoib_enhanced_take(struct ipoib_dev *priv, struct ipoib_txq *txq,
+					   struct ipoib_dest *dest)
+{
+	struct sk_buff *skb = skb_dequeue(&txq->held);
+
+	if (skb) {
+		ipoib_budget_refund(&priv->send_memory->backlog, skb->truesize);
+		*dest = *ipoib_held_dest(skb);
+	}
+	return skb;
+}
+
+static void ipoib_enhanced_drop_held(struct ipoib_dev *priv, struct ipoib_txq *txq)
+{
+	struct ipoib_dest dest;
+	struct sk_buff *skb;
+
+	while ((skb = ipoib_enhanced_take(priv, txq, &dest))) {
+		ipoib_ah_put(dest.ah);
+		ipoib_drop(priv, skb, IPOIB_TX_LINK_DOWN);
+	}
+}
+
+/*
+ * Sends the batch's last datagram, and then the held ones, under the lock of TX queue
+ * @queue. The provider rings the doorbell when it stops a queue, so none is owed.
+ */
+void ipoib_enhanced_flush(struct ipoib_dev *priv, unsigned int queue)
+{
+	struct netdev_queue *stack_txq = netdev_get_tx_queue(priv->netdev, queue);
+	struct ipoib_txq *txq = &priv->txqs[queue];
+	struct ipoib_dest dest;
+	struct sk_buff *skb;
+
+	lockdep_assert_held(&stack_txq->_xmit_lock);
+
+	if (txq->last) {
+		ipoib_enhanced_send(priv->netdev, txq->last, txq->last_dest, false);
+		txq->last = NULL;
+	}
+
+	while (!skb_queue_empty_lockless(&txq->held)) {
+		if (netif_tx_queue_stopped(stack_txq)) {
+			/* Nothing tells us when the provider wakes the queue. */
+			queue_delayed_work(ipoib_wq, &priv->enhanced->work, 1);
+			return;
+		}
+		skb = ipoib_enhanced_take(priv, txq, &dest);
+		ipoib_enhanced_send(priv->netdev, skb, dest, !skb_queue_empty_lockless(&txq->held));
+		ipoib_ah_put(dest.ah);
+	}
+}
+
+static void ipoib_enhanced_work(struct work_struct *work)
+{
+	struct ipoib_enhanced *enhanced = container_of(work, struct ipoib_enhanced, work.work);
+	struct ipoib_dev *priv = enhanced->priv;
+	struct net_device *netdev = priv->netdev;
+	unsigned int queue;
+
+	for (queue = 0; queue < priv->max_txqs; queue++) {
+		if (skb_queue_empty_lockless(&priv->txqs[queue].held))
+			continue;
+		__netif_tx_lock_bh(netdev_get_tx_queue(netdev, queue));
+		/* "ethtool -L" may have taken the queue's ring away, and left the queue running. */
+		if (queue < READ_ONCE(netdev->real_num_tx_queues))
+			ipoib_enhanced_flush(priv, queue);
+		else
+			ipoib_enhanced_drop_held(priv, &priv->txqs[queue]);
+		__netif_tx_unlock_bh(netdev_get_tx_queue(netdev, queue));
+	}
+}
+
+/* Consumes @skb, which is sent soon. The caller need not hold a TX queue's lock. */
+void ipoib_enhanced_queue(struct ipoib_dev *priv, struct sk_buff *skb, struct ipoib_dest dest)
+{
+	unsigned int queue = skb_get_queue_mapping(skb);
+
+	ipoib_enhanced_hold(priv, skb, dest, queue % READ_ONCE(priv->netdev->real_num_tx_queues));
+	ipoib_kick(&priv->enhanced->work);
+}
+
+/* Whether the provider can take @skb as it is. */
+static bool ipoib_enhanced_takes(const struct sk_buff *skb, const struct ipoib_tx_caps *caps)
+{
+	if (skb_is_gso(skb))
+		return ipoib_fits_lso(skb, caps);
+	return ipoib_fits(skb, caps);
+}
+
+/*
+ * Consumes @skb, under the lock of its TX queue. If ipoib_enhanced_waiting() at the
+ * end of the batch, the caller must call ipoib_enhanced_flush().
+ */
+void ipoib_enhanced_xmit(struct ipoib_dev *priv, struct sk_buff *skb, struct ipoib_dest dest,
+			 bool more)
+{
+	unsigned int queue = skb_get_queue_mapping(skb);
+	struct ipoib_txq *txq = &priv->txqs[queue];
+	struct net_device *netdev = priv->netdev;
+
+	if (unlikely(!skb_queue_empty_lockless(&txq->held) ||
+		     !ipoib_enhanced_takes(skb, &priv->enhanced->caps)))
+		goto hold;
+
+	if (txq->last) {
+		ipoib_enhanced_send(netdev, txq->last, txq->last_dest, true);
+		txq->last = NULL;
+		if (unlikely(netif_tx_queue_stopped(netdev_get_tx_queue(netdev, queue))))
+			goto hold;
+	}
+
+	if (more) {
+		/* The stack sends a batch in one RCU section, which keeps the AH alive. */
+		txq->last = skb;
+		txq->last_dest = dest;
+	} else {
+		ipoib_enhanced_send(netdev, skb, dest, false);
+	}
+	return;
+
+hold:
+	/* Send at once what there is room for, so that the stack sees the queue stop. */
+	ipoib_enhanced_hold(priv, skb, dest, queue);
+	ipoib_enhanced_flush(priv, queue);
+}
+
+/* Tells the path cache and the peers who has sent an ARP packet, though not from which LID. */
+static int ipoib_enhanced_arp(struct sk_buff *skb, struct net_device *netdev,
+			      struct packet_type *type, struct net_device *orig_netdev)
+{
+	struct ipoib_dev *priv = container_of(type, struct ipoib_enhanced, arp)->priv;
+	const struct ipoib_addr *sender = NULL;
+	u8 copy[IPOIB_ARP_LEN] __aligned(4);
+
+	if (!skb_copy_bits(skb, 0, copy, sizeof(copy)))
+		sender = ipoib_wire_sender(skb->protocol, copy, sizeof(copy));
+	if (sender) {
+		ipoib_path_heard_from(priv, sender->gid, 0);
+		priv->heard_from(priv, sender,
+				 ipoib_wire_announces(skb->protocol, copy, sizeof(copy)));
+	}
+	consume_skb(skb);
+	return NET_RX_SUCCESS;
+}
+
+/* Makes the link change over to verbs. */
+static int ipoib_enhanced_give_up(struct ipoib_dev *priv, enum ipoib_why_verbs why)
+{
+	ipoib_provider_decline(priv, why);
+	return -EOPNOTSUPP;
+}
+
+/*
+ * Children receive into their parent's buffers, so a parent's queues exist for as long
+ * as it is up, even if it has no carrier or uses verbs. Its P_Key is the port's first.
+ */
+void ipoib_enhanced_up(struct ipoib_dev *priv)
+{
+	if (priv->provider && ipoib_is_parent(priv))
+		ipoib_provider_open(priv, 0);
+}
+
+void ipoib_enhanced_down(struct ipoib_dev *priv)
+{
+	if (priv->provider && ipoib_is_parent(priv))
+		ipoib_provider_close(priv);
+}
+
+static int ipoib_enhanced_start(struct ipoib_dev *priv, u16 pkey_index)
+{
+	struct ipoib_dev *parent = priv->port->parent;
+
+	/* mlx5 counts a child's packets under the parent's queue, and trusts it to have that. */
+	if (priv->netdev->real_num_rx_queues < parent->netdev->real_num_rx_queues)
+		return ipoib_enhanced_give_up(priv, IPOIB_WHY_VERBS_TOO_FEW_QUEUES);
+
+	/* An HCA need not notice a new P_Key at the index that its QP already has. */
+	if (priv->provider->pkey != priv->pkey)
+		ipoib_provider_close(priv);
+	if ((priv != parent && !parent->provider->open) ||
+	    (!priv->provider->open && ipoib_provider_open(priv, pkey_index)))
+		return ipoib_enhanced_give_up(priv, IPOIB_WHY_VERBS_OFFER_FAILED);
+
+	dev_add_pack(&priv->enhanced->arp);
+	return 0;
+}
+
+/* Sizes the parent's buffers for the largest datagram of any interface, ours being @mtu. */
+static int ipoib_enhanced_size_buffers(struct ipoib_dev *priv, u32 mtu)
+{
+	struct ipoib_dev *other, *parent = priv->port->parent;
+	int err;
+
+	list_for_each_entry(other, &priv->port->children, sibling)
+		if (other != priv && other->enhanced)
+			mtu = max(mtu, other->enhanced->caps.mtu);
+	if (priv == parent)
+		return ipoib_provider_set_rx_mtu(parent, mtu);
+
+	netdev_lock_ops(parent->netdev);
+	err = ipoib_provider_set_rx_mtu(parent, max(mtu, parent->enhanced->caps.mtu));
+	netdev_unlock_ops(parent->netdev);
+	return err;
+}
+
+static int ipoib_enhanced_configure(struct ipoib_dev *priv, u32 qkey, u32 mtu)
+{
+	struct ipoib_tx_caps *caps = &priv->enhanced->caps;
+
+	if (qkey != IPOIB_ENHANCED_QKEY)
+		return ipoib_enhanced_give_up(priv, IPOIB_WHY_VERBS_QKEY);
+	if (mtu != caps->mtu && ipoib_enhanced_size_buffers(priv, mtu))
+		return ipoib_enhanced_give_up(priv, IPOIB_WHY_VERBS_OFFER_FAILED);
+
+	WRITE_ONCE(caps->mtu, mtu);
+	return 0;
+}
+
+static void ipoib_enhanced_stop(struct ipoib_dev *priv)
+{
+	struct ipoib_enhanced *enhanced = priv->enhanced;
+	unsigned int queue;
+
+	WRITE_ONCE(enhanced->caps.mtu, 0);
+	/* This waits for a grace period, and so for the senders that saw an MTU. */
+	dev_remove_pack(&enhanced->arp);
+	cancel_delayed_work_sync(&enhanced->work);
+	for (queue = 0; queue < priv->max_txqs; queue++) {
+		__netif_tx_lock_bh(netdev_get_tx_queue(priv->netdev, queue));
+		ipoib_enhanced_drop_held(priv, &priv->txqs[queue]);
+		__netif_tx_unlock_bh(netdev_get_tx_queue(priv->netdev, queue));
+	}
+	/* A sender that came meanwhile and found held packets may have queued it again. */
+	cancel_delayed_work_sync(&enhanced->work);
+
+	if (!ipoib_is_parent(priv))
+		ipoib_provider_close(priv);
+}
+
+/* This is also how the provider learns the Q_Key to send with. */
+static int ipoib_enhanced_attach(struct ipoib_dev *priv, union ib_gid *mgid, u16 lid)
+{
+	struct rdma_netdev *rn = netdev_priv(priv->netdev);
+
+	return rn->attach_mcast(priv->netdev, priv->port->hca, mgid, lid, true,
+				IPOIB_ENHANCED_QKEY);
+}
+
+static int ipoib_enhanced_detach(struct ipoib_dev *priv, union ib_gid *mgid, u16 lid)
+{
+	struct rdma_netdev *rn = netdev_priv(priv->netdev);
+
+	return rn->detach_mcast(priv->netdev, priv->port->hca, mgid, lid);
+}
+
+static const struct ipoib_datagram_ops ipoib_enhanced_ops = {
+	.start		= ipoib_enhanced_start,
+	.configure	= ipoib_enhanced_configure,
+	.stop		= ipoib_enhanced_stop,
+	.attach		= ipoib_enhanced_attach,
+	.detach		= ipoib_enhanced_detach,
+};
+
+int ipoib_enhanced_create(struct ipoib_dev *priv)
+{
+	netdev_features_t offloads = priv->provider->offloads;
+	struct ipoib_enhanced *enhanced;
+	struct ipoib_addr addr;
+	int err;
+
+	enhanced = kzalloc(sizeof(*enhanced), GFP_KERNEL);
+	if (!enhanced)
+		return -ENOMEM;
+	err = ipoib_provider_init(priv);
+	if (err) {
+		kfree(enhanced);
+		return err;
+	}
+
+	enhanced->priv = priv;
+	enhanced->caps = (struct ipoib_tx_caps) {
+		.max_frags = MAX_SKB_FRAGS + 1,
+		.partial_ipv4 = offloads & NETIF_F_IP_CSUM,
+		.partial_ipv6 = offloads & NETIF_F_IPV6_CSUM,
+		.lso_types = (offloads & NETIF_F_TSO ? SKB_GSO_TCPV4 : 0) |
+			     (offloads & NETIF_F_TSO6 ? SKB_GSO_TCPV6 : 0),
+	};
+	INIT_DELAYED_WORK(&enhanced->work, ipoib_enhanced_work);
+	enhanced->arp.type = htons(ETH_P_ARP);
+	enhanced->arp.dev = priv->netdev;
+	enhanced->arp.func = ipoib_enhanced_arp;
+
+	priv->enhanced = enhanced;
+	priv->datagram->ops = &ipoib_enhanced_ops;
+	priv->datagram->offloads = offloads;
+	memcpy(&addr, priv->netdev->dev_addr, sizeof(addr));
+	priv->qpn = ntohl(addr.flags_qpn) & IB_QPN_MASK;
+	return 0;
+}
+
+void ipoib_enhanced_destroy(struct ipoib_dev *priv)
+{
+	cancel_delayed_work_sync(&priv->enhanced->work);
+	ipoib_provider_uninit(priv);
+	kfree(priv->enhanced);
+	priv->enhanced = NULL;
+}

@@ -1,0 +1,280 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * Verbs give a kernel consumer no receive-side scaling. For that, an HCA's driver, the
+ * provider, offers to carry an interface's datagrams on queues of its own. If we take
+ * the offer, it fills the net device as if that were its own: the private area, the
+ * operations, the features and the number of queues. We keep what it has installed,
+ * put ours back, and call it from there.
+ *
+ * mlx5 is the provider that this is written for. hfi1 makes the offer too, but with
+ * another contract, which no header states: it wraps our operations, and looks up a
+ * UD QP that we must have made in a special way. So Omni-Path uses verbs.
+ */
+
+#include <linux/rtnetlink.h>
+
+#include "transport/provider.h"
+
+static const char *const ipoib_no_offer_texts[] = {
+	[IPOIB_WHY_VERBS_OFFER_FAILED]	 = "the adapter's driver failed to set them up",
+	[IPOIB_WHY_VERBS_TOO_FEW_QUEUES] = "the interface has fewer queues than they need",
+	[IPOIB_WHY_VERBS_QKEY]		 = "they need a broadcast group with Q_Key 0xb1b",
+};
+
+void ipoib_provider_decline(struct ipoib_dev *priv, enum ipoib_why_verbs why)
+{
+	priv->no_offer = true;
+	priv->why_verbs = why;
+}
+
+/* Logs why an interface uses verbs, unless that is as its admin expects. */
+void ipoib_provider_explain(struct ipoib_dev *priv)
+{
+	if (priv->no_offer && priv->why_verbs < ARRAY_SIZE(ipoib_no_offer_texts) &&
+	    ipoib_no_offer_texts[priv->why_verbs])
+		netdev_warn(priv->netdev, "no enhanced datagrams: %s\n",
+			    ipoib_no_offer_texts[priv->why_verbs]);
+}
+
+/* Notes what the provider's offer needs, or why there is none that we may take. */
+void ipoib_provider_read_offer(struct ipoib_port *port)
+{
+	struct rdma_netdev_alloc_params offer;
+	struct ib_device *hca = port->hca;
+	int err = -EOPNOTSUPP;
+
+	if (hca->ops.rdma_netdev_get_params && !rdma_core_cap_opa_port(hca, port->num))
+		err = hca->ops.rdma_netdev_get_params(hca, port->num, RDMA_NETDEV_IPOIB, &offer);
+
+	if (err == -EOPNOTSUPP)
+		port->why_verbs = IPOIB_WHY_VERBS_NOT_OFFERED;
+	else if (!ipoib_params.enhanced)
+		port->why_verbs = IPOIB_WHY_VERBS_DISABLED;
+	else if (err)
+		port->why_verbs = IPOIB_WHY_VERBS_OFFER_FAILED;
+	else
+		port->offer = (struct ipoib_room){ offer.sizeof_priv, offer.txqs, offer.rxqs };
+}
+
+/*
+ * A net device's destructor runs in whichever task unregistered it. So a child that
+ * an admin has just deleted may still need the HCA, which must not go before that.
+ */
+void ipoib_provider_wait_detached(struct ipoib_port *port)
+{
+	wait_var_event(port, !atomic_read(&port->providers));
+}
+
+/* Hardware timestamps are the provider's alone. */
+static void ipoib_provider_merge_netdev_ops(struct ipoib_provider *provider)
+{
+	struct net_device_ops *merged = &provider->merged_netdev_ops;
+
+	*merged = *provider->own_netdev_ops;
+	merged->ndo_eth_ioctl = provider->netdev_ops->ndo_eth_ioctl;
+	compat_copy_hwtstamp_ops(merged, provider->netdev_ops);
+}
+
+/* Our operations call the provider's where both have a say. All others are left to it. */
+static void ipoib_provider_merge_ethtool_ops(struct ipoib_provider *provider,
+					     const struct ethtool_ops *own)
+{
+	struct ethtool_ops *merged = &provider->merged_ethtool_ops;
+
+	*merged = *provider->ethtool_ops;
+	merged->supported_coalesce_params |= own->supported_coalesce_params;
+	compat_add_op_needs_rtnl(merged, own);
+	merged->get_drvinfo = own->get_drvinfo;
+	merged->get_link_ext_state = own->get_link_ext_state;
+	merged->get_coalesce = own->get_coalesce;
+	merged->set_coalesce = own->set_coalesce;
+	merged->get_ringparam = own->get_ringparam;
+	merged->set_ringparam = own->set_ringparam;
+	merged->get_channels = own->get_channels;
+	merged->set_channels = own->set_channels;
+	merged->get_sset_count = own->get_sset_count;
+	merged->get_strings = own->get_strings;
+	merged->get_ethtool_stats = own->get_ethtool_stats;
+	if (!merged->get_link_ksettings)
+		merged->get_link_ksettings = own->get_link_ksettings;
+}
+
+/* Lets the provider fill the net device, and then puts back what is ours, even if it failed. */
+static int ipoib_provider_move_in(struct ipoib_dev *priv, struct ipoib_provider *provider)
+{
+	struct net_device *netdev = priv->netdev;
+	const struct ethtool_ops *ethtool_ops = netdev->ethtool_ops;
+	void (*destructor)(struct net_device *netdev) = netdev->priv_destructor;
+	unsigned int min_mtu = netdev->min_mtu, max_mtu = netdev->max_mtu, mtu = netdev->mtu;
+	netdev_features_t hw_features = netdev->hw_features;
+	int err;
+
+	provider->own_netdev_ops = netdev->netdev_ops;
+	netdev->hw_features = 0;
+
+	err = rdma_init_netdev(priv->port->hca, priv->port->num, RDMA_NETDEV_IPOIB, netdev->name,
+			       netdev->name_assign_type, NULL, netdev);
+
+	provider->netdev_ops = netdev->netdev_ops;
+	provider->ethtool_ops = netdev->ethtool_ops;
+	provider->destructor = netdev->priv_destructor;
+	provider->offloads = netdev->hw_features;
+	provider->rx_mtu = netdev->mtu;
+
+	netdev->netdev_ops = provider->own_netdev_ops;
+	netdev->ethtool_ops = ethtool_ops;
+	netdev->priv_destructor = destructor;
+	netdev->hw_features = hw_features;
+	netdev->min_mtu = min_mtu;
+	netdev->max_mtu = max_mtu;
+	netdev->mtu = mtu;
+	return err;
+}
+
+static int ipoib_provider_take_offer(struct ipoib_dev *priv)
+{
+	struct ipoib_provider *provider = kzalloc(sizeof(*provider), GFP_KERNEL);
+	struct net_device *netdev = priv->netdev;
+	int err;
+
+	if (!provider)
+		return -ENOMEM;
+	err = ipoib_provider_move_in(priv, provider);
+	if (err) {
+		kfree(provider);
+		return err;
+	}
+
+	ipoib_provider_merge_netdev_ops(provider);
+	ipoib_provider_merge_ethtool_ops(provider, netdev->ethtool_ops);
+	netdev->netdev_ops = &provider->merged_netdev_ops;
+	netdev->ethtool_ops = &provider->merged_ethtool_ops;
+	netdev->hw_features |= provider->offloads;
+	netdev->features |= provider->offloads;
+	/* The provider stops a TX queue when its ring is full, and then packets need a qdisc. */
+	netdev->priv_flags &= ~IFF_NO_QUEUE;
+
+	priv->provider = provider;
+	atomic_inc(&priv->port->providers);
+	return 0;
+}
+
+/*
+ * Takes the provider's offer for an interface that is about to be registered, or
+ * notes why not. A child can have it only beside its parent, whose buffers it shares.
+ */
+void ipoib_provider_attach(struct ipoib_dev *priv)
+{
+	const struct ipoib_port *port = priv->port;
+	const struct net_device *netdev = priv->netdev;
+
+	ASSERT_RTNL();
+
+	if (!port->offer.priv_size)
+		ipoib_provider_decline(priv, port->why_verbs);
+	else if (port->parent && !port->parent->provider)
+		ipoib_provider_decline(priv, port->parent->why_verbs);
+	else if (netdev->num_tx_queues < port->offer.txqs ||
+		 netdev->num_rx_queues < port->offer.rxqs)
+		ipoib_provider_decline(priv, IPOIB_WHY_VERBS_TOO_FEW_QUEUES);
+	else if (ipoib_provider_take_offer(priv))
+		ipoib_provider_decline(priv, IPOIB_WHY_VERBS_OFFER_FAILED);
+}
+
+/* Has the provider free its part, if it has one. After this the port may be gone. */
+void ipoib_provider_detach(struct ipoib_dev *priv)
+{
+	struct ipoib_provider *provider = priv->provider;
+	struct ipoib_port *port = priv->port;
+
+	if (!provider)
+		return;
+
+	provider->destructor(priv->netdev);
+	priv->netdev->netdev_ops = provider->own_netdev_ops;
+	priv->netdev->ethtool_ops = NULL;
+	priv->provider = NULL;
+	kfree(provider);
+
+	if (atomic_dec_and_test(&port->providers))
+		wake_up_var(port);
+}
+
+/* From ->ndo_init(). The provider writes its QPN into the link address. */
+int ipoib_provider_init(struct ipoib_dev *priv)
+{
+	struct net_device *netdev = priv->netdev;
+	struct net *net = dev_net(netdev);
+	int err;
+
+	/*
+	 * mlx5 finds a child's parent by its index in the child's namespace, where that
+	 * index may be any other device's. Nobody can see the child yet, so it may pose
+	 * as being in its parent's.
+	 */
+	if (priv->parent)
+		dev_net_set(netdev, dev_net(priv->parent));
+	err = priv->provider->netdev_ops->ndo_init(netdev);
+	dev_net_set(netdev, net);
+	return err;
+}
+
+void ipoib_provider_uninit(struct ipoib_dev *priv)
+{
+	priv->provider->netdev_ops->ndo_uninit(priv->netdev);
+}
+
+/* Creates the provider's queues, and starts the TX queues. */
+int ipoib_provider_open(struct ipoib_dev *priv, u16 pkey_index)
+{
+	struct rdma_netdev *rn = netdev_priv(priv->netdev);
+	int err;
+
+	netdev_assert_locked_ops(priv->netdev);
+
+	rn->set_id(priv->netdev, pkey_index);
+	err = priv->provider->netdev_ops->ndo_open(priv->netdev);
+	priv->provider->pkey = priv->pkey;
+	priv->provider->open = !err;
+	return err;
+}
+
+/* This also stops the TX queues, and takes the carrier away. */
+void ipoib_provider_close(struct ipoib_dev *priv)
+{
+	netdev_assert_locked_ops(priv->netdev);
+
+	if (priv->provider->open)
+		priv->provider->netdev_ops->ndo_stop(priv->netdev);
+	priv->provider->open = false;
+}
+
+/* The provider knows only one MTU, and sets the interface's to it. That must be undone. */
+int ipoib_provider_set_rx_mtu(struct ipoib_dev *priv, unsigned int mtu)
+{
+	struct net_device *netdev = priv->netdev;
+	struct rdma_netdev *rn = netdev_priv(netdev);
+	unsigned int own_mtu = netdev->mtu;
+	int err;
+
+	netdev_assert_locked_ops(netdev);
+
+	if (mtu == priv->provider->rx_mtu)
+		return 0;
+	err = priv->provider->netdev_ops->ndo_change_mtu(netdev, mtu);
+	WRITE_ONCE(netdev->mtu, own_mtu);
+	if (err)
+		return err;
+
+	priv->provider->rx_mtu = mtu;
+	rn->mtu = mtu;
+	return 0;
+}
+
+/* Fills @stats with the datagrams that the provider has carried. */
+void ipoib_provider_stats(struct ipoib_dev *priv, struct rtnl_link_stats64 *stats)
+{
+	memset(stats, 0, sizeof(*stats));
+	if (priv->provider)
+		priv->provider->netdev_ops->ndo_get_stats64(priv->netdev, stats);
+}
