@@ -68,13 +68,15 @@ done
 eventually udpcheck -c pod1/ib0 -s pod2/ib0 -s a/ib0 -s b/ib0 -n 1 -w 500 239.1.1.1
 expect_attribute pod1 mtu 9000
 
-step "a child works while its parent is down"
+step "a child works while its parent is down, unless it needs the parent's queues"
 on a ip link set ib0 down
 on pod2 ip link set ib0 up
-wait_for_hosts pod2
-talk pod2 b
+if [ "$PROFILE" != connectx ]; then
+	wait_for_hosts pod2
+	talk pod2 b
+fi
 on a ip link set ib0 up
-wait_for_hosts a pod1 legacy
+wait_for_hosts a pod1 pod2 legacy
 
 step "a namespace dies under traffic; its child comes home, and its sibling notices nothing"
 on pod1 ip -batch - <<-EOF

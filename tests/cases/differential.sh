@@ -1,12 +1,13 @@
 #!/bin/bash
 # SPDX-License-Identifier: GPL-2.0
 # An admin gets the same results from Debian's driver and from ours, except for
-# exactly those in tests/differential/expected.
+# exactly those in tests/differential/expected, or on a ConnectX in expected-enhanced.
 #
 # kernels: 6.12 6.1
 # profiles: mellanox
 # srq: 1
 # matrix: one
+# connectx: 6.12
 # cpus: 1
 # clock: instructions
 # timeout: 1800
@@ -26,7 +27,9 @@ differences() {
 	' /run/debian.transcript /run/ours.transcript
 }
 
-grep -v -e '^#' -e '^$' tests/differential/expected >/run/expected
+expected=tests/differential/expected
+[ "$PROFILE" != connectx ] || expected+=-enhanced
+grep -v -e '^#' -e '^$' $expected >/run/expected
 
 if [ "$LAB_KERNEL" = debug ]; then
 	step "this kernel has no other driver: the list must be right about ours"

@@ -18,7 +18,9 @@ loads_as() {
 }
 
 loads_as "" mode=datagram send_queue_size=128 recv_queue_size=256 \
-	max_nonsrq_conn_qp=128 max_receive_buffer=1024
+	max_nonsrq_conn_qp=128 max_receive_buffer=1024 ipoib_enhanced=1
+loads_as "ipoib_enhanced=0" ipoib_enhanced=0
+loads_as "ipoib_enhanced=2" ipoib_enhanced=1
 loads_as "send_queue_size=200 recv_queue_size=3" send_queue_size=256 recv_queue_size=4
 loads_as "send_queue_size=0 recv_queue_size=-1 max_nonsrq_conn_qp=-1" \
 	send_queue_size=128 recv_queue_size=2 max_nonsrq_conn_qp=0
