@@ -65,6 +65,8 @@ struct ipoib_allowance {
 	unsigned int channels;
 	unsigned int send_ring;
 	unsigned int recv_ring;
+	unsigned int provider_send_ring;
+	unsigned int provider_recv_ring;
 };
 
 /**

@@ -188,32 +188,45 @@ static void ipoib_get_ringparam(struct net_device *netdev, struct ethtool_ringpa
 	ring->tx_pending = priv->send_ring;
 }
 
-/* The sizes that an admin wants. One that is to stay as it is in both sets is 0. */
+/* The sizes that an admin wants. One that is to stay as it is, is 0. */
 struct ipoib_ring_sizes {
 	unsigned int send;
 	unsigned int recv;
 };
 
-/* Leaves the sizes that the provider had before in @sizes. */
-static int ipoib_swap_provider_rings(struct ipoib_dev *priv, struct ipoib_ring_sizes *sizes,
-				     struct netlink_ext_ack *extack)
+static int ipoib_refuse_rings(struct netlink_ext_ack *extack)
 {
-	struct kernel_ethtool_ringparam kernel = {};
-	struct ipoib_ring_sizes wanted = *sizes;
-	struct ethtool_ringparam ring = {};
-
-	if (!ipoib_provider_ethtool(priv, set_ringparam))
-		return 0;
-
-	priv->provider->ethtool_ops->get_ringparam(priv->netdev, &ring, &kernel, extack);
-	*sizes = (struct ipoib_ring_sizes){ ring.tx_pending, ring.rx_pending };
-	ring.tx_pending = min(wanted.send ?: ring.tx_pending, ring.tx_max_pending);
-	ring.rx_pending = min(wanted.recv ?: ring.rx_pending, ring.rx_max_pending);
-	return priv->provider->ethtool_ops->set_ringparam(priv->netdev, &ring, &kernel, extack);
+	NL_SET_ERR_MSG_MOD(extack, "Only the host's admin can allow rings of this size");
+	return -EPERM;
 }
 
-static int ipoib_resize_rings(struct ipoib_dev *priv, struct ipoib_ring_sizes sizes,
-			      struct netlink_ext_ack *extack)
+static int ipoib_resize_provider_rings(struct ipoib_dev *priv, struct ipoib_ring_sizes sizes,
+				       struct netlink_ext_ack *extack)
+{
+	struct kernel_ethtool_ringparam kernel = {};
+	struct ethtool_ringparam old, ring;
+	int err;
+
+	if (!ipoib_provider_get_rings(priv, &old))
+		return 0;
+
+	ring = old;
+	ring.tx_pending = min(sizes.send ?: old.tx_pending, old.tx_max_pending);
+	ring.rx_pending = min(sizes.recv ?: old.rx_pending, old.rx_max_pending);
+	if (!ipoib_allowance_permits(priv->allowed.provider_send_ring, ring.tx_pending) ||
+	    !ipoib_allowance_permits(priv->allowed.provider_recv_ring, ring.rx_pending))
+		return ipoib_refuse_rings(extack);
+
+	err = priv->provider->ethtool_ops->set_ringparam(priv->netdev, &ring, &kernel, extack);
+	if (err)
+		return err;
+	ipoib_allowance_update(&priv->allowed.provider_send_ring, old.tx_pending, ring.tx_pending);
+	ipoib_allowance_update(&priv->allowed.provider_recv_ring, old.rx_pending, ring.rx_pending);
+	return 0;
+}
+
+static int ipoib_resize_rc_rings(struct ipoib_dev *priv, struct ipoib_ring_sizes sizes,
+				 struct netlink_ext_ack *extack)
 {
 	unsigned int old_send = priv->send_ring, old_recv = priv->recv_ring;
 	unsigned int send = max_t(u32, sizes.send ?: old_send, IPOIB_MIN_SEND_RING);
@@ -222,23 +235,35 @@ static int ipoib_resize_rings(struct ipoib_dev *priv, struct ipoib_ring_sizes si
 
 	send = min(send, ipoib_rc_max_send_ring(priv));
 	if (!ipoib_allowance_permits(priv->allowed.send_ring, send) ||
-	    !ipoib_allowance_permits(priv->allowed.recv_ring, recv)) {
-		NL_SET_ERR_MSG_MOD(extack, "Only the host's admin can allow rings of this size");
-		return -EPERM;
-	}
+	    !ipoib_allowance_permits(priv->allowed.recv_ring, recv))
+		return ipoib_refuse_rings(extack);
 
-	err = ipoib_swap_provider_rings(priv, &sizes, extack);
-	if (err)
-		return err;
 	err = ipoib_netdev_set_rings(priv, send, recv);
 	if (err) {
 		NL_SET_ERR_MSG_MOD(extack, "The adapter could not make queues of this size");
-		ipoib_swap_provider_rings(priv, &sizes, NULL);
 		return err;
 	}
 	ipoib_allowance_update(&priv->allowed.send_ring, old_send, send);
 	ipoib_allowance_update(&priv->allowed.recv_ring, old_recv, recv);
 	return 0;
+}
+
+/* The rings that are shown decide the result. The others follow if they can. */
+static int ipoib_resize_rings(struct ipoib_dev *priv, struct ipoib_ring_sizes sizes,
+			      struct netlink_ext_ack *extack)
+{
+	int err;
+
+	if (ipoib_shows_provider_rings(priv)) {
+		err = ipoib_resize_provider_rings(priv, sizes, extack);
+		if (!err && ipoib_resize_rc_rings(priv, sizes, NULL))
+			ipoib_log(priv, "the rings of connections keep their sizes\n");
+	} else {
+		err = ipoib_resize_rc_rings(priv, sizes, extack);
+		if (!err && ipoib_resize_provider_rings(priv, sizes, NULL))
+			ipoib_log(priv, "the rings of enhanced datagrams keep their sizes\n");
+	}
+	return err;
 }
 
 static int ipoib_set_ringparam(struct net_device *netdev, struct ethtool_ringparam *ring,

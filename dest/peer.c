@@ -171,7 +171,7 @@ static bool ipoib_is_resolution(const struct sk_buff *skb)
 	       ipoib_is_ndisc(skb);
 }
 
-/* Only an enhanced datagram can have one. TCP stays on RC, or it would be reordered. */
+/* Only enhanced datagrams get hardware timestamps. TCP stays on RC, or it would be reordered. */
 static bool ipoib_wants_hw_timestamp(const struct ipoib_dev *priv, const struct sk_buff *skb)
 {
 	if (likely(!(skb_shinfo(skb)->tx_flags & SKBTX_HW_TSTAMP)))
@@ -239,8 +239,11 @@ static void ipoib_peer_want_rc(struct ipoib_peer *peer, unsigned int queue)
 	ipoib_kick(&peer->work);
 }
 
-/* Sends @skb, or adds it to the pending packets, as the state demands. */
-static void ipoib_peer_route(struct ipoib_peer *peer, struct sk_buff *skb)
+/*
+ * Sends @skb, or adds it to the pending packets, as the state demands. @txq_locked
+ * says that the caller holds the lock of its TX queue.
+ */
+static void ipoib_peer_route(struct ipoib_peer *peer, struct sk_buff *skb, bool txq_locked)
 	__must_hold(&peer->lock)
 {
 	struct ipoib_dev *priv = peer->priv;
@@ -267,7 +270,11 @@ static void ipoib_peer_route(struct ipoib_peer *peer, struct sk_buff *skb)
 
 	if (ipoib_is_enhanced(priv) && ipoib_is_resolution(skb))
 		ipoib_peer_count_resolution(peer);
-	if (ipoib_peer_address(peer, skb, &dest))
+	if (!ipoib_peer_address(peer, skb, &dest))
+		return;
+	if (txq_locked)
+		ipoib_datagram_xmit(priv, skb, dest, false);
+	else
 		ipoib_datagram_queue(priv, skb, dest, false);
 }
 
@@ -288,7 +295,7 @@ static void ipoib_peer_flush(struct ipoib_peer *peer, struct sk_buff_head *unsen
 		skb_queue_splice_init(unsent, &list);
 	ipoib_pending_take(peer->priv, &peer->pending, &list);
 	while ((skb = __skb_dequeue(&list)))
-		ipoib_peer_route(peer, skb);
+		ipoib_peer_route(peer, skb, false);
 
 	ipoib_lanes_publish(&peer->lanes);
 	/* Pairs with ipoib_peer_xmit_fast(), which then sees the path. */
@@ -573,7 +580,7 @@ static void ipoib_peer_wait_for_senders(struct ipoib_peer *peer)
 	struct net_device *netdev = peer->priv->netdev;
 	unsigned int i;
 
-	for (i = 0; i < peer->priv->max_txqs; i++) {
+	for (i = 0; i < READ_ONCE(netdev->real_num_tx_queues); i++) {
 		__netif_tx_lock_bh(netdev_get_tx_queue(netdev, i));
 		__netif_tx_unlock_bh(netdev_get_tx_queue(netdev, i));
 	}
@@ -852,7 +859,7 @@ static bool ipoib_peer_xmit_locked(struct ipoib_peer *peer, struct sk_buff *skb)
 	spin_lock(&peer->lock);
 	alive = peer->state != PEER_DEAD;
 	if (alive)
-		ipoib_peer_route(peer, skb);
+		ipoib_peer_route(peer, skb, true);
 	spin_unlock(&peer->lock);
 	return alive;
 }

@@ -43,7 +43,7 @@ struct ipoib_peer_table {
 	unsigned int nr_candidates;
 	bool open;
 
-	struct ipoib_peer_hint hints[];	/* for each TX queue, and under its lock instead */
+	struct ipoib_peer_hint hints[];	/* one for each TX queue, under that queue's lock */
 };
 
 /* Returns 0 if they are equal. memcmp() would be a function call for every packet. */

@@ -8,6 +8,7 @@
 #include <linux/rtnetlink.h>
 
 #include "netdev/allowance.h"
+#include "transport/provider.h"
 
 /*
  * Most containers have no user namespace, so CAP_NET_ADMIN alone proves nothing. They
@@ -35,10 +36,16 @@ void ipoib_allowance_update(unsigned int *allowed, unsigned int old, unsigned in
 		*allowed = new;
 }
 
-static int ipoib_allowance_inherit(struct ipoib_dev *priv, struct netlink_ext_ack *extack)
+/* Decides whether the calling process may create this interface. */
+int ipoib_allowance_admit(struct ipoib_dev *priv, struct netlink_ext_ack *extack)
 {
 	struct ipoib_dev *child, *parent = priv->port->parent;
 	unsigned int count = 0;
+
+	ASSERT_RTNL();
+
+	if (!parent || ipoib_caller_is_host())
+		return 0;
 
 	/* Each child has budgets of its own, so their number needs a bound too. */
 	list_for_each_entry(child, &priv->port->children, sibling)
@@ -51,29 +58,31 @@ static int ipoib_allowance_inherit(struct ipoib_dev *priv, struct netlink_ext_ac
 	}
 
 	priv->made_by_container = true;
-	priv->nr_channels = min(priv->nr_channels, parent->allowed.channels);
-	priv->send_ring = min(priv->send_ring, parent->allowed.send_ring);
-	priv->recv_ring = min(priv->recv_ring, parent->allowed.recv_ring);
 	return 0;
 }
 
 /* Sets the allowance of a new interface. A container's child gets no more than its parent. */
-int ipoib_allowance_init(struct ipoib_dev *priv, struct netlink_ext_ack *extack)
+void ipoib_allowance_init(struct ipoib_dev *priv)
 {
-	int err;
+	struct ipoib_dev *parent = priv->port->parent;
+	struct ethtool_ringparam ring;
 
 	ASSERT_RTNL();
 
-	if (priv->port->parent && !ipoib_caller_is_host()) {
-		err = ipoib_allowance_inherit(priv, extack);
-		if (err)
-			return err;
+	if (priv->made_by_container) {
+		priv->nr_channels = min(priv->nr_channels, parent->allowed.channels);
+		priv->send_ring = min(priv->send_ring, parent->allowed.send_ring);
+		priv->recv_ring = min(priv->recv_ring, parent->allowed.recv_ring);
 	}
 	priv->allowed.channels = priv->nr_channels;
-	/* On a parent, ethtool shows and sets the provider's number. */
-	if (priv->provider && !priv->port->parent)
-		priv->allowed.channels = priv->netdev->real_num_rx_queues;
 	priv->allowed.send_ring = priv->send_ring;
 	priv->allowed.recv_ring = priv->recv_ring;
-	return 0;
+
+	/* ethtool then shows and sets the provider's number of channels. */
+	if (ipoib_provider_ethtool(priv, get_channels))
+		priv->allowed.channels = priv->netdev->real_num_rx_queues;
+	if (ipoib_provider_get_rings(priv, &ring)) {
+		priv->allowed.provider_send_ring = ring.tx_pending;
+		priv->allowed.provider_recv_ring = ring.rx_pending;
+	}
 }

@@ -518,18 +518,19 @@ static void ipoib_choose_channels(struct ipoib_dev *priv)
 }
 
 /* Registers an interface whose provider, if it has one, is attached. */
-static int ipoib_netdev_add(struct ipoib_dev *priv, struct netlink_ext_ack *extack)
+static int ipoib_netdev_add(struct ipoib_dev *priv)
 {
 	struct net_device *netdev = priv->netdev;
 	struct ipoib_port *port = priv->port;
 	int err;
 
 	ipoib_choose_channels(priv);
-	err = ipoib_allowance_init(priv, extack);
-	if (!err && !priv->provider)
+	ipoib_allowance_init(priv);
+	if (!priv->provider) {
 		err = netif_set_real_num_queues(netdev, priv->nr_channels, priv->nr_channels);
-	if (err)
-		return err;
+		if (err)
+			return err;
+	}
 
 	if (port->parent) {
 		priv->parent = port->parent->netdev;
@@ -573,8 +574,12 @@ int ipoib_netdev_register(struct net_device *netdev, struct ipoib_port *port,
 		return err;
 	ipoib_mtu_init(priv, config->mtu, extack);
 
+	err = ipoib_allowance_admit(priv, extack);
+	if (err)
+		return err;
+
 	ipoib_provider_attach(priv);
-	err = ipoib_netdev_add(priv, extack);
+	err = ipoib_netdev_add(priv);
 	if (err) {
 		/* After a late failure, the core calls the destructor itself. */
 		if (netdev->reg_state == NETREG_UNINITIALIZED)

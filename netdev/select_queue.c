@@ -59,34 +59,35 @@ static u32 ipoib_flow_turn(struct ipoib_flow_table *table, const struct sock *sk
 	return turn;
 }
 
-/*
- * Whether the queues are to be chosen by traffic class or XPS. A provider sets XPS up
- * by itself. That suits its datagrams, which the receiver sorts by flow whichever
- * queue they left by, but would move a connection from lane to lane.
- */
-static bool ipoib_queues_are_mapped(struct ipoib_dev *priv)
+static bool ipoib_has_xps(const struct net_device *netdev)
 {
-	struct net_device *netdev = priv->netdev;
-
-	if (priv->provider)
-		return !READ_ONCE(priv->connected) || netdev_get_num_tc(netdev);
 #ifdef CONFIG_XPS
-	if (rcu_access_pointer(netdev->xps_maps[XPS_CPUS]) ||
-	    rcu_access_pointer(netdev->xps_maps[XPS_RXQS]))
-		return true;
+	return rcu_access_pointer(netdev->xps_maps[XPS_CPUS]) ||
+	       rcu_access_pointer(netdev->xps_maps[XPS_RXQS]);
+#else
+	return false;
 #endif
-	return netdev_get_num_tc(netdev);
 }
 
+/*
+ * Traffic classes and XPS are obeyed, except for the XPS that a provider sets up by
+ * itself. That suits its datagrams, which the receiver sorts by flow whichever queue
+ * they left by. In connected mode it would move a flow from lane to lane.
+ */
 u16 ipoib_select_queue(struct net_device *netdev, struct sk_buff *skb, struct net_device *sb_dev)
 {
+	unsigned int count = READ_ONCE(netdev->real_num_tx_queues);
 	struct ipoib_dev *priv = ipoib_priv(netdev);
+	bool ignore_xps = priv->provider && READ_ONCE(priv->connected);
 	const struct sock *sk = skb->sk;
 
-	if (!sk || !sk_fullsock(sk) || !sk_is_tcp(sk) || ipoib_queues_are_mapped(priv))
+	if (netdev_get_num_tc(netdev) || (!ignore_xps && ipoib_has_xps(netdev)))
 		return netdev_pick_tx(netdev, skb, sb_dev);
-
-	return ipoib_flow_turn(priv->flows, sk) % READ_ONCE(netdev->real_num_tx_queues);
+	if (sk && sk_fullsock(sk) && sk_is_tcp(sk))
+		return ipoib_flow_turn(priv->flows, sk) % count;
+	if (ignore_xps)
+		return reciprocal_scale(skb_get_hash(skb), count);
+	return netdev_pick_tx(netdev, skb, sb_dev);
 }
 
 int ipoib_flow_table_create(struct ipoib_dev *priv)

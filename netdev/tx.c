@@ -121,7 +121,7 @@ netdev_tx_t ipoib_start_xmit(struct sk_buff *skb, struct net_device *netdev)
 	rcu_read_lock();
 	sq = ipoib_xmit_frame(priv, skb, more);
 	if (IS_ERR(sq)) {
-		/* As from a full qdisc. TCP keeps the packet, and sends it again later. */
+		/* TCP then keeps the packet and sends it later, unless a qdisc hides this. */
 		ret = (__force netdev_tx_t)NET_XMIT_DROP;
 		sq = NULL;
 	}

@@ -27,6 +27,9 @@
 /* mlx5 receives with this Q_Key only, whatever it is told. It is OpenSM's default. */
 #define IPOIB_ENHANCED_QKEY	0xb1b
 
+/* Held packets leave soon, so they may exceed a budget that slow connections have used up. */
+#define IPOIB_HELD_OVERDRAFT	SZ_1M
+
 /* Enough of an ARP packet for IPv4 to tell its sender, and whether it is gratuitous. */
 #define IPOIB_ARP_LEN	(sizeof(struct arphdr) + 2 * (sizeof(struct ipoib_addr) + 4))
 
@@ -73,7 +76,8 @@ static void ipoib_enhanced_hold_one(struct ipoib_dev *priv, struct sk_buff *skb,
 		ipoib_drop(priv, skb, IPOIB_TX_NO_MEMORY);
 		return;
 	}
-	if (!ipoib_budget_charge(&priv->send_memory->backlog, skb->truesize, 0)) {
+	if (!ipoib_budget_charge(&priv->send_memory->backlog, skb->truesize,
+				 -IPOIB_HELD_OVERDRAFT)) {
 		ipoib_limit_reached(priv, IPOIB_LIMIT_SEND_MEMORY);
 		ipoib_drop(priv, skb, IPOIB_TX_BACKLOG_FULL);
 		return;
@@ -260,6 +264,12 @@ static int ipoib_enhanced_give_up(struct ipoib_dev *priv, enum ipoib_why_verbs w
 	return -EOPNOTSUPP;
 }
 
+/* The link tries again by itself, which is enough if memory was short. */
+static int ipoib_enhanced_failed(struct ipoib_dev *priv, int err)
+{
+	return err == -ENOMEM ? err : ipoib_enhanced_give_up(priv, IPOIB_WHY_VERBS_OFFER_FAILED);
+}
+
 /*
  * Children receive into their parent's buffers, so a parent's queues exist for as long
  * as it is up, even if it has no carrier or uses verbs. Its P_Key is the port's first.
@@ -279,6 +289,7 @@ void ipoib_enhanced_down(struct ipoib_dev *priv)
 static int ipoib_enhanced_start(struct ipoib_dev *priv, u16 pkey_index)
 {
 	struct ipoib_dev *parent = priv->port->parent;
+	int err;
 
 	/* mlx5 counts a child's packets under the parent's queue, and trusts it to have that. */
 	if (priv->netdev->real_num_rx_queues < parent->netdev->real_num_rx_queues)
@@ -287,40 +298,55 @@ static int ipoib_enhanced_start(struct ipoib_dev *priv, u16 pkey_index)
 	/* An HCA need not notice a new P_Key at the index that its QP already has. */
 	if (priv->provider->pkey != priv->pkey)
 		ipoib_provider_close(priv);
-	if ((priv != parent && !parent->provider->open) ||
-	    (!priv->provider->open && ipoib_provider_open(priv, pkey_index)))
-		return ipoib_enhanced_give_up(priv, IPOIB_WHY_VERBS_OFFER_FAILED);
+	/* A parent whose queues failed to open tries again, unless it has given up. */
+	if (priv != parent && !parent->provider->open)
+		return ipoib_enhanced_failed(priv, parent->no_offer ? -EIO : -ENOMEM);
+	if (!priv->provider->open) {
+		err = ipoib_provider_open(priv, pkey_index);
+		if (err)
+			return ipoib_enhanced_failed(priv, err);
+	}
 
 	dev_add_pack(&priv->enhanced->arp);
 	return 0;
 }
 
-/* Sizes the parent's buffers for the largest datagram of any interface, ours being @mtu. */
+/*
+ * Makes the parent's buffers large enough for datagrams of @mtu bytes. Smaller ones
+ * are cheaper, but a change interrupts the parent, so only its own join shrinks them.
+ */
 static int ipoib_enhanced_size_buffers(struct ipoib_dev *priv, u32 mtu)
 {
-	struct ipoib_dev *other, *parent = priv->port->parent;
-	int err;
+	struct ipoib_dev *child, *parent = priv->port->parent;
+	bool grow = mtu > parent->provider->rx_mtu;
+	int err = 0;
 
-	list_for_each_entry(other, &priv->port->children, sibling)
-		if (other != priv && other->enhanced)
-			mtu = max(mtu, other->enhanced->caps.mtu);
-	if (priv == parent)
-		return ipoib_provider_set_rx_mtu(parent, mtu);
-
-	netdev_lock_ops(parent->netdev);
-	err = ipoib_provider_set_rx_mtu(parent, max(mtu, parent->enhanced->caps.mtu));
-	netdev_unlock_ops(parent->netdev);
-	return err;
+	if (priv == parent) {
+		list_for_each_entry(child, &priv->port->children, sibling)
+			if (child->enhanced)
+				mtu = max(mtu, child->enhanced->caps.mtu);
+		err = ipoib_provider_set_rx_mtu(parent, mtu);
+	} else if (grow) {
+		netdev_lock_ops(parent->netdev);
+		err = ipoib_provider_set_rx_mtu(parent, mtu);
+		netdev_unlock_ops(parent->netdev);
+	}
+	/* After a failure the provider still has the old buffers. */
+	return grow ? err : 0;
 }
 
 static int ipoib_enhanced_configure(struct ipoib_dev *priv, u32 qkey, u32 mtu)
 {
 	struct ipoib_tx_caps *caps = &priv->enhanced->caps;
+	int err;
 
 	if (qkey != IPOIB_ENHANCED_QKEY)
 		return ipoib_enhanced_give_up(priv, IPOIB_WHY_VERBS_QKEY);
-	if (mtu != caps->mtu && ipoib_enhanced_size_buffers(priv, mtu))
-		return ipoib_enhanced_give_up(priv, IPOIB_WHY_VERBS_OFFER_FAILED);
+	if (mtu == caps->mtu)
+		return 0;
+	err = ipoib_enhanced_size_buffers(priv, mtu);
+	if (err)
+		return ipoib_enhanced_failed(priv, err);
 
 	WRITE_ONCE(caps->mtu, mtu);
 	return 0;

@@ -17,7 +17,7 @@
 
 static const char *const ipoib_no_offer_texts[] = {
 	[IPOIB_WHY_VERBS_OFFER_FAILED]	 = "the adapter's driver failed to set them up",
-	[IPOIB_WHY_VERBS_TOO_FEW_QUEUES] = "the interface has fewer queues than they need",
+	[IPOIB_WHY_VERBS_TOO_FEW_QUEUES] = "the interface has fewer queues than its parent",
 	[IPOIB_WHY_VERBS_QKEY]		 = "they need a broadcast group with Q_Key 0xb1b",
 };
 
@@ -161,7 +161,7 @@ static int ipoib_provider_take_offer(struct ipoib_dev *priv)
 
 /*
  * Takes the provider's offer for an interface that is about to be registered, or
- * notes why not. A child can have it only beside its parent, whose buffers it shares.
+ * notes why not. A child can have it only beside its parent, whose queues it shares.
  */
 void ipoib_provider_attach(struct ipoib_dev *priv)
 {
@@ -174,8 +174,8 @@ void ipoib_provider_attach(struct ipoib_dev *priv)
 		ipoib_provider_decline(priv, port->why_verbs);
 	else if (port->parent && !port->parent->provider)
 		ipoib_provider_decline(priv, port->parent->why_verbs);
-	else if (netdev->num_tx_queues < port->offer.txqs ||
-		 netdev->num_rx_queues < port->offer.rxqs)
+	else if (port->parent && min(netdev->num_tx_queues, netdev->num_rx_queues) <
+				 port->parent->netdev->real_num_rx_queues)
 		ipoib_provider_decline(priv, IPOIB_WHY_VERBS_TOO_FEW_QUEUES);
 	else if (ipoib_provider_take_offer(priv))
 		ipoib_provider_decline(priv, IPOIB_WHY_VERBS_OFFER_FAILED);
@@ -249,7 +249,7 @@ void ipoib_provider_close(struct ipoib_dev *priv)
 	priv->provider->open = false;
 }
 
-/* The provider knows only one MTU, and sets the interface's to it. That must be undone. */
+/* The provider knows only one MTU, and sets the interface's to it, so we put ours back. */
 int ipoib_provider_set_rx_mtu(struct ipoib_dev *priv, unsigned int mtu)
 {
 	struct net_device *netdev = priv->netdev;
@@ -269,6 +269,18 @@ int ipoib_provider_set_rx_mtu(struct ipoib_dev *priv, unsigned int mtu)
 	priv->provider->rx_mtu = mtu;
 	rn->mtu = mtu;
 	return 0;
+}
+
+/* Returns false if the interface has no provider's rings of its own. */
+bool ipoib_provider_get_rings(struct ipoib_dev *priv, struct ethtool_ringparam *ring)
+{
+	struct kernel_ethtool_ringparam kernel = {};
+
+	if (!ipoib_provider_ethtool(priv, get_ringparam))
+		return false;
+	memset(ring, 0, sizeof(*ring));
+	priv->provider->ethtool_ops->get_ringparam(priv->netdev, ring, &kernel, NULL);
+	return true;
 }
 
 /* Fills @stats with the datagrams that the provider has carried. */

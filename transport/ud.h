@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* The interface's one UD QP. Its number is in the link address, so it never changes. */
+/* The interface's one UD QP. Its number is in the link address, so it is never made anew. */
 #ifndef IPOIB_UD_H
 #define IPOIB_UD_H
 

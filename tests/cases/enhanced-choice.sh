@@ -6,7 +6,6 @@
 # kernels: 6.12 backport debug
 # profiles: connectx
 # srq: 1
-# cpus: 1
 # matrix: one
 . tests/lib/connectx.sh
 . tests/lib/report.sh
@@ -70,6 +69,11 @@ new_child few a $PKEY numtxqueues 1
 new_child b1 b $PKEY
 uses_verbs few too-few-queues b1
 on few ip link delete ib0
+
+step "a child with just enough"
+new_child enough a $PKEY numtxqueues 2 numrxqueues 2
+enhanced_exchange enough b1
+on enough ip link delete ib0
 
 step "the provider cannot create a child's QP"
 fault a fail_verb create_qp

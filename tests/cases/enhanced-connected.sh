@@ -86,6 +86,15 @@ expect_setting a -g RX 64
 flows b ud
 stop_stream
 
+step "a container may shrink mlx5's rings and restore them, but no more"
+in_container() {
+	on c setpriv --bounding-set -sys_resource "$@"
+}
+in_container ethtool -G ib0 rx 128 tx 512
+in_container ethtool -G ib0 rx 512 tx 1024
+refused "host's admin" in_container ethtool -G ib0 tx 2048
+expect_setting c -g TX 1024
+
 step "a refused setting changes nothing"
 on a ip link add link ib0 name child type ipoib
 refused "Invalid argument" on a ethtool -L ib0 combined 1
