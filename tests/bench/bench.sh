@@ -9,6 +9,13 @@ set -euo pipefail
 cd "$TOP" || exit
 
 ICOUNT='-icount shift=0,sleep=off'
+# "enhanced" is Debian's driver too, on a ConnectX that offers it enhanced mode.
+ALL_DRIVERS='ours debian enhanced veth'
+
+# module_of DRIVER: what the lab calls the ib_ipoib that it needs
+module_of() {
+	[ "$1" = ours ] && echo ours || echo debian
+}
 
 # matches NAME: against the patterns in $ROWS
 matches() {
@@ -26,10 +33,11 @@ matches() {
 applies() {
 	case $1 in
 	ours) true ;;
-	# These rows compare our driver with itself.
-	debian) [[ $2 != channels && $2 != peers ]] ;;
+	# It has one queue, and "peers" compares our driver with itself.
+	debian) [[ $2 != channels && $2 != connectx-rss && $2 != peers ]] ;;
+	enhanced) [[ $2 = connectx* ]] ;;
 	veth) [ "$2 $3" = 'connected cost' ] ;;
-	*) die "there is no driver '$1': choose from ours, debian and veth" ;;
+	*) die "there is no driver '$1': choose from $ALL_DRIVERS" ;;
 	esac
 }
 
@@ -58,14 +66,15 @@ plan_jobs() {
 
 # run_job DIRECTORY DRIVER SET-UP ROW...
 run_job() {
-	local guest=(-c 1 -q "$ICOUNT") settings=()
+	local guest=(-c 1 -q "$ICOUNT") settings=(LAB_CLOCK=instructions)
 
 	case $3 in
-	channels) guest=(-c 4) ;;
+	channels) guest=(-c 4) settings=() ;;
+	connectx-rss) guest=(-c 4 -p debian) settings=() ;;
 	peers) guest+=(-m 4096) ;;
 	esac
 	[ ! -v SAMPLER_OPTIONS ] || settings+=("SAMPLER_OPTIONS=$SAMPLER_OPTIONS")
 	[ "$2" != ours ] || settings+=("DRIVER_OPTIONS=${DRIVER_OPTIONS:-}")
-	"$LAB/boot" -k "${KERNEL:-6.12}" -d "${2/veth/debian}" "${guest[@]}" -t 1800 -o "$1/$2-$3" \
-		env "${settings[@]}" tests/bench/measure "${@:2}" </dev/null
+	"$LAB/boot" -k "${KERNEL:-6.12}" -d "$(module_of "$2")" "${guest[@]}" -t 1800 \
+		-o "$1/$2-$3" env "${settings[@]}" tests/bench/measure "${@:2}" </dev/null
 }

@@ -34,11 +34,11 @@ function shown(row, driver,    text) {
 	return text
 }
 
-# How many times less than Debian's driver this one costs
-function gain(row, driver) {
-	if (kind[row] != "cost" || !has(row, "debian") || !has(row, driver))
+# How many times less than its rival a driver costs
+function gain(row, driver, rival) {
+	if (kind[row] != "cost" || !has(row, rival) || !has(row, driver))
 		return "-"
-	return sprintf("%.2fx", figure[row, "debian"] / figure[row, driver])
+	return sprintf("%.2fx", figure[row, rival] / figure[row, driver])
 }
 
 function verdict(met) {
@@ -50,14 +50,17 @@ function verdict(met) {
 }
 
 # The row's target and whether it is met, as text. Each call counts the verdict.
-function judge(row,    ours, part, ratio) {
+function judge(row,    ours, part, ratio, rival, least) {
 	if (target[row] == "-" || !has(row, "ours"))
 		return "-"
 	ours = figure[row, "ours"]
-	if (target[row] ~ /x$/) {
-		if (!has(row, "debian"))
+	if (target[row] ~ /^[0-9.]+[xe]$/) {
+		rival = target[row] ~ /x$/ ? "debian" : "enhanced"
+		least = substr(target[row], 1, length(target[row]) - 1)
+		if (!has(row, rival))
 			return "-"
-		return "gain >= " target[row] ": " verdict(figure[row, "debian"] >= ours * target[row])
+		return (rival == "debian" ? "gain" : "gain on enhanced") " >= " least "x: " \
+		       verdict(figure[row, rival] >= ours * least)
 	}
 	if (split(target[row], part, "*") == 1)
 		return "<= " target[row] ": " verdict(ours + 0 <= target[row] + 0)

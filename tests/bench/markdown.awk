@@ -2,28 +2,33 @@
 # Print a whole run as Markdown, after figures.awk: every table under its heading,
 # and then the missed targets. With only="ROW...", print one table of those rows.
 
-function cells(name, ours, debian, our_gain, veth) {
+function cells(name, ours, debian, our_gain, enhanced, lead, veth) {
 	return "| " name " | " ours " |" (with_debian ? " " debian " |" : "") \
-	       (with_gain ? " " our_gain " |" : "") (with_veth ? " " veth " |" : "")
+	       (with_gain ? " " our_gain " |" : "") (with_enhanced ? " " enhanced " |" : "") \
+	       (with_lead ? " " lead " |" : "") (with_veth ? " " veth " |" : "")
 }
 
 # A column that would be empty is left out.
 function print_table(names,    list, count, row, rule, i) {
 	count = split(names, list, " ")
-	with_debian = with_gain = with_veth = 0
+	with_debian = with_gain = with_enhanced = with_lead = with_veth = 0
 	for (i = 1; i <= count; i++) {
 		with_debian += has(list[i], "debian")
-		with_gain += gain(list[i], "ours") != "-"
+		with_gain += gain(list[i], "ours", "debian") != "-"
+		with_enhanced += has(list[i], "enhanced")
+		with_lead += gain(list[i], "ours", "enhanced") != "-"
 		with_veth += !only && has(list[i], "veth")
 	}
 
-	rule = cells("---", "--:", "--:", "--:", "--:")
+	rule = cells("---", "--:", "--:", "--:", "--:", "--:", "--:")
 	gsub(/ /, "", rule)
-	printf "\n%s\n%s\n", cells("Work", "This driver", "In-tree", "Gain", "veth"), rule
+	printf "\n%s\n%s\n", cells("Work", "This driver", "In-tree", "Gain", "In-tree, enhanced",
+				   "Gain", "veth"), rule
 	for (i = 1; i <= count; i++) {
 		row = list[i]
-		print cells(title[row], shown(row, "ours"), shown(row, "debian"), gain(row, "ours"),
-			    shown(row, "veth"))
+		print cells(title[row], shown(row, "ours"), shown(row, "debian"),
+			    gain(row, "ours", "debian"), shown(row, "enhanced"),
+			    gain(row, "ours", "enhanced"), shown(row, "veth"))
 	}
 	print ""
 }

@@ -23,7 +23,7 @@ function draw_row(row, y,    dearest, driver, label, width, i) {
 		width = SPAN * figure[row, driver] / dearest
 		label = shown(row, driver)
 		if (driver == "ours")
-			label = label " (" gain(row, driver) " less)"
+			label = label " (" gain(row, driver, "debian") " less)"
 		box(LEFT, y + (i - 1) * BAR, width, BAR - 2, colours[i])
 		text(LEFT + width + 6, y + i * BAR - 5, driver == "ours" ? BOLD : "", label)
 	}

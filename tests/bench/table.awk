@@ -1,9 +1,9 @@
 # SPDX-License-Identifier: GPL-2.0
 # Print a run for the terminal, after figures.awk. Fails if a target is missed.
 
-function line(work, row, ours, debian, veth, our_gain, veth_gain, result) {
-	printf "| %-39s | %-17s | %6s | %6s | %6s | %6s | %6s | %-29s |\n",
-		work, row, ours, debian, veth, our_gain, veth_gain, result
+function line(work, row, ours, debian, third, our_gain, third_gain, result) {
+	printf "| %-32s | %-19s | %6s | %6s | %8s | %6s | %6s | %-30s |\n",
+		work, row, ours, debian, third, our_gain, third_gain, result
 }
 
 function rule(width,    text) {
@@ -12,10 +12,13 @@ function rule(width,    text) {
 	return text
 }
 
-function start_table(name) {
+# The third column is veth or, on a ConnectX, Debian's driver in enhanced mode.
+function start_table(name, connectx) {
 	print ""
-	line(name, "Row", "Ours", "Debian", "veth", "Gain", "Floor", "Target")
-	line(rule(39), rule(17), "-----:", "-----:", "-----:", "-----:", "-----:", rule(29))
+	print name
+	line("Work", "Row", "Ours", "Debian", connectx ? "Enhanced" : "veth", "Gain",
+	     connectx ? "Lead" : "Floor", "Target")
+	line(rule(32), rule(19), "-----:", "-----:", "-------:", "-----:", "-----:", rule(30))
 }
 
 END {
@@ -23,14 +26,16 @@ END {
 		row = rows[i]
 		if (!(row in measured))
 			continue
+		connectx = setup[row] ~ /^connectx/
 		if (table[row] != current)
-			start_table(current = table[row])
-		line(title[row], row, shown(row, "ours"), shown(row, "debian"), shown(row, "veth"),
-		     gain(row, "ours"), gain(row, "veth"), judge(row))
+			start_table(current = table[row], connectx)
+		line(title[row], row, shown(row, "ours"), shown(row, "debian"),
+		     shown(row, connectx ? "enhanced" : "veth"), gain(row, "ours", "debian"),
+		     connectx ? gain(row, "ours", "enhanced") : gain(row, "veth", "debian"), judge(row))
 	}
 	print ""
-	print "Gain is Debian's cost divided by ours, and Floor is Debian's divided by veth's. The costs are"
-	print "instructions on a software HCA, not cache misses, PCIe or line rate."
+	print "Gain is Debian's cost divided by ours, and Lead is the same in its enhanced mode. Floor is Debian's"
+	print "divided by veth's. The costs are instructions on a software HCA, not cache misses, PCIe or line rate."
 	printf "Targets: %d met, %d missed.\n", met_count, missed_count
 	exit missed_count > 0
 }

@@ -29,7 +29,7 @@ expect_attribute a mode datagram
 expect_attribute a mtu 2044
 reach a "${ip4[b]}" -M 'do' -s $((2044 - 28))
 
-if [ "$PROFILE" = mellanox ]; then
+if [ "$PROFILE" != rdmavt ]; then
 	offloaded -gt
 	step "with the offloads turned off"
 	on a ethtool -K ib0 tx off tso off rx off >/dev/null
