@@ -103,7 +103,7 @@ setup:
 	@tests/lab/setup
 
 demo: setup
-	@tests/lab/boot $(BOOT_OPTIONS) tests/demo
+	@tests/lab/boot $(BOOT_OPTIONS) env $(addprefix PROFILE=,$(PROFILE)) tests/demo
 
 test:
 	@tests/run $(RUN_OPTIONS) $(if $(WITH_DEBUG),-D) $(if $(ALL),-a) $(TESTS)
@@ -167,10 +167,11 @@ help:
 	@echo 'make dkms-install, make dkms-uninstall'
 	@echo '                  the same through DKMS, which follows kernel updates'
 	@echo 'make deb          build the package ipoib-cm-dkms in build/deb; DEBFULLNAME, DEBEMAIL'
-	@echo 'make demo         set up the lab, and show IP over RC in a guest'
+	@echo 'make demo         set up the lab, and show IP over RC in a guest; PROFILE as below'
 	@echo 'make test         run the tests on Linux 6.1, 6.12 and the newest backport'
 	@echo '    T="NAME..."     only these tests; patterns work'
-	@echo '    KERNEL=6.1|6.12|backport|debug  PROFILE=mellanox|rdmavt  SRQ=1|0'
+	@echo '    KERNEL=6.1|6.12|backport|debug  PROFILE=mellanox|rdmavt|connectx  SRQ=1|0'
+	@echo '                    connectx is a model of a ConnectX-5, under the real mlx5 drivers'
 	@echo '    ALL=1           every combination of those for every test'
 	@echo '    WITH_DEBUG=1    also on the debug kernel, where a test asks for it'
 	@echo 'make test-debug   run every test on the debug kernel'
@@ -181,7 +182,7 @@ help:
 	@echo 'make fuzz         fuzz the parsers; SEED, MINUTES=5'
 	@echo 'make shell        a prompt in a guest with a working fabric'
 	@echo '    KERNEL, PROFILE and SRQ as above; DRIVER=ours|debian'
-	@echo "make bench        compare costs with Debian's driver and veth"
+	@echo "make bench        compare costs with Debian's driver, also in enhanced mode, and veth"
 	@echo '    PARTS=costs|faults  only packet costs, or only recovery; CASES=scale:* for scale'
 	@echo 'make profile      show where the instructions go'
 	@echo 'make hardware-build  build the driver and the traffic tools for a two-host run'

@@ -4,6 +4,7 @@
 # order. A light peer and a plain peer cost one connection.
 #
 # cpus: 4
+# connectx: 6.12
 . tests/lib/offload.sh
 
 # channels_busy HOST tx|rx: at least three have carried a MiB.

@@ -7,6 +7,7 @@
 # matrix: one
 # cpus: 1
 # clock: instructions
+# connectx: 6.12 backport
 . tests/lib/faults.sh
 
 # adopt HOST INTERFACE: it becomes ib0 of a new host on HCA a.

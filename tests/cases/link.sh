@@ -4,6 +4,7 @@
 #
 # srq: 1
 # cpus: 1
+# connectx: backport
 . tests/lib/common.sh
 
 start_fabric

@@ -5,6 +5,7 @@
 #
 # cpus: 1
 # clock: instructions
+# connectx: 6.12
 . tests/lib/faults.sh
 
 partitioned_network connected a b c

@@ -3,6 +3,7 @@
 # A connection whose QP fails is ended at once, in either role, and replaced.
 #
 # kernels: 6.1 6.12 debug
+# connectx: backport
 . tests/lib/common.sh
 
 one_way() {

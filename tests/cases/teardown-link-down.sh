@@ -4,6 +4,7 @@
 #
 # kernels: 6.1 6.12 debug
 # matrix: all
+# connectx: backport
 . tests/lib/common.sh
 
 start_fabric

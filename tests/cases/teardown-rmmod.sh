@@ -4,6 +4,7 @@
 #
 # kernels: 6.1 6.12 debug backport
 # matrix: all
+# connectx: 6.12
 . tests/lib/common.sh
 
 start_fabric

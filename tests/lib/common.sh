@@ -580,6 +580,7 @@ take_down() {
 		eventually file_is $SOFTHCA/dma_mappings 0
 		[ ! -e $bounced ] || eventually file_is $bounced 0
 		rmmod softhca
+		[ ! -d /sys/module/mlx5_ib ] || modprobe -r mlx5_ib
 	fi
 	((${#mounts[@]} == 0)) || umount "${mounts[@]}"
 	rm -rf /run/lab /run/netns

@@ -12,7 +12,11 @@ enhanced_exchange() {
 # crash HOST: its firmware dies. mlx5 removes the RDMA device, resets the adapter,
 # and adds the device again.
 crash() {
-	fault "${hca_of[$1]}" fatal 1
+	local hca=${hca_of[$1]}
+
+	# Otherwise mlx5 gives up on a second crash within a minute.
+	devlink health set "pci/$(<"$SOFTHCA/$hca/pci_address")" reporter fw_fatal grace_period 0
+	fault "$hca" fatal 1
 	eventually test ! -e "$(sysfs "$1")"
 	eventually has_interface "$1"
 }

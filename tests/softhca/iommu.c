@@ -260,12 +260,14 @@ static void *iommu_alloc(struct device *dev, size_t len, dma_addr_t *addr, gfp_t
 		free_pages_exact(host, len);
 		return NULL;
 	}
+	atomic_inc(&domain_of(dev)->coherent);
 	return host;
 }
 
 static void iommu_free(struct device *dev, size_t len, void *host, dma_addr_t addr,
 		       unsigned long attrs)
 {
+	atomic_dec(&domain_of(dev)->coherent);
 	iommu_unmap(dev, addr, len, DMA_BIDIRECTIONAL, attrs);
 	free_pages_exact(host, len);
 }
@@ -323,10 +325,15 @@ void *shca_iommu_coherent(struct device *dev, u64 addr, u32 len)
 	return host;
 }
 
-/* Of one device, or of all if @dev is NULL. */
+/*
+ * All mappings if @dev is NULL. One device's leave out its coherent memory,
+ * because mlx5 keeps a pool of that which never shrinks.
+ */
 int shca_iommu_mappings(struct device *dev)
 {
-	return dev ? READ_ONCE(domain_of(dev)->mappings) : READ_ONCE(nr_mappings);
+	if (!dev)
+		return READ_ONCE(nr_mappings);
+	return READ_ONCE(domain_of(dev)->mappings) - atomic_read(&domain_of(dev)->coherent);
 }
 
 void shca_iommu_attach(struct device *dev)

@@ -178,6 +178,7 @@ struct shca_domain {
 	struct device *home;	/* the platform device, whose data this is */
 	bool bounce;
 	int mappings;
+	atomic_t coherent;	/* how many of them dma_alloc_coherent() made */
 };
 
 void shca_iommu_attach(struct device *dev);
