@@ -5,6 +5,7 @@
 # srq: 1
 # matrix: all
 # cpus: 1
+# connectx: 6.12 backport
 . tests/lib/common.sh
 
 # offloaded OPERATOR: compare the HCA's use of each offload during an exchange with 0.
@@ -29,7 +30,7 @@ expect_attribute a mode datagram
 expect_attribute a mtu 2044
 reach a "${ip4[b]}" -M 'do' -s $((2044 - 28))
 
-if [ "$PROFILE" = mellanox ]; then
+if [ "$PROFILE" != rdmavt ]; then
 	offloaded -gt
 	step "with the offloads turned off"
 	on a ethtool -K ib0 tx off tso off rx off >/dev/null
