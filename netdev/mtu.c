@@ -6,6 +6,7 @@
  */
 
 #include "netdev/mtu.h"
+#include "transport/enhanced.h"
 #include "transport/rc.h"
 
 static unsigned int ipoib_mtu(const struct ipoib_dev *priv)
@@ -37,12 +38,17 @@ int ipoib_change_mtu(struct net_device *netdev, int mtu)
 {
 	struct ipoib_dev *priv = ipoib_priv(netdev);
 	unsigned int limit = ipoib_max_admin_mtu(priv);
+	int err;
 
 	if (mtu > limit) {
 		ipoib_log(priv, "MTU %d is above %u, the limit in %s mode\n", mtu, limit,
 			  priv->connected ? "connected" : "datagram");
 		return -EINVAL;
 	}
+
+	err = ipoib_enhanced_change_mtu(priv, mtu);
+	if (err)
+		return err;
 
 	/*
 	 * Our own calls of netif_set_mtu() come here too. They pass ipoib_mtu(), and

@@ -27,6 +27,9 @@
 /* mlx5 receives with this Q_Key only, whatever it is told. It is OpenSM's default. */
 #define IPOIB_ENHANCED_QKEY	0xb1b
 
+/* Neighbours may use the usual MTU even if ours is less, and it fits a page. */
+#define IPOIB_MIN_RX_MTU	2044U
+
 /* Held packets leave soon, so they may exceed a budget that slow connections have used up. */
 #define IPOIB_HELD_OVERDRAFT	SZ_1M
 
@@ -311,9 +314,15 @@ static int ipoib_enhanced_start(struct ipoib_dev *priv, u16 pkey_index)
 	return 0;
 }
 
+/* The largest datagram to expect, given the MTUs of an interface and of its group. */
+static u32 ipoib_enhanced_rx_mtu(u32 mtu, u32 group_mtu)
+{
+	return min(max(mtu, IPOIB_MIN_RX_MTU), group_mtu);
+}
+
 /*
  * Makes the parent's buffers large enough for datagrams of @mtu bytes. Smaller ones
- * are cheaper, but a change interrupts the parent, so only its own join shrinks them.
+ * are cheaper, but a change interrupts the parent, so no child makes them shrink.
  */
 static int ipoib_enhanced_size_buffers(struct ipoib_dev *priv, u32 mtu)
 {
@@ -324,7 +333,8 @@ static int ipoib_enhanced_size_buffers(struct ipoib_dev *priv, u32 mtu)
 	if (priv == parent) {
 		list_for_each_entry(child, &priv->port->children, sibling)
 			if (child->enhanced)
-				mtu = max(mtu, child->enhanced->caps.mtu);
+				mtu = max(mtu, ipoib_enhanced_rx_mtu(child->netdev->mtu,
+								     child->enhanced->caps.mtu));
 		err = ipoib_provider_set_rx_mtu(parent, mtu);
 	} else if (grow) {
 		netdev_lock_ops(parent->netdev);
@@ -333,6 +343,15 @@ static int ipoib_enhanced_size_buffers(struct ipoib_dev *priv, u32 mtu)
 	}
 	/* After a failure the provider still has the old buffers. */
 	return grow ? err : 0;
+}
+
+/* The interface is about to get this MTU. */
+int ipoib_enhanced_change_mtu(struct ipoib_dev *priv, unsigned int mtu)
+{
+	if (!priv->enhanced || !priv->enhanced->caps.mtu)
+		return 0;
+	return ipoib_enhanced_size_buffers(priv,
+					   ipoib_enhanced_rx_mtu(mtu, priv->enhanced->caps.mtu));
 }
 
 static int ipoib_enhanced_configure(struct ipoib_dev *priv, u32 qkey, u32 mtu)
@@ -344,7 +363,7 @@ static int ipoib_enhanced_configure(struct ipoib_dev *priv, u32 qkey, u32 mtu)
 		return ipoib_enhanced_give_up(priv, IPOIB_WHY_VERBS_QKEY);
 	if (mtu == caps->mtu)
 		return 0;
-	err = ipoib_enhanced_size_buffers(priv, mtu);
+	err = ipoib_enhanced_size_buffers(priv, ipoib_enhanced_rx_mtu(priv->netdev->mtu, mtu));
 	if (err)
 		return ipoib_enhanced_failed(priv, err);
 

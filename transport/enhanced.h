@@ -9,6 +9,7 @@ int ipoib_enhanced_create(struct ipoib_dev *priv);
 void ipoib_enhanced_destroy(struct ipoib_dev *priv);
 void ipoib_enhanced_up(struct ipoib_dev *priv);
 void ipoib_enhanced_down(struct ipoib_dev *priv);
+int ipoib_enhanced_change_mtu(struct ipoib_dev *priv, unsigned int mtu);
 
 void ipoib_enhanced_xmit(struct ipoib_dev *priv, struct sk_buff *skb, struct ipoib_dest dest,
 			 bool more);
