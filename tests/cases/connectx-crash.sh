@@ -7,7 +7,6 @@
 # profiles: connectx
 # srq: 1
 # cpus: 1
-# driver: debian
 . tests/lib/connectx.sh
 
 # A new interface may have a new QPN, and so a new link address.

@@ -7,7 +7,6 @@
 # profiles: connectx
 # srq: 1
 # cpus: 1
-# driver: debian
 . tests/lib/connectx.sh
 
 TRACING=/sys/kernel/tracing

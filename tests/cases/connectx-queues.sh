@@ -7,7 +7,6 @@
 # profiles: connectx
 # srq: 1
 # cpus: 4
-# driver: debian
 . tests/lib/connectx.sh
 
 # queue_shares COMMAND...: set $shares to the percentage of b's bytes that each queue gets.
