@@ -137,14 +137,25 @@ add_hca() {
 	name_host "$1" "$1" 1
 }
 
-# A test asks for dma=virtual to spare itself the cost of checking.
+# The model polls its doorbells from a timer, whose period must suit the guest's speed.
+# A test asks for dma=virtual only to spare itself the cost of checking.
 add_connectx() {
-	local options=${*:2}
+	local options=${*:2} poll_us=/sys/module/softhca/parameters/connectx_poll_us
 
-	[ -d /sys/module/mlx5_ib ] || modprobe mlx5_ib
-	[ "${LAB_CLOCK:-}" != instructions ] || put /sys/module/softhca/parameters/connectx_poll_us 20
+	[ -d /sys/module/mlx5_ib ] || load_mlx5
+	if [ "${LAB_CLOCK:-}" = instructions ]; then
+		put $poll_us 20
+	elif [ "$LAB_KERNEL" = debug ]; then
+		put $poll_us 4000
+	fi
 	put $SOFTHCA/control add "$1" profile=connectx dma=iommu "${options//dma=virtual/dma=direct}"
 	name_device "$1"
+}
+
+# Profile 3 has no cache of 4,000 mailboxes, which takes the debug kernel long to fill.
+load_mlx5() {
+	[ "$LAB_KERNEL" != debug ] || modprobe mlx5_core prof_sel=3
+	modprobe mlx5_ib
 }
 
 # name_device HCA: mlx5_ib chooses a name whenever it starts, also after a reboot or a crash.

@@ -77,16 +77,23 @@ int cx_plug(struct shca *hca)
 	flags = shca_lock();
 	hca->connectx = cx;
 	cx->port->dark = true;
-	shca_switch_set_cable(cx->port->switch_port, true);
 	shca_unlock(flags);
 
 	err = cx_pci_add(cx);
+
+	/*
+	 * mlx5_ib listens for port events only some time after it has registered its
+	 * device. If the port became active in between, the core would not learn of it.
+	 */
+	flags = shca_lock();
+	if (err)
+		hca->connectx = NULL;
+	else
+		shca_switch_set_cable(cx->port->switch_port, true);
+	shca_unlock(flags);
 	if (!err)
 		return 0;
 
-	flags = shca_lock();
-	hca->connectx = NULL;
-	shca_unlock(flags);
 	cx_poll_remove(cx);
 release_slot:
 	cx_pci_release_slot(cx);
