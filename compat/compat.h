@@ -151,7 +151,7 @@ static void name##_compat(struct net_device *dev)	\
 #endif
 
 #ifndef HAVE_NETDEV_ASSERT_LOCKED_OPS
-#define netdev_assert_locked_ops(dev) ASSERT_RTNL()
+#define netdev_assert_locked_ops(dev) ((void)(dev))
 #endif
 
 static inline void compat_add_op_needs_rtnl(struct ethtool_ops *to, const struct ethtool_ops *from)

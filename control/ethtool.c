@@ -21,7 +21,7 @@ static void ipoib_get_drvinfo(struct net_device *netdev, struct ethtool_drvinfo 
 	struct device *dev = hca->dev.parent ? hca->dev.parent : &hca->dev;
 
 	/* mlx5 adds the board's ID to the firmware version. */
-	if (ipoib_provider_ethtool(priv, get_drvinfo))
+	if (ipoib_provider_ethtool(priv)->get_drvinfo)
 		priv->provider->ethtool_ops->get_drvinfo(netdev, info);
 	else
 		ib_get_device_fw_str(hca, info->fw_version);
@@ -108,7 +108,7 @@ static int ipoib_get_coalesce(struct net_device *netdev, struct ethtool_coalesce
 {
 	struct ipoib_dev *priv = ipoib_priv(netdev);
 
-	if (ipoib_provider_ethtool(priv, get_coalesce))
+	if (ipoib_provider_ethtool(priv)->get_coalesce)
 		return priv->provider->ethtool_ops->get_coalesce(netdev, coalesce, kernel, extack);
 
 	coalesce->rx_coalesce_usecs = priv->moderation_usecs;
@@ -155,13 +155,13 @@ static int ipoib_set_coalesce(struct net_device *netdev, struct ethtool_coalesce
 	int err;
 
 	err = ipoib_get_coalesce(netdev, &old, &old_kernel, extack);
-	if (!err && ipoib_provider_ethtool(priv, set_coalesce))
+	if (!err && ipoib_provider_ethtool(priv)->set_coalesce)
 		err = priv->provider->ethtool_ops->set_coalesce(netdev, coalesce, kernel, extack);
 	if (err)
 		return err;
 
 	err = ipoib_moderate_channels(priv, &old, coalesce, extack);
-	if (err && ipoib_provider_ethtool(priv, set_coalesce))
+	if (err && ipoib_provider_ethtool(priv)->set_coalesce)
 		priv->provider->ethtool_ops->set_coalesce(netdev, &old, &old_kernel, NULL);
 	return err;
 }
@@ -169,7 +169,7 @@ static int ipoib_set_coalesce(struct net_device *netdev, struct ethtool_coalesce
 /* Of the two sets of rings, the one that the mode mostly sends on is shown. */
 static bool ipoib_shows_provider_rings(const struct ipoib_dev *priv)
 {
-	return !priv->connected && !priv->no_offer && ipoib_provider_ethtool(priv, get_ringparam);
+	return !priv->connected && !priv->no_offer && ipoib_provider_ethtool(priv)->get_ringparam;
 }
 
 static void ipoib_get_ringparam(struct net_device *netdev, struct ethtool_ringparam *ring,
@@ -296,7 +296,7 @@ static void ipoib_get_channels(struct net_device *netdev, struct ethtool_channel
 {
 	struct ipoib_dev *priv = ipoib_priv(netdev);
 
-	if (ipoib_provider_ethtool(priv, get_channels)) {
+	if (ipoib_provider_ethtool(priv)->get_channels) {
 		priv->provider->ethtool_ops->get_channels(netdev, channels);
 		return;
 	}
@@ -331,6 +331,7 @@ static int ipoib_set_both_channels(struct ipoib_dev *priv, struct ethtool_channe
 static int ipoib_set_channels(struct net_device *netdev, struct ethtool_channels *channels)
 {
 	struct ipoib_dev *priv = ipoib_priv(netdev);
+	bool has_both = ipoib_provider_ethtool(priv)->set_channels;
 	unsigned int count = channels->combined_count;
 	struct ethtool_channels old = {};
 	int err;
@@ -341,15 +342,16 @@ static int ipoib_set_channels(struct net_device *netdev, struct ethtool_channels
 		return -EPERM;
 	}
 
-	ipoib_get_channels(netdev, &old);
-	if (!ipoib_provider_ethtool(priv, set_channels)) {
-		err = ipoib_netdev_set_channels(priv, count);
-	} else if (atomic_read(&priv->port->providers) > 1) {
+	if (has_both && atomic_read(&priv->port->providers) > 1) {
 		ipoib_log(priv, "the channels cannot change while children receive on them\n");
 		return -EINVAL;
-	} else {
-		err = ipoib_set_both_channels(priv, channels, &old);
 	}
+
+	ipoib_get_channels(netdev, &old);
+	if (has_both)
+		err = ipoib_set_both_channels(priv, channels, &old);
+	else
+		err = ipoib_netdev_set_channels(priv, count);
 	if (err) {
 		ipoib_log(priv, "cannot set up %u channels: %pe\n", count, ERR_PTR(err));
 		return err;

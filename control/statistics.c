@@ -95,7 +95,7 @@ static void ipoib_walk_stats(struct net_device *netdev, struct ipoib_stat_walk *
 
 static int ipoib_provider_stat_count(struct ipoib_dev *priv)
 {
-	if (!ipoib_provider_ethtool(priv, get_sset_count))
+	if (!ipoib_provider_ethtool(priv)->get_sset_count)
 		return 0;
 	return max(priv->provider->ethtool_ops->get_sset_count(priv->netdev, ETH_SS_STATS), 0);
 }

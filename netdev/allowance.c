@@ -79,7 +79,7 @@ void ipoib_allowance_init(struct ipoib_dev *priv)
 	priv->allowed.recv_ring = priv->recv_ring;
 
 	/* ethtool then shows and sets the provider's number of channels. */
-	if (ipoib_provider_ethtool(priv, get_channels))
+	if (ipoib_provider_ethtool(priv)->get_channels)
 		priv->allowed.channels = priv->netdev->real_num_rx_queues;
 	if (ipoib_provider_get_rings(priv, &ring)) {
 		priv->allowed.provider_send_ring = ring.tx_pending;

@@ -271,12 +271,20 @@ int ipoib_provider_set_rx_mtu(struct ipoib_dev *priv, unsigned int mtu)
 	return 0;
 }
 
+/* Returns the provider's ethtool operations. Without a provider, all are NULL. */
+const struct ethtool_ops *ipoib_provider_ethtool(const struct ipoib_dev *priv)
+{
+	static const struct ethtool_ops none;
+
+	return priv->provider ? priv->provider->ethtool_ops : &none;
+}
+
 /* Returns false if the interface has no provider's rings of its own. */
 bool ipoib_provider_get_rings(struct ipoib_dev *priv, struct ethtool_ringparam *ring)
 {
 	struct kernel_ethtool_ringparam kernel = {};
 
-	if (!ipoib_provider_ethtool(priv, get_ringparam))
+	if (!ipoib_provider_ethtool(priv)->get_ringparam)
 		return false;
 	memset(ring, 0, sizeof(*ring));
 	priv->provider->ethtool_ops->get_ringparam(priv->netdev, ring, &kernel, NULL);

@@ -47,11 +47,8 @@ void ipoib_provider_uninit(struct ipoib_dev *priv);
 int ipoib_provider_open(struct ipoib_dev *priv, u16 pkey_index);
 void ipoib_provider_close(struct ipoib_dev *priv);
 int ipoib_provider_set_rx_mtu(struct ipoib_dev *priv, unsigned int mtu);
+const struct ethtool_ops *ipoib_provider_ethtool(const struct ipoib_dev *priv);
 bool ipoib_provider_get_rings(struct ipoib_dev *priv, struct ethtool_ringparam *ring);
 void ipoib_provider_stats(struct ipoib_dev *priv, struct rtnl_link_stats64 *stats);
-
-/* Returns the provider's ethtool operation @op, or NULL. */
-#define ipoib_provider_ethtool(priv, op) \
-	((priv)->provider ? (priv)->provider->ethtool_ops->op : NULL)
 
 #endif

@@ -58,11 +58,11 @@ step "mlx5's counters follow ours, each with a name of its own"
 statistics=$(on a ethtool -S ib0)
 expect "the repeated names" "$(cut -d : -f 1 <<<"$statistics" | sort | uniq -d)" = ''
 for name in {rx,tx}_{packets,bytes}; do
-	enhanced=$(field enhanced_$name "$statistics")
+	enhanced=$(field "enhanced_$name" "$statistics")
 	expect "enhanced_$name" "$enhanced" -gt 0
-	expect "ud_$name" "$(field ud_$name "$statistics")" -gt $((enhanced * 9 / 10))
-	expect "$name" "$(field $name "$statistics")" \
-		-eq $(($(field rc_$name "$statistics") + $(field ud_$name "$statistics")))
+	expect "ud_$name" "$(field "ud_$name" "$statistics")" -gt $((enhanced * 9 / 10))
+	expect "$name" "$(field "$name" "$statistics")" \
+		-eq $(($(field "rc_$name" "$statistics") + $(field "ud_$name" "$statistics")))
 done
 
 step "settings reach both sets of queues, under traffic"
