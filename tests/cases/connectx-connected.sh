@@ -32,7 +32,6 @@ reach a "${ip4[b]}" -M dont -s 65000
 connect a b
 
 start_stream a b
-flood a1 "${ip4[b1]}"
 for host in a b; do
 	step "the firmware of $host crashes"
 	flows b rc

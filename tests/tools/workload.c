@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
  * Do a fixed piece of network work, as a client process and a server process,
- * and report what it cost the host: elapsed time, less idle time, less the time
+ * and report what it cost the host: elapsed time, less halts, less the time
  * in the software HCA's engine. Under -icount that is a count of instructions.
  */
 #include "tool.h"

@@ -30,7 +30,7 @@ struct cx_slot {
 	struct pci_sysdata sysdata;
 	struct resource window;
 	struct resource numbers;
-	struct pci_bus *bus;
+	struct pci_host_bridge *bridge;
 	u8 config[PCI_CFG_SPACE_SIZE];
 	u8 writable[PCI_CFG_SPACE_SIZE];	/* the bits that a write changes */
 };
@@ -141,39 +141,48 @@ void cx_pci_release_slot(struct cx_adapter *cx)
 
 int cx_pci_add(struct cx_adapter *cx)
 {
+	struct pci_host_bridge *bridge = pci_alloc_host_bridge(0);
 	struct cx_slot *slot = cx->slot;
-	LIST_HEAD(resources);
 
-	pci_add_resource(&resources, &slot->window);
-	pci_add_resource(&resources, &slot->numbers);
+	if (!bridge)
+		return -ENOMEM;
+	slot->bridge = bridge;
+	bridge->sysdata = &slot->sysdata;
+	bridge->ops = &config_ops;
+	pci_add_resource(&bridge->windows, &slot->window);
+	pci_add_resource(&bridge->windows, &slot->numbers);
 
 	pci_lock_rescan_remove();
-	slot->bus = pci_scan_root_bus(NULL, slot->numbers.start, &config_ops, &slot->sysdata,
-				      &resources);
-	cx->pci = slot->bus ? pci_get_slot(slot->bus, 0) : NULL;
+	if (pci_scan_root_bus_bridge(bridge)) {
+		pci_unlock_rescan_remove();
+		pci_free_host_bridge(bridge);
+		return -ENOMEM;
+	}
+	cx->pci = pci_get_slot(bridge->bus, 0);
 	if (cx->pci) {
 		shca_dma_use_device(cx->hca, &cx->pci->dev);
 		/* pci_enable_device() refuses a BAR that nobody has claimed. */
-		pci_bus_claim_resources(slot->bus);
-		pci_bus_add_devices(slot->bus);
+		pci_bus_claim_resources(bridge->bus);
+		pci_bus_add_devices(bridge->bus);
 	}
 	pci_unlock_rescan_remove();
-	pci_free_resource_list(&resources);
 
 	if (cx->pci)
 		return 0;
-	if (slot->bus)
-		cx_pci_remove(cx);
+	cx_pci_remove(cx);
 	return -ENOMEM;
 }
 
 void cx_pci_remove(struct cx_adapter *cx)
 {
+	struct pci_host_bridge *bridge = cx->slot->bridge;
+
 	pci_lock_rescan_remove();
-	pci_stop_root_bus(cx->slot->bus);
-	pci_remove_root_bus(cx->slot->bus);
+	pci_stop_root_bus(bridge->bus);
+	pci_remove_root_bus(bridge->bus);
 	pci_unlock_rescan_remove();
 	pci_dev_put(cx->pci);
+	pci_free_host_bridge(bridge);
 }
 
 /*
