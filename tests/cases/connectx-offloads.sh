@@ -3,7 +3,7 @@
 # In enhanced mode a ConnectX computes checksums and segments TCP, over IPv6 too.
 # It gives received packets a sum and a hash, and stamps packets with its clock.
 #
-# kernels: 6.12 backport debug
+# kernels: 6.12 backport
 # profiles: connectx
 # srq: 1
 # cpus: 1

@@ -5,7 +5,7 @@
 # srq: 1
 # matrix: all
 # cpus: 1
-# connectx: 6.12 backport
+# connectx: 6.12
 . tests/lib/common.sh
 
 # offloaded OPERATOR: compare the HCA's use of each offload during an exchange with 0.

@@ -4,7 +4,6 @@
 #
 # srq: 1
 # cpus: 1
-# connectx: backport
 . tests/lib/common.sh
 
 start_fabric

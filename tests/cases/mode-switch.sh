@@ -3,7 +3,6 @@
 # The mode switches through sysfs and netlink, under traffic.
 #
 # kernels: 6.1 6.12 backport
-# connectx: 6.12
 . tests/lib/common.sh
 
 by_sysfs() {

@@ -3,7 +3,6 @@
 # Packets go by UD, in order, while there is no connection; then RC returns.
 #
 # kernels: 6.1 6.12 debug
-# connectx: 6.12
 . tests/lib/common.sh
 
 first_packets_by_ud() {

@@ -5,20 +5,25 @@
 #define CQE_SL_SHIFT	24
 #define CQE_HAS_GRH	BIT(28)
 
+static bool is_reliable(const struct cx_qp *qp)
+{
+	return qp->type == MLX5_QP_ST_RC;
+}
+
 void cx_receive(struct shca *hca, const struct shca_packet *pkt)
 {
-	bool datagram = pkt->opcode == SHCA_OP_UD;
+	bool reliable = pkt->opcode != SHCA_OP_UD;
 	struct cx_adapter *cx = hca->connectx;
 	struct cx_qp *qp;
 
 	qp = shca_is_mad(pkt) ? cx->mad_qps[pkt->dest_qpn] :
 				cx_object_find(cx, CX_QP, pkt->dest_qpn);
-	if (!qp || datagram == (qp->type == MLX5_QP_ST_RC))
+	if (!qp || reliable != is_reliable(qp))
 		shca_inc(hca, SHCA_DROP_NO_QP);
-	else if (datagram)
-		cx_ud_receive(qp, pkt);
-	else
+	else if (reliable)
 		cx_rc_receive(qp, pkt);
+	else
+		cx_ud_receive(qp, pkt);
 }
 
 bool cx_recv_ready(const struct cx_qp *qp, const struct cx_recv_queue *rq)
