@@ -111,7 +111,7 @@ void cx_cq_post(struct cx_cq *cq, struct mlx5_cqe64 *cqe, u8 opcode)
 	}
 	memcpy(slot, cqe, offsetof(struct mlx5_cqe64, op_own));
 	/* The driver reads the entry once its owner bit has the parity of this lap. */
-	smp_store_release(&slot->op_own, opcode << 4 | !!(cq->produced & cq->size));
+	smp_store_release(&slot->op_own, opcode << 4 | cq->produced / cq->size % 2);
 	cq->produced++;
 
 	if (!cq->for_mads)
