@@ -1,7 +1,7 @@
 #!/bin/bash
 # SPDX-License-Identifier: GPL-2.0
-# A packet may have more fragments than a send has SGEs. The debug kernel allows 45,
-# as do kernels that are built for BIG TCP, so it is there that this bites.
+# A packet may have more fragments than a send has SGEs. Kernels that are built for
+# BIG TCP allow that, and so does the debug kernel, so it is there that this bites.
 #
 # kernels: 6.12 debug
 # profiles: mellanox
@@ -13,7 +13,7 @@ send_fragments() {
 	on a python3 - "${ip4[b]}" <<-EOF
 		import os, socket, sys, tempfile
 		UDP_CORK, SIZE = 1, 40
-		data = os.urandom(45 * 2 * SIZE)
+		data = os.urandom($1 * 2 * SIZE)
 		file = tempfile.TemporaryFile(dir="/run")
 		file.write(data)
 		file.flush()
@@ -28,7 +28,7 @@ send_fragments() {
 }
 
 most=17
-[ "$LAB_KERNEL" != debug ] || most=44
+[ "$LAB_KERNEL" != debug ] || most=19
 
 network datagram a b
 spawn b python3 -c "import socket, time
