@@ -79,8 +79,11 @@ static int init_queues(struct cx_qp *qp, void *in, void *context)
 	record = cx_doorbell_record(cx, MLX5_GET64(qpc, context, dbr_addr));
 	sq->cq = cx_object_use(&qp->obj, CX_CQ, MLX5_GET(qpc, context, cqn_snd));
 	qp->recv_cq = cx_object_use(&qp->obj, CX_CQ, MLX5_GET(qpc, context, cqn_rcv));
-	if (!cx_object_use(&qp->obj, CX_PD, pd) || !sq->cq || !qp->recv_cq || !record)
-		return cx_refuse(cx, BAD_RES_ERR, "a QP with no PD, CQ or record");
+	if (!sq->cq || !qp->recv_cq || !record)
+		return cx_refuse(cx, BAD_RES_ERR, "a QP with no CQ or record");
+	/* The QP for memory registration serves all PDs, and names none. */
+	if (qp->type != MLX5_QP_ST_REG_UMR && !cx_object_use(&qp->obj, CX_PD, pd))
+		return cx_refuse(cx, BAD_RES_ERR, "a QP with no PD");
 	if (cx_qp_for_mads(qp)) {
 		sq->cq->for_mads = true;
 		qp->recv_cq->for_mads = true;
