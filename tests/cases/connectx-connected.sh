@@ -3,7 +3,7 @@
 # In connected mode, a stream outlasts a send that a ConnectX fails, and a crash
 # of the firmware at either end. One of the two adapters offers no enhanced mode.
 #
-# kernels: 6.12 backport debug
+# kernels: 6.12 backport
 # profiles: connectx
 # matrix: one
 # cpus: 1

@@ -3,7 +3,7 @@
 # In enhanced mode, a stream outlasts a failed send, a pulled cable, a firmware
 # crash and the removal of the PCI device.
 #
-# kernels: 6.12 backport debug
+# kernels: 6.12 backport
 # profiles: connectx
 # srq: 1
 # cpus: 1

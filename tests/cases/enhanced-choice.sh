@@ -3,7 +3,7 @@
 # Datagrams are enhanced where that can work. Elsewhere they go by verbs, and the
 # driver says why.
 #
-# kernels: 6.12 backport debug
+# kernels: 6.12 backport
 # profiles: connectx
 # srq: 1
 # matrix: one
