@@ -284,12 +284,18 @@ expect_attribute() {
 	expect "$2 of host $1" "$(attribute "$1" "$2")" = "$3"
 }
 
+# read_gid HOST: set $gid. It is zero for a moment while the core handles a change of GIDs.
+read_gid() {
+	read -r gid <"/sys/class/infiniband/${hca_of[$1]}/ports/${port_of[$1]}/gids/0" &&
+		[[ $gid = *[1-9a-f]* ]]
+}
+
 # find_interface HOST: set $interface to its name, while it is still outside.
 find_interface() {
 	local gid address file
 
 	name_device "${hca_of[$1]}"
-	read -r gid <"/sys/class/infiniband/${hca_of[$1]}/ports/${port_of[$1]}/gids/0"
+	eventually read_gid "$1"
 	gid=${gid//:/}
 	for file in /sys/class/net/*/address; do
 		read -r address <"$file"
