@@ -183,6 +183,19 @@ static int ipoib_link_find_pkey(struct ipoib_dev *priv, struct ipoib_identity *i
 }
 
 /*
+ * Reads the port's own GID. The core's cache lacks it for a moment whenever the core
+ * refreshes that, and then we ask the HCA.
+ */
+int ipoib_link_port_gid(struct ipoib_port *port, union ib_gid *gid)
+{
+	int err = rdma_query_gid(port->hca, port->num, 0, gid);
+
+	if (err == -ENOENT)
+		err = port->hca->ops.query_gid(port->hca, port->num, 0, gid);
+	return err;
+}
+
+/*
  * Finds our GID. That is the port's first one, unless the admin chose another
  * GUID. Such an alias takes the port's subnet prefix, and must be in the port's
  * table.
@@ -194,7 +207,7 @@ static int ipoib_link_find_gid(struct ipoib_dev *priv, struct ipoib_identity *id
 	union ib_gid first;
 	int err;
 
-	err = rdma_query_gid(port->hca, port->num, 0, &first);
+	err = ipoib_link_port_gid(port, &first);
 	if (err)
 		return err;
 

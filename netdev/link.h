@@ -16,6 +16,7 @@ enum ipoib_link_state ipoib_link_state(const struct ipoib_dev *priv);
 const char *ipoib_link_cause(const struct ipoib_dev *priv);
 u32 ipoib_link_lid(const struct ipoib_dev *priv);
 bool ipoib_link_is_limited(const struct ipoib_dev *priv);
+int ipoib_link_port_gid(struct ipoib_port *port, union ib_gid *gid);
 int ipoib_link_speed(const struct ib_port_attr *attr);
 
 void ipoib_link_set_address(struct ipoib_dev *priv);

@@ -474,7 +474,7 @@ static int ipoib_read_port(struct ipoib_dev *priv)
 	err = ib_query_port(port->hca, port->num, &attr);
 	if (err)
 		return err;
-	err = rdma_query_gid(port->hca, port->num, 0, &priv->gid);
+	err = ipoib_link_port_gid(port, &priv->gid);
 	if (err)
 		return err;
 
