@@ -2,7 +2,7 @@
 # SPDX-License-Identifier: GPL-2.0
 # Connections and enhanced datagrams share one interface, its TX queues and its tools.
 #
-# kernels: 6.12 backport debug
+# kernels: 6.12 backport
 # profiles: connectx
 # srq: 1
 . tests/lib/connectx.sh

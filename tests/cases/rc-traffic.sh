@@ -4,7 +4,7 @@
 #
 # kernels: 6.1 6.12 debug backport
 # matrix: all
-# connectx: 6.12 backport
+# connectx: 6.12 backport debug
 . tests/lib/common.sh
 
 network connected a b
