@@ -286,6 +286,7 @@ expect_attribute() {
 
 # read_gid HOST: set $gid. It is zero for a moment while the core handles a change of GIDs.
 read_gid() {
+	name_device "${hca_of[$1]}"
 	read -r gid <"/sys/class/infiniband/${hca_of[$1]}/ports/${port_of[$1]}/gids/0" &&
 		[[ $gid = *[1-9a-f]* ]]
 }
@@ -294,7 +295,6 @@ read_gid() {
 find_interface() {
 	local gid address file
 
-	name_device "${hca_of[$1]}"
 	eventually read_gid "$1"
 	gid=${gid//:/}
 	for file in /sys/class/net/*/address; do
