@@ -40,6 +40,11 @@ counted() {
 		"$(field "$2_no_memory" "$all")"
 }
 
+# The pool's free pages last for a while.
+flood_is_dropped() {
+	udpflood -c a -n 2000 -l 200 "${ip4[b]}" && statistic_is b rx_no_memory -gt 0
+}
+
 network connected a b
 connect a b
 on b ip address add 239.1.2.3 dev ib0 autojoin
@@ -57,7 +62,7 @@ reader=$!
 eventually test -e /run/lab/listening
 kill -STOP $reader
 put /sys/kernel/debug/fail_page_alloc/min-order 0
-failing fail_page_alloc udpflood -c a -n 2000 -l 200 "${ip4[b]}"
+failing fail_page_alloc eventually flood_is_dropped
 counted b rx
 stop_processes "$sm_pid"
 

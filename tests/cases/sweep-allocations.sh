@@ -74,11 +74,6 @@ run_up_slab_count() {
 }
 
 disarm() {
-	# Only new page pools are sure to need pages.
-	if [ "$1:$3" = fail_page_alloc:connect ]; then
-		leave_up
-		enter_up
-	fi
 	! file_is "$DEBUGFS/$1/times" 0 >/dev/null || return 0
 	[ "$1" != failslab ] || run_up_slab_count
 	configure "$1" times=0
