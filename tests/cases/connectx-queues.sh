@@ -29,10 +29,11 @@ queue_shares() {
 
 # spreads QUEUES MOST ADDRESS: 32 flows use that many queues, and none gets over MOST percent.
 # Key and ports are random. With four queues, a perfect hash exceeds 45% once in 40 tries.
+# Neighbouring ports would not do: about one key in a hundred puts them all on one queue.
 spreads() {
 	local share used=0
 
-	queue_shares tcpcheck -c a -s b -f 32 -b 32k "$3"
+	queue_shares tcpcheck -c a -s b -r -f 32 -b 32k "$3"
 	for share in "${shares[@]}"; do
 		((share <= $2)) || return 1
 		used=$((used + (share > 0)))

@@ -19,6 +19,8 @@ connect a b
 connect a1 b1
 watch a b
 watch b1 a1 "${ip6[a1]}"
+# A peer that announces itself and then falls silent is rightly taken to have restarted.
+pause 3
 
 # The seventh and last retry leaves 3.76 s after the message that was lost first.
 step "everything, for 3.7 s"

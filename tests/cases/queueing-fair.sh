@@ -16,7 +16,9 @@ expect_fair() {
 	ping_behind_flows 100
 	expect "the mean round trip in us" $ping_us -le $((5 * MESSAGE_US))
 	expect "the number of lost pings" $pings_lost -eq 0
-	expect "the number of retransmissions" $retransmissions -eq 0
+	expect "the number of segments after a gap" "$(stack_counter b TcpExtTCPOFOQueue)" -eq 0
+	# Now and then TCP probes for a loss that there was not.
+	expect "the number of retransmissions" $retransmissions -le 2
 	expect "the use of the link in percent" $link_percent -ge 90
 }
 

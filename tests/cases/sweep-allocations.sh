@@ -45,7 +45,7 @@ filter() {
 # The driver has no address before it is loaded. But then all module code that
 # modprobe runs is the driver, or called by it.
 arm() {
-	# Only new page pools are sure to need pages.
+	# Only a new pool of large pages is sure to need any.
 	if [ "$1:$3" = fail_page_alloc:connect ]; then
 		leave_up
 		enter_up

@@ -184,7 +184,8 @@ sweep() {
 # Each of these leads to the phases that are named after it.
 before_load() {
 	start_fabric
-	add_hca a sge=4
+	# Eight SGEs make a buffer of one large piece.
+	add_hca a sge=8
 	add_hca b sge=4
 	printf '%s\n' 'Default=0x7fff, ipoib : ALL=full;' 'Child=0x0001, ipoib : ALL=full;' \
 		>/run/lab/partitions.conf

@@ -14,6 +14,7 @@ static const char usage[] =
 	"  -l BYTES    for each write\n"
 	"  -i MS       pause between writes\n"
 	"  -z          use sendfile\n"
+	"  -r          random source ports, where connect() takes neighbouring ones\n"
 	"  -B USEC     busy poll\n"
 	"  -p PORT  -S SEED  -t SECONDS  -R READY-FILE";
 
@@ -41,7 +42,7 @@ static int directions = UP;
 static long timeout_s = 60;
 static long flow_count = 1;
 static long busy_poll_us;
-static bool use_sendfile;
+static bool use_sendfile, random_ports;
 static long port = 5001;
 static long pause_ms;
 static long seed = 1;
@@ -67,11 +68,14 @@ static void wait_for(int fd, short events, const char *what)
 static int connect_to_server(void)
 {
 	for (;;) {
+		union address any = { .sa.sa_family = address.sa.sa_family };
 		socklen_t size = sizeof(int);
 		int fd, error;
 
 		fd = open_socket(client, address.sa.sa_family,
 				 SOCK_STREAM | SOCK_NONBLOCK);
+		if (random_ports)
+			must(bind(fd, &any.sa, sizeof(any)), "bind");
 		error = connect(fd, &address.sa, sizeof(address)) ? errno : 0;
 		if (error == EINPROGRESS) {
 			wait_for(fd, POLLOUT, "connect");
@@ -302,6 +306,7 @@ static const struct tool_option options[] = {
 	{ 'l', .number = &write_size, 1, PATTERN_WINDOW },
 	{ 'i', .number = &pause_ms, 0, INT_MAX },
 	{ 'z', .flag = &use_sendfile },
+	{ 'r', .flag = &random_ports },
 	{ 'B', .number = &busy_poll_us, 0, INT_MAX },
 	{ 'p', .number = &port, 1, 65535 },
 	{ 'S', .number = &seed, 0, LONG_MAX },
