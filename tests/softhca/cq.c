@@ -284,7 +284,7 @@ int shca_create_cq(struct ib_cq *ibcq, const struct ib_cq_init_attr *attr,
 	spin_lock_init(&cq->lock);
 	shca_timer_init(&cq->moderation, moderation_ended);
 	shca_job_init(&cq->recheck, recheck);
-	shca_irq_init(&cq->irq, call_handler, cpumask_local_spread(vector, NUMA_NO_NODE));
+	shca_irq_init(&cq->irq, call_handler, cpumask_local_spread(vector, hca->opt.node));
 	shca_notifier_init(&cq->notifier, deliver_event);
 	shca_inc(hca, SHCA_CQS);
 	shca_add(hca, SHCA_QUEUE_BYTES, shca_cq_bytes(cq));

@@ -16,10 +16,13 @@ int shca_dma_init(struct shca *hca)
 	};
 	int err;
 
+	if (!node_online(hca->opt.node))
+		return shca_refuse(-EINVAL, "there is no NUMA node %u", hca->opt.node);
 	hca->pdev = platform_device_register_full(&info);
 	if (IS_ERR(hca->pdev))
 		return PTR_ERR(hca->pdev);
 
+	set_dev_node(&hca->pdev->dev, hca->opt.node);
 	hca->dma_dev = get_device(&hca->pdev->dev);
 	((struct shca_domain *)dev_get_platdata(hca->dma_dev))->home = hca->dma_dev;
 	if (hca->opt.dma >= SHCA_DMA_IOMMU)

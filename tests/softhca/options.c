@@ -89,6 +89,7 @@ static const struct shca_key option_keys[] = {
 	SHCA_KEY(shca_options, max_qp, .max = 1048576),
 	SHCA_KEY(shca_options, max_groups, .max = 16383),
 	SHCA_KEY(shca_options, vectors, .min = 1, .max = SHCA_MAX_VECTORS),
+	SHCA_KEY(shca_options, node, .max = MAX_NUMNODES - 1),
 	SHCA_KEY(shca_options, moderation, .max = 1, .connectx = true),
 	SHCA_KEY(shca_options, csum, .max = 1, .connectx = true),
 	SHCA_KEY(shca_options, tso, .max = 1, .connectx = true),

@@ -29,6 +29,7 @@ struct shca_options {
 	u32 max_qp;
 	u32 max_groups;
 	u32 vectors;
+	u32 node;
 	u32 moderation;
 	u32 csum;
 	u32 tso;

@@ -56,6 +56,8 @@ static int copy_inline(struct shca_qp *qp, struct shca_send_wqe *wqe, const stru
 		memcpy((void *)wqe->sge + wqe->len, data, sge->length);
 		wqe->len += sge->length;
 	}
+	if (!qp->for_mads)
+		shca_inc(qp->hca, SHCA_INLINE_SENDS);
 	return 0;
 }
 

@@ -13,9 +13,14 @@ static const char usage[] =
 	"usage: linkreq [options] NAME\n"
 	"  -n          create it; otherwise change it\n"
 	"  -l LINK     the parent's name or index\n"
-	"  -k PKEY  -m MODE  -u UMCAST  -M MTU  -a ADDRESS";
+	"  -k PKEY  -m MODE  -u UMCAST  -M MTU  -a ADDRESS\n"
+	"  -g BYTES    the largest GSO and GRO packet of IPv4, which an old ip cannot set";
 
-static long parent = -1, mtu = -1, pkey = -1, mode = -1, umcast = -1;
+/* From Linux 6.3 */
+#define LINK_GSO_IPV4_MAX_SIZE	63
+#define LINK_GRO_IPV4_MAX_SIZE	64
+
+static long parent = -1, mtu = -1, pkey = -1, mode = -1, umcast = -1, gso_size = -1;
 static const char *address;
 static char buffer[8192];
 static bool create;
@@ -39,6 +44,10 @@ static struct nlmsghdr *build_request(const char *name)
 		mnl_attr_put_u32(request, IFLA_LINK, parent);
 	if (mtu >= 0)
 		mnl_attr_put_u32(request, IFLA_MTU, mtu);
+	if (gso_size >= 0) {
+		mnl_attr_put_u32(request, LINK_GSO_IPV4_MAX_SIZE, gso_size);
+		mnl_attr_put_u32(request, LINK_GRO_IPV4_MAX_SIZE, gso_size);
+	}
 	if (address)
 		mnl_attr_put(request, IFLA_ADDRESS, parse_hex(address, bytes, sizeof(bytes)),
 			     bytes);
@@ -78,6 +87,7 @@ static const struct tool_option options[] = {
 	{ 'm', .number = &mode, 0, 65535 },
 	{ 'u', .number = &umcast, 0, 65535 },
 	{ 'M', .number = &mtu, 0, INT_MAX },
+	{ 'g', .number = &gso_size, 0, INT_MAX },
 	{ 'a', .text = &address },
 	{}
 };

@@ -2,12 +2,15 @@
 /* Send numbered, seeded datagrams and check their bytes, count and order. */
 #include "pattern.h"
 
+#include <netinet/udp.h>
+
 static const char usage[] =
 	"usage: udpcheck [-c END] [-s END]... [options] ADDRESS\n"
 	"  -c, -s NETNS[/INTERFACE]  play the client, servers or both\n"
 	"  -l BYTES    for each datagram\n"
 	"  -n COUNT    for each flow; 0 runs until a signal\n"
 	"  -f FLOWS\n"
+	"  -g COUNT    send trains of so many datagrams, with UDP_SEGMENT\n"
 	"  -e          servers echo, and the echoes pace the client\n"
 	"  -i MS       the clock paces the client\n"
 	"  -D do|dont  set or clear DF\n"
@@ -39,6 +42,7 @@ static int pmtu_discovery = -1;
 static bool echo, any_order;
 static long tolerated_loss;
 static long flow_count = 1;
+static long train = 1;
 static long length = 64;
 static long count = 64;
 static long interval_ms;
@@ -95,6 +99,8 @@ static void open_sockets(void)
 		int fd = open_socket(client, address.sa.sa_family, type);
 
 		set_option(fd, SOL_SOCKET, SO_BROADCAST, 1);
+		if (train > 1)
+			set_option(fd, SOL_UDP, UDP_SEGMENT, length);
 		add_socket(server_count + i, fd);
 	}
 }
@@ -167,25 +173,35 @@ static void receive_all(int index)
 	}
 }
 
-/* One datagram for each flow; a full socket leaves the round unfinished */
+static ssize_t send_train(int fd)
+{
+	static char buffer[UDP_MAX_PAYLOAD];
+
+	for (int i = 0; i < train; i++) {
+		datagram_fill(&datagram, next_flow, rounds + i, length);
+		memcpy(buffer + i * length, &datagram, length);
+	}
+	return send_to(fd, buffer, train * length, &address);
+}
+
+/* One datagram or train for each flow; a full socket leaves the round unfinished */
 static void send_round(void)
 {
 	for (; next_flow < flow_count; next_flow++) {
 		struct pollfd *pollfd = &fds[server_count + next_flow];
 
-		datagram_fill(&datagram, next_flow, rounds, length);
-		if (send_to(pollfd->fd, &datagram, length, &address) < 0) {
+		if (send_train(pollfd->fd) < 0) {
 			if (errno == EAGAIN) {
 				pollfd->events |= POLLOUT;
 				return;
 			}
-			too_big += errno == EMSGSIZE;
+			too_big += errno == EMSGSIZE ? train : 0;
 		}
 		pollfd->events = POLLIN;
-		sent++;
+		sent += train;
 	}
 	next_flow = 0;
-	rounds++;
+	rounds += train;
 	last_round = now_ms();
 	if (!expected())
 		announce_ready(&ready_file);
@@ -230,7 +246,7 @@ static long send_due(void)
 		send_round();
 		if (is_blocked())
 			return LONG_MAX;
-	} while (is_sending() && rounds % HISTORY);
+	} while (is_sending() && rounds % HISTORY >= train);
 
 	if (flooded_count)
 		flood();
@@ -299,6 +315,7 @@ static const struct tool_option options[] = {
 	{ 'l', .number = &length, DATAGRAM_HEADER, UDP_MAX_PAYLOAD },
 	{ 'n', .number = &count, 0, INT_MAX },
 	{ 'f', .number = &flow_count, 1, MAX_FLOWS },
+	{ 'g', .number = &train, 1, 64 },
 	{ 'e', .flag = &echo },
 	{ 'i', .number = &interval_ms, 0, INT_MAX },
 	{ 'D', .parse = parse_df },
@@ -316,7 +333,7 @@ static const struct tool_option options[] = {
 static void parse_options(int argc, char **argv)
 {
 	read_options(argc, argv, options, usage);
-	if (optind != argc - 1 || (!client && !server_count))
+	if (optind != argc - 1 || (!client && !server_count) || train * length > UDP_MAX_PAYLOAD)
 		errx(EXIT_SETUP, "%s", usage);
 	address = parse_address(argv[optind], port);
 	pattern_init(seed);
