@@ -12,7 +12,8 @@
 #include "packet/wire.h"
 #include "uapi/ipoib_genl.h"
 
-#define IPOIB_MAX_CHANNELS	16
+#define IPOIB_MAX_CHANNELS	BITS_PER_LONG	/* a peer keeps a bit for each */
+#define IPOIB_USUAL_CHANNELS	16U		/* the most that an interface starts with */
 #define IPOIB_MIN_SEND_RING	128
 #define IPOIB_MIN_RECV_RING	2
 #define IPOIB_MAX_RING		8192
@@ -61,6 +62,12 @@ struct ipoib_port {
 	atomic_t providers;			/* interfaces of which it still owns a part */
 };
 
+struct ipoib_moderation {
+	u16 frames;	/* the completions that a CQ may collect before it interrupts */
+	u16 usecs;	/* how long it may wait for them */
+	bool adaptive;	/* each channel chooses both by its load instead */
+};
+
 struct ipoib_allowance {
 	unsigned int channels;
 	unsigned int send_ring;
@@ -91,6 +98,7 @@ struct ipoib_allowance {
  * @link: the state of the link
  * @too_big: the packets that are owed an ICMP error
  * @heard_from: tells the peers that an ARP or ND packet, or a REQ, came from @addr
+ * @hash_seed: for the flow hash of received packets
  * @gid: the GID in our link address
  * @qpn: the number of the QP for datagrams, which is also in our link address
  * @pkey: the partition key
@@ -101,8 +109,7 @@ struct ipoib_allowance {
  * @no_offer: datagrams cannot be enhanced
  * @why_verbs: why not
  * @traffic_class: the traffic class of the broadcast group
- * @moderation_frames: the completions that a CQ may collect before it interrupts
- * @moderation_usecs: how long it may wait for them
+ * @moderation: when the channels' CQs interrupt
  * @nr_channels: how many channels are in use
  * @max_channels: how many there can be
  * @max_txqs: how many TX queues can be in use
@@ -144,6 +151,7 @@ struct ipoib_dev {
 	struct ipoib_link *link;
 	struct ipoib_too_big *too_big;
 	void (*heard_from)(struct ipoib_dev *priv, const struct ipoib_addr *addr, bool announced);
+	u64 hash_seed;
 
 	/* Our address on the fabric does not change while there are peers or groups. */
 	union ib_gid gid;
@@ -157,8 +165,7 @@ struct ipoib_dev {
 	bool no_offer;
 	enum ipoib_why_verbs why_verbs;
 	u8 traffic_class;
-	u16 moderation_frames;
-	u16 moderation_usecs;
+	struct ipoib_moderation moderation;
 	unsigned int nr_channels;
 	unsigned int max_channels;
 	unsigned int max_txqs;

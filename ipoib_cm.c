@@ -430,8 +430,8 @@ static bool ipoib_cm_admit(struct ipoib_cm_entry *request)
 		return false;
 	}
 
-	/* A port that has more than one host's lanes must not keep other ports waiting. */
-	ipoib_conn_accept(request->conn, request->share->nr_admitted >= IPOIB_MAX_CHANNELS);
+	/* A port that has more than one host's usual lanes must not keep other ports waiting. */
+	ipoib_conn_accept(request->conn, request->share->nr_admitted >= IPOIB_USUAL_CHANNELS);
 	ipoib_cm_move(request, IPOIB_CM_ADMITTED);
 	return true;
 }

@@ -210,6 +210,10 @@ attribute-sets:
         type: u8
         enum: why-verbs
         doc: Absent if datagrams are enhanced.
+      - name: vectors
+        type: binary
+        sub-type: u32
+        doc: The HCA's completion vector of each channel.
 
 operations:
   list:
@@ -223,7 +227,7 @@ operations:
           attributes: [ifindex, ifname, hca, port, gid, qpn, lid, pkey, link-state, error, mode,
                        mtu, group-mtu, channels, peers, opened, accepted, receive,
                        rx-posted-bytes, rx-pool-bytes, limits-reached, limited, datagrams,
-                       why-verbs]
+                       why-verbs, vectors]
     - name: peer-get
       doc: Each link address that we send to, or have accepted a connection from.
       attribute-set: ipoib

@@ -29,6 +29,7 @@ struct ipoib_status_info {
 	const char *cause;
 	u32 port, qpn, lid;
 	u32 mtu, group_mtu, channels;
+	u32 vectors[IPOIB_MAX_CHANNELS];
 	u32 peers, opened, accepted;
 	u32 limits_reached;		/* a bit for each enum ipoib_limit */
 	u16 pkey;

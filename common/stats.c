@@ -43,17 +43,20 @@ const char *const ipoib_counter_names[IPOIB_NR_COUNTERS] = {
 
 int ipoib_stats_create(struct ipoib_dev *priv)
 {
+	size_t size = sizeof(struct ipoib_stats) +
+		      priv->max_channels * sizeof(struct pcpu_sw_netstats);
 	unsigned int cpu, i;
 
-	priv->stats = netdev_alloc_pcpu_stats(struct ipoib_stats);
+	priv->stats = __alloc_percpu(size, __alignof__(struct ipoib_stats));
 	if (!priv->stats)
 		return -ENOMEM;
 
 	for_each_possible_cpu(cpu) {
 		struct ipoib_stats *stats = per_cpu_ptr(priv->stats, cpu);
 
+		u64_stats_init(&stats->syncp);
 		u64_stats_init(&stats->ud.syncp);
-		for (i = 0; i < IPOIB_MAX_CHANNELS; i++)
+		for (i = 0; i < priv->max_channels; i++)
 			u64_stats_init(&stats->rc[i].syncp);
 	}
 	return 0;

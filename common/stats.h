@@ -62,9 +62,9 @@ struct ipoib_traffic {
 /* One CPU's counters for an interface. */
 struct ipoib_stats {
 	struct pcpu_sw_netstats ud;
-	struct pcpu_sw_netstats rc[IPOIB_MAX_CHANNELS];
 	u64_stats_t counters[IPOIB_NR_COUNTERS];
 	struct u64_stats_sync syncp;	/* for @counters */
+	struct pcpu_sw_netstats rc[];	/* for each channel */
 };
 
 extern const char *const ipoib_counter_names[IPOIB_NR_COUNTERS];

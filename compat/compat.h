@@ -3,7 +3,9 @@
 #ifndef IPOIB_COMPAT_H
 #define IPOIB_COMPAT_H
 
+#include <linux/dim.h>
 #include <linux/ethtool.h>
+#include <linux/if_vlan.h>
 #include <linux/netdevice.h>
 #include <linux/timer.h>
 #include <net/tcp.h>
@@ -41,6 +43,10 @@ static inline struct page *compat_page_pool_alloc_pages(struct page_pool *pool, 
 #define page_pool_alloc_pages compat_page_pool_alloc_pages
 #else
 #define PP_FLAG_PAGE_FRAG 0
+#endif
+
+#ifndef HAVE_PAGE_POOL_REF_PAGE
+#define page_pool_ref_page(page) atomic_long_inc(&(page)->pp_frag_count)
 #endif
 
 static inline void compat_page_pool_set_napi(struct page_pool_params *params,
@@ -175,6 +181,50 @@ static inline void netdev_xmit_set_more(bool more)
 {
 	__this_cpu_write(softnet_data.xmit.more, more);
 }
+#endif
+
+#ifdef HAVE_HOPOPT_JUMBO
+/*
+ * These kernels put a hop-by-hop option into a BIG TCP packet, which must not go on the
+ * wire. Linux 6.1's segmentation takes it out as if the link header were Ethernet's, and
+ * so damages our packets. This is the only call that a driver gets before that.
+ */
+static inline netdev_features_t compat_features_check(struct sk_buff *skb, struct net_device *dev,
+						      netdev_features_t features)
+{
+	const unsigned int option_len = sizeof(struct hop_jumbo_hdr);
+	int next_header = ipv6_has_hopopt_jumbo(skb);
+
+	if (unlikely(next_header) && !skb_cow_head(skb, 0)) {
+		memmove(skb->data + option_len, skb->data,
+			skb_network_offset(skb) + sizeof(struct ipv6hdr));
+		__skb_pull(skb, option_len);
+		skb_reset_mac_header(skb);
+		skb->network_header += option_len;
+		ipv6_hdr(skb)->nexthdr = next_header;
+	}
+	return vlan_features_check(skb, features);
+}
+#else
+#define compat_features_check NULL
+#endif
+
+#ifndef HAVE_NETIF_GET_GRO_MAX_SIZE
+static inline unsigned int netif_get_gro_max_size(const struct net_device *dev,
+						  const struct sk_buff *skb)
+{
+	if (skb->protocol == htons(ETH_P_IPV6))
+		return READ_ONCE(dev->gro_max_size);
+#ifdef HAVE_GRO_IPV4_MAX_SIZE
+	return READ_ONCE(dev->gro_ipv4_max_size);
+#else
+	return GRO_LEGACY_MAX_SIZE;
+#endif
+}
+#endif
+
+#ifndef HAVE_NET_DIM_SAMPLE_POINTER
+#define net_dim(dim, sample) net_dim(dim, *(sample))
 #endif
 
 #ifndef TCPOPT_AO

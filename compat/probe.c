@@ -82,3 +82,31 @@ const struct net_device_ops probe = { .ndo_hwtstamp_get = NULL };
 #include <linux/netdevice.h>
 void *probe = netdev_xmit_set_more;
 #endif
+
+#ifdef PROBE_HOPOPT_JUMBO
+#include <net/ipv6.h>
+void *probe = ipv6_has_hopopt_jumbo;
+#endif
+
+#ifdef PROBE_NETIF_GET_GRO_MAX_SIZE
+#include <linux/netdevice.h>
+void *probe = netif_get_gro_max_size;
+#endif
+
+#ifdef PROBE_GRO_IPV4_MAX_SIZE
+#include <linux/netdevice.h>
+size_t probe = offsetof(struct net_device, gro_ipv4_max_size);
+#endif
+
+#ifdef PROBE_NET_DIM_SAMPLE_POINTER
+#include <linux/dim.h>
+static inline void probe(const struct dim_sample *sample)
+{
+	net_dim(NULL, sample);
+}
+#endif
+
+#ifdef PROBE_PAGE_POOL_REF_PAGE
+#include <net/page_pool/helpers.h>
+void *probe = page_pool_ref_page;
+#endif

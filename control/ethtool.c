@@ -111,36 +111,38 @@ static int ipoib_get_coalesce(struct net_device *netdev, struct ethtool_coalesce
 	if (ipoib_provider_ethtool(priv)->get_coalesce)
 		return priv->provider->ethtool_ops->get_coalesce(netdev, coalesce, kernel, extack);
 
-	coalesce->rx_coalesce_usecs = priv->moderation_usecs;
-	coalesce->rx_max_coalesced_frames = priv->moderation_frames;
+	coalesce->rx_coalesce_usecs = priv->moderation.usecs;
+	coalesce->rx_max_coalesced_frames = priv->moderation.frames;
+	coalesce->use_adaptive_rx_coalesce = priv->moderation.adaptive;
 	return 0;
 }
 
 /*
- * Connections have no adaptive moderation. While that is on they go without any,
- * unless the admin gives figures all the same.
+ * A provider's moderation is adaptive from the start, and ours is not, so that connections
+ * start with the lowest latency. Ours follows only when the admin changes a receive setting.
  */
 static int ipoib_moderate_channels(struct ipoib_dev *priv, const struct ethtool_coalesce *old,
 				   const struct ethtool_coalesce *new,
 				   struct netlink_ext_ack *extack)
 {
 	u32 frames = new->rx_max_coalesced_frames, usecs = new->rx_coalesce_usecs;
+	bool adaptive = new->use_adaptive_rx_coalesce;
 	int err;
 
 	if (frames > U16_MAX || usecs > U16_MAX) {
 		NL_SET_ERR_MSG_MOD(extack, "rx-usecs and rx-frames go up to 65535");
 		return -EINVAL;
 	}
-	if (new->use_adaptive_rx_coalesce && frames == old->rx_max_coalesced_frames &&
-	    usecs == old->rx_coalesce_usecs) {
-		if (old->use_adaptive_rx_coalesce)
+	if (adaptive && old->use_adaptive_rx_coalesce) {
+		if (frames == old->rx_max_coalesced_frames && usecs == old->rx_coalesce_usecs)
 			return 0;
-		frames = 0;
-		usecs = 0;
+		adaptive = priv->moderation.adaptive;
 	}
 
-	err = ipoib_channels_moderate(priv, frames, usecs);
-	if (err)
+	err = ipoib_moderation_set(priv, (struct ipoib_moderation){ frames, usecs, adaptive });
+	if (err == -EOPNOTSUPP)
+		NL_SET_ERR_MSG_MOD(extack, "This adapter or kernel has no adaptive moderation");
+	else if (err)
 		NL_SET_ERR_MSG_MOD(extack, "The adapter refused this moderation");
 	return err;
 }
@@ -361,7 +363,8 @@ static int ipoib_set_channels(struct net_device *netdev, struct ethtool_channels
 }
 
 static const struct ethtool_ops ipoib_ethtool_ops = {
-	.supported_coalesce_params = ETHTOOL_COALESCE_RX_USECS | ETHTOOL_COALESCE_RX_MAX_FRAMES,
+	.supported_coalesce_params = ETHTOOL_COALESCE_RX_USECS | ETHTOOL_COALESCE_RX_MAX_FRAMES |
+				     ETHTOOL_COALESCE_USE_ADAPTIVE_RX,
 #ifdef HAVE_OP_NEEDS_RTNL
 	.op_needs_rtnl		= ETHTOOL_OP_NEEDS_RTNL_GLINK | ETHTOOL_OP_NEEDS_RTNL_SCHANNELS |
 				  ETHTOOL_OP_NEEDS_RTNL_SCOALESCE |

@@ -69,6 +69,7 @@ static int ipoib_put_status(struct sk_buff *msg, const void *data)
 	    nla_put_u32(msg, IPOIB_A_MTU, info->mtu) ||
 	    ipoib_put_known(msg, IPOIB_A_GROUP_MTU, group_mtu) ||
 	    nla_put_u32(msg, IPOIB_A_CHANNELS, info->channels) ||
+	    nla_put(msg, IPOIB_A_VECTORS, info->channels * sizeof(u32), info->vectors) ||
 	    nla_put_u32(msg, IPOIB_A_PEERS, info->peers) ||
 	    nla_put_u32(msg, IPOIB_A_OPENED, info->opened) ||
 	    nla_put_u32(msg, IPOIB_A_ACCEPTED, info->accepted) ||

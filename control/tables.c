@@ -54,6 +54,7 @@ static void ipoib_list_status(struct ipoib_dev *priv, struct ipoib_snapshot *sna
 {
 	struct ipoib_cm_counts counts = ipoib_cm_count(priv);
 	struct ipoib_status_info *info = ipoib_snapshot_add(snap);
+	unsigned int i;
 
 	ASSERT_RTNL();
 
@@ -81,6 +82,8 @@ static void ipoib_list_status(struct ipoib_dev *priv, struct ipoib_snapshot *sna
 		.pool_bytes = ipoib_channels_pool_bytes(priv),
 	};
 	strscpy(info->hca, priv->port->hca->name, sizeof(info->hca));
+	for (i = 0; i < info->channels; i++)
+		info->vectors[i] = ipoib_hca_vector(priv, i);
 }
 
 const struct ipoib_table ipoib_status_table = {

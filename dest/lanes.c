@@ -21,8 +21,21 @@
 #define IPOIB_LANE_RETRY	(10 * HZ)
 #define IPOIB_FENCE_TIMEOUT	(5 * HZ)
 
-void ipoib_lanes_init(struct ipoib_lanes *lanes)
+/* The bytes that the arrays for @count lanes take. */
+size_t ipoib_lanes_room(unsigned int count)
 {
+	return count * (2 * sizeof(struct ipoib_conn *) + sizeof(struct ipoib_lane_load));
+}
+
+/* @room is zeroed. Senders read the first array and write the last, so those lie apart. */
+void ipoib_lanes_init(struct ipoib_lanes *lanes, unsigned int count, void *room)
+{
+	size_t pointers = count * sizeof(struct ipoib_conn *);
+
+	lanes->count = count;
+	lanes->by_queue = room;
+	lanes->conns = room + pointers;
+	lanes->load = room + 2 * pointers;
 	lanes->open_after = jiffies;
 }
 
@@ -47,7 +60,7 @@ void ipoib_lanes_publish(struct ipoib_lanes *lanes)
 		sharing = ~lanes->in_use;
 	WRITE_ONCE(lanes->sharing, sharing);
 
-	for (i = 0; i < IPOIB_MAX_CHANNELS; i++)
+	for (i = 0; i < lanes->count; i++)
 		rcu_assign_pointer(lanes->by_queue[i], ipoib_lanes_choose(lanes, i));
 }
 
@@ -157,7 +170,7 @@ unsigned long ipoib_lanes_ready(const struct ipoib_lanes *lanes)
 	unsigned long ready = 0;
 	unsigned int i;
 
-	for_each_clear_bit(i, &lanes->in_use, IPOIB_MAX_CHANNELS)
+	for_each_clear_bit(i, &lanes->in_use, lanes->count)
 		if (lanes->conns[i] && ipoib_conn_established(lanes->conns[i]))
 			ready |= BIT(i);
 	return ready;

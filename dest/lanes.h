@@ -19,6 +19,7 @@ struct ipoib_lane_load {
 
 /**
  * struct ipoib_lanes - a peer's connections
+ * @count: how many there can be, and so the length of each array
  * @by_queue: the connection that each TX queue sends on, for lockless senders
  * @sharing: the queues that send on the home lane and could have their own
  * @conns: each lane's connection, from its opening until it is released
@@ -37,10 +38,11 @@ struct ipoib_lane_load {
  * while there is no connection. It changes @in_use under the peer's lock.
  */
 struct ipoib_lanes {
-	struct ipoib_conn __rcu *by_queue[IPOIB_MAX_CHANNELS];
+	unsigned int count;
+	struct ipoib_conn __rcu **by_queue;
 	unsigned long sharing;
 
-	struct ipoib_conn *conns[IPOIB_MAX_CHANNELS] ____cacheline_aligned_in_smp;
+	struct ipoib_conn **conns;
 	unsigned int home;
 	unsigned long in_use;
 	unsigned long fenced;
@@ -50,10 +52,11 @@ struct ipoib_lanes {
 	unsigned int resizing;
 	struct ipoib_conn *successor;
 	struct ipoib_conn *predecessor;
-	struct ipoib_lane_load load[IPOIB_MAX_CHANNELS];
+	struct ipoib_lane_load *load;
 };
 
-void ipoib_lanes_init(struct ipoib_lanes *lanes);
+size_t ipoib_lanes_room(unsigned int count);
+void ipoib_lanes_init(struct ipoib_lanes *lanes, unsigned int count, void *room);
 
 /* Under the peer's lock */
 struct ipoib_conn *ipoib_lanes_choose(const struct ipoib_lanes *lanes, unsigned int queue);

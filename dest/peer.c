@@ -87,6 +87,7 @@ struct ipoib_peer {
 	u8 quick_retries;
 
 	struct rcu_head rcu;
+	unsigned long lanes_room[];
 };
 
 static struct ipoib_peer *ipoib_peer_of(struct ipoib_peer_entry *entry)
@@ -165,25 +166,24 @@ static bool ipoib_peer_time_to_connect(const struct ipoib_peer *peer)
 
 static bool ipoib_is_resolution(const struct sk_buff *skb)
 {
-	if (likely(skb->protocol == htons(ETH_P_IP)))
-		return false;
 	return skb->protocol == htons(ETH_P_ARP) || skb->protocol == htons(ETH_P_RARP) ||
 	       ipoib_is_ndisc(skb);
 }
 
 /* Only enhanced datagrams get hardware timestamps. TCP stays on RC, or it would be reordered. */
-static bool ipoib_wants_hw_timestamp(const struct ipoib_dev *priv, const struct sk_buff *skb)
+static bool ipoib_gets_hw_timestamp(const struct ipoib_dev *priv, const struct sk_buff *skb)
 {
-	if (likely(!(skb_shinfo(skb)->tx_flags & SKBTX_HW_TSTAMP)))
-		return false;
 	return ipoib_is_enhanced(priv) && skb->sk && !sk_is_tcp(skb->sk) &&
 	       skb->len <= READ_ONCE(priv->group_mtu);
 }
 
 /* RFC 4755 keeps address resolution on UD. */
-static bool ipoib_needs_ud(const struct ipoib_dev *priv, const struct sk_buff *skb)
+static __always_inline bool ipoib_needs_ud(const struct ipoib_dev *priv, const struct sk_buff *skb)
 {
-	return ipoib_is_resolution(skb) || ipoib_wants_hw_timestamp(priv, skb);
+	if (skb->protocol != htons(ETH_P_IP) && ipoib_is_resolution(skb))
+		return true;
+	return unlikely(skb_shinfo(skb)->tx_flags & SKBTX_HW_TSTAMP) &&
+	       ipoib_gets_hw_timestamp(priv, skb);
 }
 
 /* Counts @skb as sent by UD, and finds its destination. Drops it if that fails. */
@@ -255,8 +255,9 @@ static void ipoib_peer_route(struct ipoib_peer *peer, struct sk_buff *skb, bool 
 	WRITE_ONCE(peer->last_used, jiffies);
 
 	if (!wait && !ipoib_needs_ud(priv, skb)) {
+		/* A lane's connection closes only under our lock, so @skb cannot become a list. */
 		conn = ipoib_lanes_choose(&peer->lanes, queue);
-		if (conn && ipoib_conn_xmit(conn, skb, false))
+		if (conn && ipoib_conn_xmit(conn, &skb, false))
 			return;
 		ipoib_peer_want_rc(peer, queue);
 		wait = peer->state == PEER_CONNECTING;
@@ -488,7 +489,7 @@ static void ipoib_peer_check_conns(struct ipoib_peer *peer, struct sa_path_rec *
 	enum ipoib_end end;
 	unsigned int i;
 
-	for (i = 0; i < IPOIB_MAX_CHANNELS; i++) {
+	for (i = 0; i < peer->lanes.count; i++) {
 		struct ipoib_conn *conn = peer->lanes.conns[i];
 
 		if (!conn)
@@ -782,7 +783,7 @@ static void ipoib_peer_free(struct ipoib_peer *peer)
 {
 	unsigned int i;
 
-	for (i = 0; i < IPOIB_MAX_CHANNELS; i++)
+	for (i = 0; i < peer->lanes.count; i++)
 		ipoib_peer_discard(peer->lanes.conns[i], IPOIB_END_ABORTED);
 	ipoib_peer_discard(peer->lanes.successor, IPOIB_END_ABORTED);
 	ipoib_peer_discard(peer->lanes.predecessor, IPOIB_END_ABORTED);
@@ -828,7 +829,8 @@ static const struct ipoib_evict_ops ipoib_peer_evict_ops = {
 /* Its work item first runs when a packet is routed to it. */
 static int ipoib_peer_create(struct ipoib_dev *priv, const struct ipoib_addr *addr)
 {
-	struct ipoib_peer *peer = kzalloc(sizeof(*peer), GFP_ATOMIC | __GFP_NOWARN);
+	size_t size = sizeof(struct ipoib_peer) + ipoib_lanes_room(priv->max_channels);
+	struct ipoib_peer *peer = kzalloc(size, GFP_ATOMIC | __GFP_NOWARN);
 	int err;
 
 	if (!peer)
@@ -842,7 +844,7 @@ static int ipoib_peer_create(struct ipoib_dev *priv, const struct ipoib_addr *ad
 	peer->user.work = &peer->work;
 	spin_lock_init(&peer->lock);
 	ipoib_pending_init(&peer->pending);
-	ipoib_lanes_init(&peer->lanes);
+	ipoib_lanes_init(&peer->lanes, priv->max_channels, peer->lanes_room);
 	INIT_DELAYED_WORK(&peer->work, ipoib_peer_work);
 
 	err = ipoib_peer_table_insert(priv->peers, &peer->entry, &ipoib_peer_evict_ops);
@@ -889,10 +891,14 @@ static void ipoib_peer_kick_if_alive(struct ipoib_peer *peer)
 	spin_unlock(&peer->lock);
 }
 
-/* Sends @skb without the peer's lock if it can, and then sets @sq as ipoib_peer_xmit() does. */
-static bool ipoib_peer_xmit_fast(struct ipoib_peer *peer, struct sk_buff *skb, bool more,
+/*
+ * Sends a packet without the peer's lock if it can, and then sets @sq as ipoib_peer_xmit()
+ * does. If not, a connection that closed meanwhile may have left its pieces in @packets.
+ */
+static bool ipoib_peer_xmit_fast(struct ipoib_peer *peer, struct sk_buff **packets, bool more,
 				 struct ipoib_sendq **sq)
 {
+	struct sk_buff *skb = *packets;
 	unsigned int queue = ipoib_lane_of(peer->priv, skb_get_queue_mapping(skb));
 	struct ipoib_conn *conn = rcu_dereference(peer->lanes.by_queue[queue]);
 	struct ipoib_dest dest;
@@ -903,7 +909,7 @@ static bool ipoib_peer_xmit_fast(struct ipoib_peer *peer, struct sk_buff *skb, b
 	if (conn) {
 		if (ipoib_lanes_account(&peer->lanes, queue, skb->len))
 			ipoib_peer_kick_if_alive(peer);
-		*sq = ipoib_conn_xmit(conn, skb, more);
+		*sq = ipoib_conn_xmit(conn, packets, more);
 		return *sq;
 	}
 
@@ -932,11 +938,16 @@ struct ipoib_sendq *ipoib_peer_xmit(struct ipoib_dev *priv, struct sk_buff *skb,
 {
 	struct ipoib_peer_entry *entry;
 	struct ipoib_sendq *sq;
+	struct sk_buff *next;
 
 	entry = ipoib_peer_table_find_again(priv->peers, addr, skb_get_queue_mapping(skb));
-	if (likely(entry && ipoib_peer_xmit_fast(ipoib_peer_of(entry), skb, more, &sq)))
+	if (likely(entry && ipoib_peer_xmit_fast(ipoib_peer_of(entry), &skb, more, &sq)))
 		return sq;
-	ipoib_peer_xmit_slow(priv, skb, addr);
+
+	skb_list_walk_safe(skb, skb, next) {
+		skb_mark_not_on_list(skb);
+		ipoib_peer_xmit_slow(priv, skb, addr);
+	}
 	return NULL;
 }
 

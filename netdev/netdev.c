@@ -26,14 +26,16 @@
 #include "transport/provider.h"
 #include "transport/rc.h"
 
-#define IPOIB_DEFAULT_CHANNELS	8U
+/* The default is a channel for each CPU on the adapter's NUMA node, and at least this many. */
+#define IPOIB_LEAST_DEFAULT_CHANNELS	8U
 
 /*
  * Connected mode always offers these, and does them in software for a packet whose
  * connection or UD QP cannot. Datagram mode offers only those that the HCA has.
  */
 #define IPOIB_TX_OFFLOADS	(NETIF_F_IP_CSUM | NETIF_F_IPV6_CSUM | \
-				 NETIF_F_TSO | NETIF_F_TSO6 | NETIF_F_TSO_ECN)
+				 NETIF_F_TSO | NETIF_F_TSO6 | NETIF_F_TSO_ECN | \
+				 NETIF_F_GSO_UDP_L4 | NETIF_F_GSO_ENCAP_ALL)
 
 /*
  * rtnetlink allocates a child before we learn its parent. So every interface has
@@ -174,6 +176,16 @@ static int ipoib_get_iflink(const struct net_device *netdev)
 	return READ_ONCE(netdev->ifindex);
 }
 
+/* No HCA offloads anything inside a tunnel, so in datagram mode the stack does it all. */
+static void ipoib_set_tunnel_features(struct ipoib_dev *priv)
+{
+	netdev_features_t features = priv->netdev->hw_enc_features & ~IPOIB_TX_OFFLOADS;
+
+	if (priv->connected)
+		features |= IPOIB_TX_OFFLOADS;
+	WRITE_ONCE(priv->netdev->hw_enc_features, features);
+}
+
 void ipoib_netdev_set_mode(struct ipoib_dev *priv, bool connected)
 {
 	struct net_device *netdev = priv->netdev;
@@ -185,6 +197,7 @@ void ipoib_netdev_set_mode(struct ipoib_dev *priv, bool connected)
 
 	netdev_lock_ops(netdev);
 	WRITE_ONCE(priv->connected, connected);
+	ipoib_set_tunnel_features(priv);
 	netdev_update_features(netdev);
 	ipoib_mtu_mode_changed(priv);
 	ipoib_peers_mode_changed(priv);
@@ -377,6 +390,7 @@ static const struct net_device_ops ipoib_netdev_ops = {
 	.ndo_open		= ipoib_open,
 	.ndo_stop		= ipoib_stop,
 	.ndo_start_xmit		= ipoib_start_xmit,
+	.ndo_features_check	= compat_features_check,
 	.ndo_select_queue	= ipoib_select_queue,
 	.ndo_change_mtu		= ipoib_change_mtu,
 	.ndo_set_mac_address	= ipoib_set_mac_address,
@@ -438,6 +452,7 @@ void ipoib_netdev_setup(struct net_device *netdev)
 
 	rn->clnt_priv = priv;
 	priv->netdev = netdev;
+	priv->hash_seed = get_random_u64();
 	INIT_LIST_HEAD(&priv->sibling);
 	ratelimit_default_init(&priv->log_limit);
 	ratelimit_set_flags(&priv->log_limit, RATELIMIT_MSG_ON_RELEASE);
@@ -459,8 +474,10 @@ void ipoib_netdev_setup(struct net_device *netdev)
 	netdev->min_mtu = IPV4_MIN_MTU;
 	netdev->max_mtu = IPOIB_CM_MAX_MTU;
 
-	netdev->hw_features = NETIF_F_SG | NETIF_F_RXCSUM | IPOIB_TX_OFFLOADS;
+	netdev->hw_features = NETIF_F_SG | NETIF_F_RXCSUM | NETIF_F_RXHASH | IPOIB_TX_OFFLOADS;
 	netdev->features = netdev->hw_features | NETIF_F_HIGHDMA | NETIF_F_VLAN_CHALLENGED;
+	/* An admin may turn BIG TCP on. Its packets are split to fit a message or the HCA. */
+	netif_set_tso_max_size(netdev, GSO_MAX_SIZE);
 	/* We need a packet's route to answer it with an ICMP "too big". */
 	netif_keep_dst(netdev);
 }
@@ -512,7 +529,9 @@ static void ipoib_choose_channels(struct ipoib_dev *priv)
 	if (priv->provider && priv->port->parent)
 		priv->max_channels = min(priv->max_channels, netdev->real_num_rx_queues);
 
-	count = min3(priv->max_channels, num_online_cpus(), IPOIB_DEFAULT_CHANNELS);
+	count = clamp(ipoib_hca_near_cpus(priv->port->hca), IPOIB_LEAST_DEFAULT_CHANNELS,
+		      IPOIB_USUAL_CHANNELS);
+	count = min3(count, priv->max_channels, num_online_cpus());
 	count = min(count, netdev->real_num_rx_queues);
 	priv->nr_channels = min_t(unsigned int, count, priv->port->hca->num_comp_vectors);
 }
@@ -568,6 +587,7 @@ int ipoib_netdev_register(struct net_device *netdev, struct ipoib_port *port,
 	priv->sysfs_key = config->sysfs_key;
 	priv->connected = config->connected;
 	priv->umcast = config->umcast;
+	ipoib_set_tunnel_features(priv);
 	ipoib_rc_probe_hca(priv);
 	err = ipoib_read_port(priv);
 	if (err)

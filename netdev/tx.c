@@ -61,7 +61,9 @@ static struct ipoib_sendq *ipoib_xmit_frame(struct ipoib_dev *priv, struct sk_bu
 		return NULL;
 	}
 
-	skb_tx_timestamp(skb);
+	/* The test saves a call that looks for a PHY. */
+	if (unlikely(skb_shinfo(skb)->tx_flags))
+		skb_tx_timestamp(skb);
 	__skb_pull(skb, sizeof(link));
 	skb_reset_network_header(skb);
 	skb->protocol = link.header.proto;

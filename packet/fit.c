@@ -10,23 +10,22 @@
 #include <net/icmp.h>
 #include <net/ip.h>
 #include <net/ipv6.h>
-#include <net/tcp.h>
 
 #include "common/stats.h"
 #include "packet/fit.h"
+#include "packet/gso.h"
 
 #define IPOIB_MAX_TOO_BIG	64
 
-/* A TCP or IPv4 option, other than padding, starts with a type byte and a length byte. */
-#define IPOIB_MIN_OPTION_LEN	2
+/* A smaller packet is cheaper to checksum than to make a GSO packet of. */
+#define IPOIB_MIN_HALVED	SZ_4K
 
 /* Fragment offsets count in units of this many bytes. */
 #define IPOIB_MIN_FRAG_PAYLOAD	8
 
 /*
  * Packets that are owed an ICMP "too big". A work item sends the errors, because we
- * find these packets under a send queue's lock and the error may leave by that
- * queue.
+ * find these packets under a TX queue's lock and the error may leave by that queue.
  */
 struct ipoib_too_big {
 	struct sk_buff_head packets;
@@ -94,60 +93,6 @@ static void ipoib_too_big_report(struct ipoib_dev *priv, struct sk_buff *skb,
 	queue_work(ipoib_wq, &too_big->work);
 }
 
-static bool ipoib_tcp_is_signed(const struct tcphdr *tcp)
-{
-	const u8 *end = (const u8 *)tcp + tcp->doff * 4;
-	const u8 *option = (const u8 *)(tcp + 1);
-
-	while (end - option >= IPOIB_MIN_OPTION_LEN && option[0] != TCPOPT_EOL) {
-		if (option[0] == TCPOPT_MD5SIG || option[0] == TCPOPT_AO)
-			return true;
-		if (option[0] == TCPOPT_NOP)
-			option++;
-		else
-			option += max_t(u8, option[1], IPOIB_MIN_OPTION_LEN);
-	}
-	return false;
-}
-
-/* Returns whether @skb is TCP that may be cut into smaller segments than its sender chose. */
-static bool ipoib_may_resegment(const struct sk_buff *skb, struct ipoib_headers headers)
-{
-	const struct tcphdr *tcp = (const void *)skb->data + headers.l4_start;
-
-	if (headers.l4_proto != IPPROTO_TCP || !headers.exact)
-		return false;
-
-	/* GSO needs a partial checksum, and it must be that of this TCP header. */
-	if (skb->ip_summed != CHECKSUM_PARTIAL ||
-	    skb->csum_offset != offsetof(struct tcphdr, check) ||
-	    skb_checksum_start_offset(skb) != headers.l4_start)
-		return false;
-
-	/* A SYN, an urgent pointer or a signature would be wrong if copied to each segment. */
-	return !tcp->syn && !tcp->urg && !ipoib_tcp_is_signed(tcp);
-}
-
-/* Turns @skb into a GSO packet with @size bytes of payload in each segment. */
-static int ipoib_set_segment_size(struct sk_buff *skb, struct ipoib_headers headers, u32 size)
-{
-	struct skb_shared_info *shinfo;
-
-	/* TCP keeps a clone for retransmission, which shares the skb_shared_info. */
-	if (skb_unclone(skb, GFP_ATOMIC))
-		return -ENOMEM;
-
-	skb_set_transport_header(skb, headers.l4_start);
-	shinfo = skb_shinfo(skb);
-	if (!shinfo->gso_size)
-		shinfo->gso_type = skb->protocol == htons(ETH_P_IP) ? SKB_GSO_TCPV4 : SKB_GSO_TCPV6;
-	if (tcp_hdr(skb)->cwr)
-		shinfo->gso_type |= SKB_GSO_TCP_ECN;
-	shinfo->gso_size = size;
-	shinfo->gso_segs = DIV_ROUND_UP(skb->len - headers.len, size);
-	return 0;
-}
-
 /* Returns whether the HCA can segment this GSO packet itself (LSO). */
 static bool ipoib_hca_segments(const struct sk_buff *skb, struct ipoib_headers headers,
 			       const struct ipoib_tx_caps *caps)
@@ -171,16 +116,16 @@ static bool ipoib_hca_segments(const struct sk_buff *skb, struct ipoib_headers h
 
 static struct sk_buff *ipoib_segment(struct sk_buff *skb, const struct ipoib_tx_caps *caps)
 {
-	netdev_features_t features = NETIF_F_SG;
-	struct sk_buff *segments;
+	bool partial = skb->ip_summed == CHECKSUM_PARTIAL && ipoib_may_stay_partial(skb, caps);
 
-	if (skb->ip_summed == CHECKSUM_PARTIAL && ipoib_may_stay_partial(skb, caps))
-		features |= NETIF_F_HW_CSUM;
-
-	segments = skb_gso_segment(skb, features);
-	if (!segments)
-		return ERR_PTR(-EINVAL);
-	return segments;
+	/*
+	 * If both checksums of a tunnel are left to us, we finish the inner one later. The stack
+	 * then derives the outer one from the headers, and so the data is summed only once.
+	 */
+	if (skb->encapsulation && (skb_shinfo(skb)->gso_type & SKB_GSO_UDP_TUNNEL_CSUM))
+		partial = !(skb->protocol == htons(ETH_P_IP) ? caps->partial_ipv4 :
+							       caps->partial_ipv6);
+	return ipoib_gso_segment(skb, partial);
 }
 
 /* RFC 791: an option without the copy bit belongs to the first fragment only. */
@@ -317,7 +262,7 @@ static u32 ipoib_segment_limit(const struct sk_buff *skb, struct ipoib_headers h
 			limit = min_t(u32, limit, PAGE_SIZE / 2);
 	}
 
-	return size > limit && ipoib_may_resegment(skb, headers) ? limit : 0;
+	return size > limit && ipoib_gso_may_resize(skb, headers) ? limit : 0;
 }
 
 /*
@@ -328,12 +273,16 @@ static u32 ipoib_segment_limit(const struct sk_buff *skb, struct ipoib_headers h
 static struct sk_buff *ipoib_cut(struct ipoib_dev *priv, struct sk_buff *skb,
 				 struct ipoib_headers headers, const struct ipoib_tx_caps *caps)
 {
+	struct ipoib_headers inner = headers;
 	struct sk_buff *pieces;
 	u32 size;
 
-	if (caps->mtu > headers.len) {
-		size = ipoib_segment_limit(skb, headers, caps);
-		if (size && ipoib_set_segment_size(skb, headers, size))
+	/* Only a GSO packet shows that its tunnel's headers may be copied to each segment. */
+	if (skb_is_gso(skb) && skb->encapsulation)
+		inner = ipoib_gso_headers(skb);
+	if (inner.len && caps->mtu > inner.len) {
+		size = ipoib_segment_limit(skb, inner, caps);
+		if (size && ipoib_gso_resize(skb, inner, size))
 			return ERR_PTR(-ENOMEM);
 	}
 
@@ -402,14 +351,24 @@ static int ipoib_gather(struct sk_buff *skb, const struct ipoib_tx_caps *caps)
 	return __skb_linearize(skb);
 }
 
-/* Linearizes @skb and completes its checksum, as far as @caps require. */
+/* Completes the checksum of @skb, if it is partial and @caps do not allow that. */
+int ipoib_fit_checksum(struct sk_buff *skb, const struct ipoib_tx_caps *caps)
+{
+	if (skb->ip_summed != CHECKSUM_PARTIAL)
+		return 0;
+	if (ipoib_may_stay_partial(skb, caps)) {
+		/* The checksum is the outer packet's, so nobody needs to know of a tunnel. */
+		skb->encapsulation = 0;
+		return 0;
+	}
+	return ipoib_peer_offloads(skb, caps) ? 0 : skb_checksum_help(skb);
+}
+
 static int ipoib_finish(struct sk_buff *skb, const struct ipoib_tx_caps *caps)
 {
 	if (skb_shinfo(skb)->nr_frags >= caps->max_frags && ipoib_gather(skb, caps))
 		return -ENOMEM;
-	if (skb->ip_summed == CHECKSUM_PARTIAL && !ipoib_may_stay_partial(skb, caps))
-		return skb_checksum_help(skb);
-	return 0;
+	return ipoib_fit_checksum(skb, caps);
 }
 
 /*
@@ -431,21 +390,27 @@ static int ipoib_copy_shared_pages(struct sk_buff *skb, const struct ipoib_tx_ca
 	return err;
 }
 
-/**
- * ipoib_fit() - turn a packet into packets that a send queue can post
- * @priv: the interface
- * @skb: the packet, which is consumed
- * @caps: the limits of the send queue
- *
- * Context: The send queue's lock may be held.
- * Return: packets linked by their next pointers, or NULL if @skb was dropped and counted.
+/*
+ * A peer takes a tunnel's packet with an outer checksum only as a GSO packet. At a large
+ * MTU TCP sends none, so we declare a large segment to be two. Returns whether that fits.
  */
-struct sk_buff *ipoib_fit(struct ipoib_dev *priv, struct sk_buff *skb,
-			  const struct ipoib_tx_caps *caps)
+static bool ipoib_fits_halved(struct sk_buff *skb, const struct ipoib_tx_caps *caps)
+{
+	if (!skb->encapsulation || !(caps->features & IPOIB_FEATURE_TUNNELS) || skb_is_gso(skb) ||
+	    skb->len < IPOIB_MIN_HALVED || skb->len > caps->mtu)
+		return false;
+	return skb_shinfo(skb)->nr_frags < caps->max_frags && ipoib_gso_halve(skb, caps->features);
+}
+
+/* Does the work of ipoib_fit() for a packet that need not be split into GSO packets. */
+static struct sk_buff *ipoib_fit_one(struct ipoib_dev *priv, struct sk_buff *skb,
+				     const struct ipoib_tx_caps *caps)
 {
 	struct ipoib_headers headers = {};
 	struct sk_buff *list = skb;
 
+	if (ipoib_fits_halved(skb, caps))
+		return skb;
 	if (ipoib_copy_shared_pages(skb, caps))
 		goto drop;
 
@@ -483,4 +448,65 @@ struct sk_buff *ipoib_fit(struct ipoib_dev *priv, struct sk_buff *skb,
 drop:
 	ipoib_drop(priv, skb, list == ERR_PTR(-EINVAL) ? IPOIB_TX_MALFORMED : IPOIB_TX_NO_MEMORY);
 	return NULL;
+}
+
+/*
+ * Returns how many of its segments each piece of a GSO packet should have, if it is to be
+ * split before anything else is done to it, or else 0.
+ */
+static u32 ipoib_segments_per_piece(struct sk_buff *skb, const struct ipoib_tx_caps *caps)
+{
+	u32 limit = IPOIB_MAX_GSO_LEN, size = skb_shinfo(skb)->gso_size;
+	bool train = ipoib_is_train(skb);
+	u32 header_len;
+
+	if (caps->features & (train ? IPOIB_FEATURE_TRAINS : IPOIB_FEATURE_GSO))
+		limit = caps->mtu;
+	if (skb->len <= limit && !train)
+		return 0;
+
+	header_len = ipoib_gso_headers(skb).len;
+	if (!header_len)
+		return 0;
+	if (header_len + size > caps->mtu) {
+		/* Datagrams keep their size, so each is fragmented or refused by itself. */
+		if (train)
+			return 1;
+		limit = IPOIB_MAX_GSO_LEN;
+	}
+	return skb->len > limit ? max((limit - header_len) / size, 1U) : 0;
+}
+
+/**
+ * ipoib_fit() - turn a packet into packets that a send queue can post
+ * @priv: the interface
+ * @skb: the packet, which is consumed
+ * @caps: the limits of the send queue
+ *
+ * Return: packets linked by their next pointers, or NULL if @skb was dropped and counted.
+ */
+struct sk_buff *ipoib_fit(struct ipoib_dev *priv, struct sk_buff *skb,
+			  const struct ipoib_tx_caps *caps)
+{
+	u32 segments = skb_is_gso(skb) ? ipoib_segments_per_piece(skb, caps) : 0;
+	struct sk_buff *pieces, *next, *list = NULL, **end = &list;
+
+	if (!segments)
+		return ipoib_fit_one(priv, skb, caps);
+
+	pieces = ipoib_gso_split(skb, segments);
+	if (IS_ERR(pieces)) {
+		ipoib_drop(priv, skb,
+			   pieces == ERR_PTR(-ENOMEM) ? IPOIB_TX_NO_MEMORY : IPOIB_TX_MALFORMED);
+		return NULL;
+	}
+	consume_skb(skb);
+
+	skb_list_walk_safe(pieces, skb, next) {
+		skb_mark_not_on_list(skb);
+		*end = ipoib_fits(skb, caps) ? skb : ipoib_fit_one(priv, skb, caps);
+		while (*end)
+			end = &(*end)->next;
+	}
+	return list;
 }

@@ -12,6 +12,10 @@
 #include <linux/ipv6.h>
 
 #include "ipoib.h"
+#include "packet/offload.h"
+
+/* The largest GSO packet whose IP header can state its length. An HCA takes no larger one. */
+#define IPOIB_MAX_GSO_LEN	U16_MAX
 
 /**
  * struct ipoib_tx_caps - what a send queue can post
@@ -19,7 +23,7 @@
  * @max_frags: the most fragments in an skb, counting its linear part as one
  * @partial_ipv4: the TCP or UDP checksum of an IPv4 packet may be left unfinished
  * @partial_ipv6: the same for IPv6
- * @whole_gso: a TCP GSO packet of up to @mtu bytes may be sent without segmenting it
+ * @features: what an extended peer takes in a packet of up to @mtu bytes, as IPOIB_FEATURE_*
  * @lso_types: the kinds of GSO packet that the HCA segments, as SKB_GSO_* bits
  */
 struct ipoib_tx_caps {
@@ -27,13 +31,13 @@ struct ipoib_tx_caps {
 	u32 max_frags;
 	bool partial_ipv4;
 	bool partial_ipv6;
-	bool whole_gso;
+	u32 features;
 	u32 lso_types;
 };
 
 /* A checksum may stay partial only for TCP or UDP directly behind the IP header. */
-static inline bool ipoib_may_stay_partial(const struct sk_buff *skb,
-					  const struct ipoib_tx_caps *caps)
+static __always_inline bool ipoib_may_stay_partial(const struct sk_buff *skb,
+						   const struct ipoib_tx_caps *caps)
 {
 	unsigned int start = skb_checksum_start_offset(skb);
 	u8 l4_proto;
@@ -52,28 +56,57 @@ static inline bool ipoib_may_stay_partial(const struct sk_buff *skb,
 	return l4_proto == IPPROTO_TCP || l4_proto == IPPROTO_UDP;
 }
 
+/* Returns whether @skb is a tunnel's packet or a UDP train that the peer takes as it is. */
+static inline bool ipoib_peer_offloads(const struct sk_buff *skb, const struct ipoib_tx_caps *caps)
+{
+	u32 needed = skb->encapsulation ? IPOIB_FEATURE_TUNNELS : IPOIB_FEATURE_TRAINS;
+
+	return (caps->features & needed) && ipoib_offload_accepted(skb, caps->features);
+}
+
 /* Returns whether @skb can be posted as it is. If not, it must go through ipoib_fit(). */
-static inline bool ipoib_fits(const struct sk_buff *skb, const struct ipoib_tx_caps *caps)
+static __always_inline bool ipoib_fits(const struct sk_buff *skb, const struct ipoib_tx_caps *caps)
 {
 	if (skb->len > caps->mtu || skb_shinfo(skb)->nr_frags >= caps->max_frags)
 		return false;
 	if (skb->ip_summed != CHECKSUM_PARTIAL)
 		return !skb_is_gso(skb);
-	return (caps->whole_gso || !skb_is_gso(skb)) && ipoib_may_stay_partial(skb, caps);
+	if (unlikely(skb->encapsulation || ipoib_is_train(skb)))
+		return ipoib_peer_offloads(skb, caps);
+	if (skb_is_gso(skb) && !(caps->features & IPOIB_FEATURE_GSO))
+		return false;
+	return ipoib_may_stay_partial(skb, caps);
 }
 
 /*
- * The same for a GSO packet that the HCA is to segment. Only one from the local stack
- * or from GRO passes, since that is known to have its headers in the linear part.
+ * The same for a GSO packet that the HCA is to segment. One with SKB_GSO_DODGY does not
+ * pass. All others are known to have their headers in the linear part, also those of a peer.
  */
 static inline bool ipoib_fits_lso(const struct sk_buff *skb, const struct ipoib_tx_caps *caps)
 {
 	const struct skb_shared_info *shinfo = skb_shinfo(skb);
 
-	if ((shinfo->gso_type & ~caps->lso_types) || shinfo->nr_frags >= caps->max_frags)
+	if ((shinfo->gso_type & ~caps->lso_types) || shinfo->nr_frags >= caps->max_frags ||
+	    skb->len > IPOIB_MAX_GSO_LEN)
 		return false;
 	return skb->ip_summed == CHECKSUM_PARTIAL && ipoib_may_stay_partial(skb, caps) &&
 	       skb_tcp_all_headers(skb) + shinfo->gso_size <= caps->mtu;
+}
+
+int ipoib_fit_checksum(struct sk_buff *skb, const struct ipoib_tx_caps *caps);
+
+/*
+ * Fits a packet that is not GSO and is going to be copied, so that its fragments do not
+ * matter. Returns false if that takes ipoib_fit().
+ */
+static __always_inline bool ipoib_fit_copied(struct sk_buff *skb, const struct ipoib_tx_caps *caps)
+{
+	if (skb->len > caps->mtu)
+		return false;
+	if (skb->ip_summed != CHECKSUM_PARTIAL ||
+	    (!skb->encapsulation && ipoib_may_stay_partial(skb, caps)))
+		return true;
+	return !ipoib_fit_checksum(skb, caps);
 }
 
 struct sk_buff *ipoib_fit(struct ipoib_dev *priv, struct sk_buff *skb,

@@ -9,8 +9,6 @@
 #include <linux/ipv6.h>
 #include <linux/minmax.h>
 #include <linux/string.h>
-#include <linux/tcp.h>
-#include <linux/udp.h>
 #include <net/ip.h>
 #include <net/ndisc.h>
 #include <rdma/ib_verbs.h>
@@ -40,6 +38,19 @@ void ipoib_wire_put_offer(struct ipoib_private_data *data, const struct ipoib_of
 	data->buffer_size = htonl(offer->mtu + sizeof(struct ipoib_ext_header));
 }
 
+/* Leaves out the @features that we do not know, and those that need one which is missing. */
+static u32 ipoib_usable_features(u32 features)
+{
+	u32 usable = IPOIB_FEATURE_LANES | IPOIB_FEATURE_CSUM;
+
+	if (features & IPOIB_FEATURE_CSUM) {
+		usable |= IPOIB_FEATURE_GSO | IPOIB_FEATURE_TRAINS;
+		if (features & IPOIB_FEATURE_GSO)
+			usable |= IPOIB_FEATURE_TUNNELS;
+	}
+	return features & usable;
+}
+
 /* Reads the private data of a REQ or REP. Returns false if it is invalid. */
 bool ipoib_wire_get_offer(const void *data, bool may_extend, struct ipoib_offer *offer)
 {
@@ -62,98 +73,10 @@ bool ipoib_wire_get_offer(const void *data, bool may_extend, struct ipoib_offer 
 
 		offer->extended = true;
 		offer->lane = wire.lane;
-		offer->features = ntohl(wire.features) &
-				  (IPOIB_FEATURE_CSUM | IPOIB_FEATURE_GSO | IPOIB_FEATURE_LANES);
-		if (!(offer->features & IPOIB_FEATURE_CSUM))
-			offer->features &= ~IPOIB_FEATURE_GSO;
+		offer->features = ipoib_usable_features(ntohl(wire.features));
 	}
 	offer->mtu = min_t(u32, size - overhead, IPOIB_CM_MAX_MTU);
 	return true;
-}
-
-/*
- * Finds the IP and TCP or UDP headers in a @packet of @len bytes. It does not look
- * behind IPv6 extension headers, or into an IPv4 fragment.
- */
-struct ipoib_headers ipoib_wire_headers(__be16 proto, const void *packet, u32 len)
-{
-	struct ipoib_headers found = {};
-	u32 l4_start, l4_len;
-	u8 l4_proto;
-
-	if (proto == htons(ETH_P_IP) && len >= sizeof(struct iphdr)) {
-		const struct iphdr *ip = packet;
-
-		l4_start = ip->ihl * 4;
-		if (ip->version != 4 || l4_start < sizeof(*ip) || l4_start > len)
-			return found;
-		l4_proto = ip->frag_off & htons(IP_MF | IP_OFFSET) ? 0 : ip->protocol;
-		found.exact = ntohs(ip->tot_len) == len;
-	} else if (proto == htons(ETH_P_IPV6) && len >= sizeof(struct ipv6hdr)) {
-		const struct ipv6hdr *ip = packet;
-
-		if (ip->version != 6)
-			return found;
-		l4_start = sizeof(*ip);
-		l4_proto = ip->nexthdr;
-		found.exact = ntohs(ip->payload_len) + l4_start == len;
-	} else {
-		return found;
-	}
-	found.l4_start = l4_start;
-	found.len = l4_start;
-
-	if (l4_proto == IPPROTO_TCP && len - l4_start >= sizeof(struct tcphdr)) {
-		const struct tcphdr *tcp = packet + l4_start;
-
-		l4_len = tcp->doff * 4;
-		if (l4_len < sizeof(*tcp))
-			return found;
-	} else if (l4_proto == IPPROTO_UDP) {
-		l4_len = sizeof(struct udphdr);
-	} else {
-		return found;
-	}
-	if (l4_len <= len - l4_start) {
-		found.l4_proto = l4_proto;
-		found.len += l4_len;
-	}
-	return found;
-}
-
-/*
- * Returns whether an extended header agrees with the @headers of its packet, and
- * uses only the @features that we offered on the connection.
- */
-bool ipoib_wire_ext_valid(const struct ipoib_ext_header *ext, struct ipoib_headers headers,
-			  u32 features)
-{
-	bool tcp = headers.l4_proto == IPPROTO_TCP;
-	bool ipv4 = ext->header.proto == htons(ETH_P_IP);
-	u16 csum_offset;
-	u8 gso_type;
-
-	if (!ext->flags)
-		return !ext->gso_type;
-
-	if (ext->flags != IPOIB_EXT_PARTIAL || !(features & IPOIB_FEATURE_CSUM))
-		return false;
-
-	/* A partial checksum must be that of the packet's own TCP or UDP header. */
-	if (!headers.l4_proto || !headers.exact || le16_to_cpu(ext->csum_start) != headers.l4_start)
-		return false;
-	csum_offset = tcp ? offsetof(struct tcphdr, check) : offsetof(struct udphdr, check);
-	if (le16_to_cpu(ext->csum_offset) != csum_offset)
-		return false;
-
-	if (!ext->gso_type)
-		return true;
-	if (!tcp || !(features & IPOIB_FEATURE_GSO))
-		return false;
-
-	gso_type = ipv4 ? IPOIB_EXT_GSO_TCPV4 : IPOIB_EXT_GSO_TCPV6;
-	return (ext->gso_type & ~IPOIB_EXT_GSO_ECN) == gso_type &&
-	       le16_to_cpu(ext->gso_size) >= IPOIB_EXT_MIN_GSO_SIZE;
 }
 
 /* A solicitation or advertisement whose first option is a link address. */

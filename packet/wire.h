@@ -42,6 +42,8 @@ struct ipoib_link_header {
 #define IPOIB_FEATURE_CSUM	0x1
 #define IPOIB_FEATURE_GSO	0x2
 #define IPOIB_FEATURE_LANES	0x4
+#define IPOIB_FEATURE_TRAINS	0x8
+#define IPOIB_FEATURE_TUNNELS	0x10
 
 /* The private data of a CM message. RFC 4755 defines the first two fields; the rest is ours. */
 struct ipoib_private_data {
@@ -57,22 +59,28 @@ struct ipoib_private_data {
 };
 
 #define IPOIB_EXT_PARTIAL	0x01
+#define IPOIB_EXT_TUNNEL	0x02
+#define IPOIB_EXT_ETHERNET	0x04
 
 #define IPOIB_EXT_GSO_TCPV4	0x01
 #define IPOIB_EXT_GSO_TCPV6	0x04
+#define IPOIB_EXT_GSO_UDP	0x05
 #define IPOIB_EXT_GSO_ECN	0x80
-#define IPOIB_EXT_MIN_GSO_SIZE	8
+
+#define IPOIB_EXT_MIN_GSO_SIZE		8
+#define IPOIB_EXT_MAX_DATAGRAMS		128
+#define IPOIB_EXT_MAX_INNER_START	136
 
 /* On an extended connection, each packet starts with this instead of a bare ipoib_header. */
 struct ipoib_ext_header {
 	struct ipoib_header header;
 	u8 flags;
 	u8 gso_type;
-	__le16 reserved0;
+	__le16 inner_start;
 	__le16 gso_size;
 	__le16 csum_start;
 	__le16 csum_offset;
-	__le16 reserved1;
+	__le16 reserved;
 };
 
 /* What one end of a connection announces in its REQ or REP, in host byte order. */
@@ -83,17 +91,6 @@ struct ipoib_offer {
 	u8 lane;
 	bool extended;
 };
-
-/* The IP and transport headers of a packet. */
-struct ipoib_headers {
-	u16 l4_start;
-	u16 len;		/* of all headers that were recognized; 0 if it is not IP */
-	u8 l4_proto;		/* TCP or UDP if such a header is complete, else 0 */
-	bool exact;		/* the IP length field matches the packet's length */
-} __aligned(8);			/* so that it is passed in one register */
-
-/* ipoib_wire_headers() reads no further than this, or the packet's end. */
-#define IPOIB_MAX_HEADERS	120
 
 /*
  * These write the header of a message, and ipoib_wire_ext_valid() is what the
@@ -119,22 +116,22 @@ static inline void ipoib_wire_put_partial(struct ipoib_ext_header *ext, u16 star
 	ext->csum_offset = cpu_to_le16(offset);
 }
 
-/* Says that the packet stands for TCP segments with @size bytes of payload each. */
-static inline void ipoib_wire_put_gso(struct ipoib_ext_header *ext, u16 size, bool ecn)
+/* Says that the checksum is that of an inner packet, whose IP header is at @start. */
+static inline void ipoib_wire_put_tunnel(struct ipoib_ext_header *ext, u16 start, bool ethernet)
 {
-	bool ipv4 = ext->header.proto == htons(ETH_P_IP);
+	ext->flags |= IPOIB_EXT_TUNNEL | (ethernet ? IPOIB_EXT_ETHERNET : 0);
+	ext->inner_start = cpu_to_le16(start);
+}
 
+/* Says that the packet stands for segments or datagrams with @size bytes of payload each. */
+static inline void ipoib_wire_put_gso(struct ipoib_ext_header *ext, u8 type, u16 size)
+{
+	ext->gso_type = type;
 	ext->gso_size = cpu_to_le16(size);
-	ext->gso_type = ipv4 ? IPOIB_EXT_GSO_TCPV4 : IPOIB_EXT_GSO_TCPV6;
-	if (ecn)
-		ext->gso_type |= IPOIB_EXT_GSO_ECN;
 }
 
 void ipoib_wire_put_offer(struct ipoib_private_data *data, const struct ipoib_offer *offer);
 bool ipoib_wire_get_offer(const void *data, bool may_extend, struct ipoib_offer *offer);
-struct ipoib_headers ipoib_wire_headers(__be16 proto, const void *packet, u32 len);
-bool ipoib_wire_ext_valid(const struct ipoib_ext_header *ext, struct ipoib_headers headers,
-			  u32 features);
 const struct ipoib_addr *ipoib_wire_sender(__be16 proto, const void *packet, u32 len);
 bool ipoib_wire_announces(__be16 proto, const void *packet, u32 len);
 

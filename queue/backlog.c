@@ -451,7 +451,7 @@ int ipoib_fq_create(struct ipoib_channel *ch)
 	if (ch->fq)
 		return 0;
 
-	queue = kvzalloc(sizeof(*queue), GFP_KERNEL);
+	queue = kvzalloc_node(sizeof(*queue), GFP_KERNEL, ch->node);
 	if (!queue)
 		return -ENOMEM;
 	if (fq_init(&queue->fq, IPOIB_FQ_FLOWS)) {

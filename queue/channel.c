@@ -5,9 +5,8 @@
 #include <net/gro.h>
 
 #include "queue/channel.h"
-#include "queue/recvq.h"
+#include "queue/qp.h"
 #include "queue/rx.h"
-#include "queue/sendq.h"
 
 /* By default, that is enough for the UD QP, an SRQ and a peer or two. */
 #define IPOIB_FIRST_CQ_SIZE	1280
@@ -55,23 +54,26 @@ static void ipoib_cq_event(struct ib_event *event, void *context)
 /* Hands each completion to its queue, and ignores it if that queue is gone. */
 static void ipoib_channel_dispatch(struct ipoib_channel *ch, const struct ib_wc *wc, int count)
 {
-	struct ipoib_recvq *rq = NULL;
+	const struct ib_wc *end = wc + max(count, 0);
+	struct ipoib_recvq *rq;
 	struct ipoib_sendq *sq;
 
-	for (; count > 0; count--, wc++) {
+	while (wc < end) {
 		unsigned long index = ipoib_wr_index(wc->wr_id);
 		u64 tag = wc->wr_id & IPOIB_WR_TAG;
 
 		if (wc->wr_id & IPOIB_WR_RECV) {
-			if (!rq || rq->tag != tag)
-				rq = xa_load(&ch->recvqs, index);
-			if (likely(rq && rq->tag == tag))
-				ipoib_recvq_complete(rq, wc);
+			rq = xa_load(&ch->recvqs, index);
+			if (likely(rq && rq->tag == tag)) {
+				wc = ipoib_recvq_complete(rq, wc, end);
+				continue;
+			}
 		} else {
 			sq = xa_load(&ch->sendqs, index);
 			if (likely(sq && sq->tag == tag))
 				ipoib_sendq_complete(sq, wc);
 		}
+		wc++;
 	}
 }
 
@@ -260,6 +262,8 @@ static int ipoib_channel_poll(struct napi_struct *napi, int budget)
 		ch->gro_flush_wanted = false;
 		ch->gro_used = false;
 	}
+	if (unlikely(READ_ONCE(ch->moderation.adaptive)))
+		ipoib_moderation_sample(ch);
 	if (!napi_complete_done(napi, done)) {
 		if (!done)
 			set_bit(IPOIB_TASK_ALL_CQS, &ch->tasks);
@@ -395,10 +399,7 @@ struct ipoib_cq *ipoib_channel_add_cq(struct ipoib_channel *ch, unsigned int siz
 	if (IS_ERR(ibcq))
 		return ERR_CAST(ibcq);
 	cq->ibcq = ibcq;
-
-	/* A failure is ignored, because the CQ works without moderation. */
-	if (priv->moderation_frames || priv->moderation_usecs)
-		rdma_set_cq_moderation(ibcq, priv->moderation_frames, priv->moderation_usecs);
+	ipoib_moderation_add_cq(ch, ibcq);
 
 	ch->nr_cqs++;
 	/* Pairs with ipoib_channel_live(). The poll has NAPI arm the new CQ. */
@@ -435,42 +436,6 @@ void ipoib_channels_trim_cqs(struct ipoib_dev *priv)
 		ipoib_channel_trim_cqs(&priv->channels[i], 1);
 }
 
-static int ipoib_channels_apply_moderation(struct ipoib_dev *priv, u16 frames, u16 usecs)
-{
-	unsigned int i, j;
-	int err = 0;
-
-	WRITE_ONCE(priv->moderation_frames, frames);
-	WRITE_ONCE(priv->moderation_usecs, usecs);
-
-	for (i = 0; i < priv->nr_channels && !err; i++) {
-		struct ipoib_channel *ch = &priv->channels[i];
-
-		mutex_lock(&ch->lock);
-		for (j = 0; j < ch->nr_cqs && !err; j++)
-			err = rdma_set_cq_moderation(ch->cqs[j].ibcq, frames, usecs);
-		mutex_unlock(&ch->lock);
-	}
-	/*
-	 * Existing scripts set this on any HCA, and expect it to succeed even if
-	 * unsupported.
-	 */
-	return err == -EOPNOTSUPP ? 0 : err;
-}
-
-int ipoib_channels_moderate(struct ipoib_dev *priv, u16 frames, u16 usecs)
-{
-	u16 old_frames = priv->moderation_frames, old_usecs = priv->moderation_usecs;
-	int err;
-
-	ASSERT_RTNL();
-
-	err = ipoib_channels_apply_moderation(priv, frames, usecs);
-	if (err)
-		ipoib_channels_apply_moderation(priv, old_frames, old_usecs);
-	return err;
-}
-
 static struct page_pool *ipoib_channel_create_pool(struct ipoib_channel *ch, u32 page_size)
 {
 	struct ib_device *hca = ch->priv->port->hca;
@@ -478,7 +443,7 @@ static struct page_pool *ipoib_channel_create_pool(struct ipoib_channel *ch, u32
 		.flags = PP_FLAG_PAGE_FRAG,
 		.order = get_order(page_size),
 		.pool_size = IPOIB_POOL_BYTES / page_size,
-		.nid = NUMA_NO_NODE,
+		.nid = ch->node,
 	};
 
 	if (!ib_uses_virt_dma(hca)) {
@@ -603,6 +568,7 @@ void ipoib_channels_stop(struct ipoib_dev *priv, unsigned int first, unsigned in
 		struct ipoib_channel *ch = &priv->channels[i];
 
 		timer_delete_sync(&ch->watchdog);
+		ipoib_moderation_stop(ch);
 		ipoib_channel_trim_cqs(ch, 0);
 		ipoib_channel_destroy_pools(ch);
 	}
@@ -643,25 +609,47 @@ void ipoib_channels_del_napi(struct ipoib_dev *priv, unsigned int first, unsigne
 	synchronize_net();
 }
 
+static int ipoib_channel_init(struct ipoib_dev *priv, unsigned int index)
+{
+	struct ipoib_channel *ch = &priv->channels[index];
+
+	ch->priv = priv;
+	ch->index = index;
+	ch->node = ipoib_hca_node(priv, index);
+	xa_init_flags(&ch->sendqs, XA_FLAGS_ALLOC | XA_FLAGS_LOCK_BH);
+	xa_init_flags(&ch->recvqs, XA_FLAGS_ALLOC | XA_FLAGS_LOCK_BH);
+	mutex_init(&ch->lock);
+	INIT_LIST_HEAD(&ch->srqs);
+	ipoib_ring_memory_init(&ch->ring_memory);
+	ipoib_moderation_init(ch);
+	timer_setup(&ch->watchdog, ipoib_channel_watchdog, 0);
+	return rhashtable_init(&ch->srq_qps, &ipoib_srq_qps_params);
+}
+
+/* Frees the array, of which @count channels were initialized. */
+static void ipoib_channels_free(struct ipoib_dev *priv, unsigned int count)
+{
+	while (count--)
+		rhashtable_destroy(&priv->channels[count].srq_qps);
+	kvfree(priv->channels);
+}
+
 int ipoib_channels_create(struct ipoib_dev *priv)
 {
 	unsigned int i;
+	int err;
 
-	priv->channels = kvcalloc(priv->max_channels, sizeof(*priv->channels), GFP_KERNEL);
+	priv->channels = kvzalloc_node(array_size(priv->max_channels, sizeof(*priv->channels)),
+				       GFP_KERNEL, ipoib_hca_node(priv, 0));
 	if (!priv->channels)
 		return -ENOMEM;
 
 	for (i = 0; i < priv->max_channels; i++) {
-		struct ipoib_channel *ch = &priv->channels[i];
-
-		ch->priv = priv;
-		ch->index = i;
-		xa_init_flags(&ch->sendqs, XA_FLAGS_ALLOC | XA_FLAGS_LOCK_BH);
-		xa_init_flags(&ch->recvqs, XA_FLAGS_ALLOC | XA_FLAGS_LOCK_BH);
-		mutex_init(&ch->lock);
-		INIT_LIST_HEAD(&ch->srqs);
-		ipoib_ring_memory_init(&ch->ring_memory);
-		timer_setup(&ch->watchdog, ipoib_channel_watchdog, 0);
+		err = ipoib_channel_init(priv, i);
+		if (err) {
+			ipoib_channels_free(priv, i);
+			return err;
+		}
 	}
 	netdev_lock_ops(priv->netdev);
 	ipoib_channels_add_napi(priv, 0, priv->nr_channels);
@@ -682,5 +670,5 @@ void ipoib_channels_destroy(struct ipoib_dev *priv)
 	netdev_lock_ops(priv->netdev);
 	ipoib_channels_del_napi(priv, 0, priv->nr_channels);
 	netdev_unlock_ops(priv->netdev);
-	kvfree(priv->channels);
+	ipoib_channels_free(priv, priv->max_channels);
 }

@@ -7,17 +7,17 @@
 #ifndef IPOIB_CHANNEL_H
 #define IPOIB_CHANNEL_H
 
-#include <linux/hashtable.h>
+#include <linux/rhashtable-types.h>
 #include <linux/xarray.h>
 
 #include "ipoib.h"
 #include "queue/hca.h"
+#include "queue/moderation.h"
 #include "queue/send_memory.h"
 #include "queue/wr_id.h"
 
 #define IPOIB_MAX_CQS		32
 #define IPOIB_POLL_BATCH	16
-#define IPOIB_SRQ_HASH_BITS	8
 
 struct ipoib_recvq;
 
@@ -44,6 +44,7 @@ struct ipoib_cq {
  * @pool: pages for receive buffers and skb heads; only NAPI allocates from it
  * @large_pool: the same for large pieces; NULL if a single page is large enough
  * @index: the number of the channel, and of its netdev queues
+ * @node: the NUMA node of its memory
  * @last_cq: the CQ that was polled last
  * @pass: how many polls have ended with budget left, that is, with the CQs empty
  * @live_cqs: a bit for each CQ that NAPI may touch
@@ -52,12 +53,14 @@ struct ipoib_cq {
  * @refilled: how many receive buffers were posted in this second
  * @gro_used: GRO may hold packets, since it was given one after our last flush
  * @gro_flush_wanted: flush GRO as soon as the CQs are empty
+ * @load: the state of adaptive moderation
+ * @moderation: the interface's setting
+ * @srq_qps: the QPs that use an SRQ, by the address of their &struct ib_qp
  * @sendqs: the send queues, by the index in their work request IDs
  * @recvqs: the receive queues, likewise
  * @wcs: the completions that NAPI is processing
- * @lock: serializes changes to @srqs, @srq_qps, @cqs, @nr_cqs and @live_cqs
+ * @lock: serializes changes to @moderation, @srqs, @cqs, @nr_cqs and @live_cqs
  * @srqs: the SRQs that take new connections; others may still be in use
- * @srq_qps: the QPs that use an SRQ, hashed by the address of their &struct ib_qp
  * @cqs: the completion queues
  * @nr_cqs: how many of them exist
  * @generation: the generation in the tag of the newest queue
@@ -74,6 +77,7 @@ struct ipoib_channel {
 	struct page_pool *pool;
 	struct page_pool *large_pool;
 	unsigned int index;
+	int node;
 	unsigned int last_cq;
 	unsigned int pass;
 	unsigned long live_cqs;
@@ -82,13 +86,15 @@ struct ipoib_channel {
 	unsigned int refilled;
 	bool gro_used;
 	bool gro_flush_wanted;
+	struct ipoib_channel_load load;
+	struct ipoib_moderation moderation;
+	struct rhashtable srq_qps;
 	struct xarray sendqs;
 	struct xarray recvqs;
 	struct ib_wc wcs[IPOIB_POLL_BATCH];
 
 	struct mutex lock;	/* NAPI reads what this protects without taking it */
 	struct list_head srqs;
-	DECLARE_HASHTABLE(srq_qps, IPOIB_SRQ_HASH_BITS);
 	struct ipoib_cq cqs[IPOIB_MAX_CQS];
 	unsigned int nr_cqs;
 	atomic_t generation;
@@ -107,7 +113,6 @@ void ipoib_channels_add_napi(struct ipoib_dev *priv, unsigned int first, unsigne
 void ipoib_channels_del_napi(struct ipoib_dev *priv, unsigned int first, unsigned int end);
 int ipoib_channels_start(struct ipoib_dev *priv, unsigned int first, unsigned int end);
 void ipoib_channels_stop(struct ipoib_dev *priv, unsigned int first, unsigned int end);
-int ipoib_channels_moderate(struct ipoib_dev *priv, u16 frames, u16 usecs);
 void ipoib_channels_trim_cqs(struct ipoib_dev *priv);
 u64 ipoib_channels_pool_bytes(struct ipoib_dev *priv);
 

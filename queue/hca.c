@@ -1,5 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0
-/* Shares an HCA's completion vectors out among its interfaces, and notices when it dies. */
+/*
+ * Shares an HCA's completion vectors out among its interfaces, and notices when it dies.
+ *
+ * No provider tells which CPU a vector interrupts. But mlx4, mlx5 and hfi1 all give
+ * their first vectors to the CPUs of the adapter's NUMA node. We call those near.
+ */
 
 #include <linux/rtnetlink.h>
 
@@ -9,21 +14,57 @@
  * struct ipoib_hca_use - one interface's use of its HCA
  * @node: in ipoib_hca_uses
  * @events: the handler for the HCA's events
- * @first_vector: the vector of channel 0; the other channels get the next ones
+ * @priv: the interface
+ * @near_vectors: how many of the HCA's vectors are near
+ * @first_vector: the vector of channel 0; the other channels get the next near ones
  * @failed: the HCA has reported a fatal error
  */
 struct ipoib_hca_use {
 	struct list_head node;
 	struct ib_event_handler events;
+	const struct ipoib_dev *priv;
+	unsigned int near_vectors;
 	unsigned int first_vector;
 	bool failed;
 };
 
 static LIST_HEAD(ipoib_hca_uses);	/* under RTNL */
 
+unsigned int ipoib_hca_near_cpus(struct ib_device *hca)
+{
+	int node = ibdev_to_node(hca);
+
+	if (node == NUMA_NO_NODE || !nr_cpus_node(node))
+		return num_online_cpus();
+	return nr_cpus_node(node);
+}
+
+static unsigned int ipoib_vector_of(const struct ipoib_hca_use *use, unsigned int channel)
+{
+	unsigned int position = channel % use->priv->port->hca->num_comp_vectors;
+
+	if (position >= use->near_vectors)
+		return position;
+	return (use->first_vector + position) % use->near_vectors;
+}
+
 unsigned int ipoib_hca_vector(const struct ipoib_dev *priv, unsigned int channel)
 {
-	return (priv->hca_use->first_vector + channel) % priv->port->hca->num_comp_vectors;
+	return ipoib_vector_of(priv->hca_use, channel);
+}
+
+/*
+ * The node for a channel's memory. A far channel takes that of the CPU which allocates. So
+ * do all if the adapter's node has no memory, since a page pool would then recycle nothing.
+ */
+int ipoib_hca_node(const struct ipoib_dev *priv, unsigned int channel)
+{
+	int node = ibdev_to_node(priv->port->hca);
+
+	if (ipoib_hca_vector(priv, channel) >= priv->hca_use->near_vectors ||
+	    node == NUMA_NO_NODE || !node_state(node, N_MEMORY))
+		return NUMA_NO_NODE;
+	return node;
 }
 
 /* After a fatal error, an HCA does no more DMA. If it recovers, it does so as a new device. */
@@ -40,50 +81,77 @@ static void ipoib_hca_event(struct ib_event_handler *handler, struct ib_event *e
 		WRITE_ONCE(use->failed, true);
 }
 
-/*
- * All datagrams arrive on channel 0, so that gets the vector which is the first of the
- * fewest interfaces. Each port starts its search elsewhere, so that their channels
- * do not overlap if there are enough vectors. Returns the vector, or an errno.
- */
-static int ipoib_hca_choose_vector(const struct ipoib_dev *priv)
+/* How many channels of other interfaces use a vector, and how many of those are a channel 0 */
+struct ipoib_vector_load {
+	unsigned int channels;
+	unsigned int first_channels;
+};
+
+static void ipoib_count_vector_loads(const struct ib_device *hca, struct ipoib_vector_load *loads)
 {
-	const struct ib_device *hca = priv->port->hca;
-	unsigned int i, start, best, count = hca->num_comp_vectors;
-	struct ipoib_hca_use *other;
-	unsigned int *users;
+	const struct ipoib_hca_use *other;
+	unsigned int i;
 
-	users = kcalloc(count, sizeof(*users), GFP_KERNEL);
-	if (!users)
+	list_for_each_entry(other, &ipoib_hca_uses, node) {
+		if (other->events.device != hca)
+			continue;
+		loads[other->first_vector].first_channels++;
+		for (i = 0; i < other->priv->nr_channels; i++)
+			loads[ipoib_vector_of(other, i)].channels++;
+	}
+}
+
+/*
+ * All datagrams arrive on channel 0, so that gets a vector which is the first of the
+ * fewest interfaces. Among those, we take the one with which all our channels share
+ * their vectors with the fewest others.
+ */
+static int ipoib_choose_first_vector(struct ipoib_hca_use *use)
+{
+	const struct ib_device *hca = use->priv->port->hca;
+	struct ipoib_vector_load *loads;
+	u64 cost, least = U64_MAX;
+	unsigned int i, best = 0;
+
+	loads = kcalloc(hca->num_comp_vectors, sizeof(*loads), GFP_KERNEL);
+	if (!loads)
 		return -ENOMEM;
-	list_for_each_entry(other, &ipoib_hca_uses, node)
-		if (other->events.device == hca)
-			users[other->first_vector]++;
+	ipoib_count_vector_loads(hca, loads);
 
-	start = (priv->port->num - 1) * priv->max_channels;
-	best = start % count;
-	for (i = start; i < start + count; i++)
-		if (users[i % count] < users[best])
-			best = i % count;
-	kfree(users);
-	return best;
+	for (use->first_vector = 0; use->first_vector < use->near_vectors; use->first_vector++) {
+		cost = (u64)loads[use->first_vector].first_channels << 32;
+		for (i = 0; i < use->priv->nr_channels; i++)
+			cost += loads[ipoib_vector_of(use, i)].channels;
+		if (cost < least) {
+			least = cost;
+			best = use->first_vector;
+		}
+	}
+	use->first_vector = best;
+	kfree(loads);
+	return 0;
 }
 
 int ipoib_hca_use_create(struct ipoib_dev *priv)
 {
+	struct ib_device *hca = priv->port->hca;
 	struct ipoib_hca_use *use;
-	int vector;
+	int err;
 
 	ASSERT_RTNL();
 
-	vector = ipoib_hca_choose_vector(priv);
-	if (vector < 0)
-		return vector;
 	use = kzalloc(sizeof(*use), GFP_KERNEL);
 	if (!use)
 		return -ENOMEM;
+	use->priv = priv;
+	use->near_vectors = min_t(unsigned int, ipoib_hca_near_cpus(hca), hca->num_comp_vectors);
+	err = ipoib_choose_first_vector(use);
+	if (err) {
+		kfree(use);
+		return err;
+	}
 
-	use->first_vector = vector;
-	INIT_IB_EVENT_HANDLER(&use->events, priv->port->hca, ipoib_hca_event);
+	INIT_IB_EVENT_HANDLER(&use->events, hca, ipoib_hca_event);
 	ib_register_event_handler(&use->events);
 	list_add(&use->node, &ipoib_hca_uses);
 	priv->hca_use = use;

@@ -8,7 +8,9 @@
 int ipoib_hca_use_create(struct ipoib_dev *priv);
 void ipoib_hca_use_destroy(struct ipoib_dev *priv);
 
+unsigned int ipoib_hca_near_cpus(struct ib_device *hca);
 unsigned int ipoib_hca_vector(const struct ipoib_dev *priv, unsigned int channel);
+int ipoib_hca_node(const struct ipoib_dev *priv, unsigned int channel);
 bool ipoib_hca_failed(const struct ipoib_dev *priv);
 
 #endif

@@ -189,13 +189,12 @@ int ipoib_qp_create(struct ipoib_qp *qp, struct ib_qp_init_attr *attr)
 			return PTR_ERR(ibqp);
 	}
 	qp->ibqp = ibqp;
+	/* We ask for none, so this is only room that the descriptors have anyway. */
+	qp->max_inline = attr->cap.max_inline_data;
 
-	if (attr->srq) {
-		mutex_lock(&ch->lock);
-		hash_add_rcu(ch->srq_qps, &qp->node, (unsigned long)ibqp);
-		mutex_unlock(&ch->lock);
-	}
-	return 0;
+	if (!attr->srq)
+		return 0;
+	return rhashtable_insert_fast(&ch->srq_qps, &qp->node, ipoib_srq_qps_params);
 }
 
 /*
@@ -269,10 +268,8 @@ bool ipoib_qp_quiesce(struct ipoib_qp *qp)
 		WRITE_ONCE(qp->ready, false);
 	}
 
-	mutex_lock(&ch->lock);
-	hash_del_rcu(&qp->node);
-	mutex_unlock(&ch->lock);
-
+	if (srq)
+		rhashtable_remove_fast(&ch->srq_qps, &qp->node, ipoib_srq_qps_params);
 	ipoib_sendq_unlist(&qp->sq);
 	if (qp->rq && !srq)
 		ipoib_recvq_unlist(qp->rq);

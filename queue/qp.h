@@ -3,6 +3,9 @@
 #ifndef IPOIB_QP_H
 #define IPOIB_QP_H
 
+#include <linux/hash.h>
+#include <linux/rhashtable.h>
+
 #include "queue/recvq.h"
 #include "queue/sendq.h"
 
@@ -22,7 +25,7 @@ struct ipoib_qp;
  * struct ipoib_qp_ops - callbacks from a QP to its transport
  * @event: reports an event. It may be called in any context, with locks of the HCA's
  *	driver or the send queue's lock held.
- * @rx_filter: optional. NAPI calls it for each packet before the stack gets that, with
+ * @rx_filter: optional. NAPI calls it for each datagram before the stack gets that, with
  *	the start of the receive buffer in @data. It returns false to drop the packet.
  */
 struct ipoib_qp_ops {
@@ -43,6 +46,7 @@ struct ipoib_qp_ops {
  * @rx_bytes: the bytes that it has passed to the stack
  * @header_offset: where the IPoIB header starts in a buffer; UD has a GRH before it
  * @rx_features: the IPOIB_FEATURE_* bits that we offered to the peer
+ * @max_inline: the largest message that the HCA takes within a work request
  * @extended: its messages start with a &struct ipoib_ext_header
  * @received: at least one message has arrived
  * @ready: it has reached RTS, so it must be drained
@@ -57,7 +61,7 @@ struct ipoib_qp_ops {
  */
 struct ipoib_qp {
 	struct ib_qp *ibqp;
-	struct hlist_node node;
+	struct rhash_head node;
 	struct ipoib_channel *ch;
 	const struct ipoib_qp_ops *ops;
 	struct pcpu_sw_netstats __percpu *traffic;
@@ -67,6 +71,7 @@ struct ipoib_qp {
 
 	u32 header_offset;
 	u32 rx_features;
+	u32 max_inline;
 	bool extended;
 	bool received;
 	bool ready;
@@ -89,18 +94,47 @@ bool ipoib_qp_quiesce(struct ipoib_qp *qp);
 void ipoib_qp_free_queues(struct ipoib_qp *qp);
 void ipoib_qp_destroy(struct ipoib_qp *qp);
 
+static inline struct ipoib_qp *ipoib_sendq_qp(struct ipoib_sendq *sq)
+{
+	return container_of(sq, struct ipoib_qp, sq);
+}
+
+static inline struct ipoib_ring_memory *ipoib_sendq_memory(struct ipoib_sendq *sq)
+{
+	return &ipoib_sendq_qp(sq)->ch->ring_memory;
+}
+
+/* The table uses the low bits of a hash, and the good ones of hash_long() are the high ones. */
+static inline u32 ipoib_srq_qps_hash(const void *key, u32 len, u32 seed)
+{
+	return ror32(hash_long(*(const unsigned long *)key ^ seed, 32), 16);
+}
+
+static inline int ipoib_srq_qps_compare(struct rhashtable_compare_arg *arg, const void *obj)
+{
+	const struct ib_qp *const *ibqp = arg->key;
+	const struct ipoib_qp *qp = obj;
+
+	return qp->ibqp != *ibqp;
+}
+
+static const struct rhashtable_params ipoib_srq_qps_params = {
+	.head_offset = offsetof(struct ipoib_qp, node),
+	.key_offset = offsetof(struct ipoib_qp, ibqp),
+	.key_len = sizeof(struct ib_qp *),
+	.hashfn = ipoib_srq_qps_hash,
+	.obj_cmpfn = ipoib_srq_qps_compare,
+	.nelem_hint = 8,
+	.automatic_shrinking = true,
+};
+
 /*
  * Finds the QP of a completion on an SRQ, under RCU. On some HCAs a completion can
  * outlive its QP, so @ibqp is only compared and never dereferenced.
  */
 static inline struct ipoib_qp *ipoib_qp_find(struct ipoib_channel *ch, const struct ib_qp *ibqp)
 {
-	struct ipoib_qp *qp;
-
-	hash_for_each_possible_rcu(ch->srq_qps, qp, node, (unsigned long)ibqp)
-		if (qp->ibqp == ibqp)
-			return qp;
-	return NULL;
+	return rhashtable_lookup(&ch->srq_qps, &ibqp, ipoib_srq_qps_params);
 }
 
 #endif

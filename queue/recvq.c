@@ -142,7 +142,7 @@ static struct ipoib_buffer *ipoib_buffer_create(struct ipoib_recvq *rq)
 	struct ipoib_buffer *buffer;
 	unsigned int i;
 
-	buffer = kzalloc(sizeof(*buffer), GFP_ATOMIC | __GFP_NOWARN);
+	buffer = kzalloc_node(sizeof(*buffer), GFP_ATOMIC | __GFP_NOWARN, rq->ch->node);
 	if (!buffer)
 		return NULL;
 
@@ -189,17 +189,16 @@ static bool ipoib_piece_alloc_large(struct ipoib_piece *piece, struct ipoib_chan
  * 0 if there is no memory.
  *
  * If the buffer's size is not a multiple of a small piece, its last piece holds the
- * remainder. Any other piece is large if at least as many bytes come before it, and
- * small otherwise. So a 64 KiB buffer has four small pieces and then three large
- * ones, and a packet that goes beyond the first piece fills at least half of the
- * memory that it takes. If a large piece cannot be allocated, a small one is used.
+ * remainder. A half of a 64 KiB buffer that is missing whole gets a large piece, if one
+ * can be allocated, and all other pieces are small. So large packets get two pieces,
+ * and smaller ones leave small pieces at the front for the next of their kind.
  */
 static u32 ipoib_piece_choose(struct ipoib_piece *piece, struct ipoib_channel *ch, u32 missing)
 {
 	u32 length = missing % IPOIB_SMALL_PIECE;
 
 	if (!length) {
-		if (missing >= 2 * IPOIB_LARGE_PIECE && likely(ipoib_piece_alloc_large(piece, ch)))
+		if (!(missing % IPOIB_LARGE_PIECE) && likely(ipoib_piece_alloc_large(piece, ch)))
 			return IPOIB_LARGE_PIECE;
 		length = IPOIB_SMALL_PIECE;
 	}
@@ -238,7 +237,7 @@ static void ipoib_buffer_destroy(struct ipoib_buffer *buffer, struct ipoib_chann
 	int i;
 
 	for (i = 0; i < buffer->wr.num_sge; i++, piece++) {
-		struct page_pool *pool = piece->truesize > PAGE_SIZE ? ch->large_pool : ch->pool;
+		struct page_pool *pool = PageCompound(piece->page) ? ch->large_pool : ch->pool;
 
 		page_pool_put_full_page(pool, piece->page, false);
 	}
@@ -380,14 +379,11 @@ void ipoib_recvq_tick(struct ipoib_recvq *rq)
 		ipoib_channel_watch(rq->ch, rq, rq->tag, false);
 }
 
-/* Handles a receive completion in NAPI: delivers the packet, and recycles its buffer. */
-void ipoib_recvq_complete(struct ipoib_recvq *rq, const struct ib_wc *wc)
+/* Handles a receive completion of @qp, which is NULL if it is gone. */
+static void ipoib_recvq_complete_one(struct ipoib_recvq *rq, struct ipoib_qp *qp,
+				     const struct ib_wc *wc)
 {
 	struct ipoib_buffer *buffer = rq->buffers[FIELD_GET(IPOIB_WR_SLOT, wc->wr_id)];
-	struct ipoib_qp *qp = rq->qp;
-
-	if (!qp)
-		qp = ipoib_qp_find(rq->ch, wc->qp);
 
 	WRITE_ONCE(rq->posted, rq->posted - 1);
 
@@ -413,6 +409,24 @@ void ipoib_recvq_complete(struct ipoib_recvq *rq, const struct ib_wc *wc)
 	} else if (rq->posted + rq->batch <= rq->target) {
 		ipoib_recvq_refill(rq);
 	}
+}
+
+/*
+ * Handles the completions at @wc in NAPI, for as long as they are this queue's and come
+ * before @end. It delivers the packets and recycles their buffers. Returns the next one.
+ */
+const struct ib_wc *ipoib_recvq_complete(struct ipoib_recvq *rq, const struct ib_wc *wc,
+					 const struct ib_wc *end)
+{
+	struct ipoib_qp *qp = rq->qp;
+
+	do {
+		if (!rq->qp && (!qp || qp->ibqp != wc->qp))
+			qp = ipoib_qp_find(rq->ch, wc->qp);
+		ipoib_recvq_complete_one(rq, qp, wc);
+	} while (++wc < end &&
+		 (wc->wr_id & (IPOIB_WR_TAG | IPOIB_WR_RECV)) == (rq->tag | IPOIB_WR_RECV));
+	return wc;
 }
 
 /* Asks NAPI to post the first buffers, and waits until it has. */
@@ -467,8 +481,9 @@ void ipoib_recvq_destroy(struct ipoib_recvq *rq)
 struct ipoib_recvq *ipoib_recvq_alloc(struct ipoib_channel *ch, u32 buffer_size, u32 size,
 				      u32 first, struct ipoib_budget *budget)
 {
-	struct ipoib_recvq *rq = kvzalloc(struct_size(rq, buffers, size), GFP_KERNEL);
+	struct ipoib_recvq *rq;
 
+	rq = kvzalloc_node(struct_size(rq, buffers, size), GFP_KERNEL, ch->node);
 	if (!rq)
 		return NULL;
 

@@ -104,7 +104,8 @@ bool ipoib_recvq_grow(struct ipoib_recvq *rq, u32 target);
 bool ipoib_recvq_grow_by_one(struct ipoib_recvq *rq);
 void ipoib_recvq_replenish(struct ipoib_recvq *rq);
 void ipoib_recvq_tick(struct ipoib_recvq *rq);
-void ipoib_recvq_complete(struct ipoib_recvq *rq, const struct ib_wc *wc);
+const struct ib_wc *ipoib_recvq_complete(struct ipoib_recvq *rq, const struct ib_wc *wc,
+					 const struct ib_wc *end);
 
 /* Growth leaves this much of max_receive_buffer to the first buffers of new queues. */
 static inline long ipoib_recvq_reserve(const struct ipoib_budget *budget)

@@ -1,21 +1,24 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Checks a received message, builds its skb and hands that to the stack. */
 
+#include <linux/hash.h>
 #include <net/busy_poll.h>
 
 #include "common/stats.h"
+#include "packet/offload.h"
 #include "queue/qp.h"
 #include "queue/rx.h"
 
 /* A packet up to this size is copied, and its buffer posted again whole. */
 #define IPOIB_COPYBREAK		256
+static_assert(IPOIB_MAX_TUNNEL_HEADERS <= IPOIB_COPYBREAK);
 
 /* The link header ends on a cache line, which keeps IP aligned. */
 #define IPOIB_RX_HEADROOM	SKB_DATA_ALIGN(NET_SKB_PAD + sizeof(struct ipoib_link_header))
 
 /* Allocates an skb with @room bytes of linear space, and copies @copy bytes of @packet in. */
-static struct sk_buff *ipoib_rx_alloc(struct ipoib_channel *ch, __be16 proto, const void *packet,
-				      u32 copy, u32 room)
+static __always_inline struct sk_buff *ipoib_rx_alloc(struct ipoib_channel *ch, __be16 proto,
+						      const void *packet, u32 copy, u32 room)
 {
 	u32 size = SKB_DATA_ALIGN(IPOIB_RX_HEADROOM + room) +
 		   SKB_DATA_ALIGN(sizeof(struct skb_shared_info));
@@ -52,110 +55,179 @@ static struct sk_buff *ipoib_rx_alloc(struct ipoib_channel *ch, __be16 proto, co
 	return skb;
 }
 
+/* Leaves all but the first @length bytes of a piece in its buffer. Both parts hold the page. */
+static void ipoib_piece_split(struct ipoib_piece *piece, struct ib_sge *sge, u32 length)
+{
+	page_pool_ref_page(piece->page);
+	piece->offset += length;
+	piece->truesize -= length;
+	sge->addr += length;
+	sge->length -= length;
+}
+
 /*
  * Attaches bytes @start to @end - 1 of @buffer to @skb as page fragments, and
  * removes the pieces that hold them from @buffer. @start lies in the first piece,
  * which the caller has already synced for the CPU.
+ *
+ * A packet of less than half a large piece takes only as much of one as it would have
+ * of small ones. So any packet beyond one small piece fills half of what it takes.
  */
-static void ipoib_rx_take_pieces(struct ib_device *hca, struct sk_buff *skb,
-				 struct ipoib_buffer *buffer, u32 start, u32 end)
+static __always_inline void ipoib_rx_take_pieces(struct ib_device *hca, struct sk_buff *skb,
+						 struct ipoib_buffer *buffer, u32 start, u32 end)
 {
-	const struct ipoib_piece *piece = ipoib_buffer_pieces(buffer);
+	struct ipoib_piece *piece = ipoib_buffer_pieces(buffer);
 	struct ib_sge *sge = buffer->wr.sg_list;
 	u32 i, taken = 0;
 
 	skb->len += end - start;
 	skb->data_len = end - start;
 
-	for (i = 0; taken < end; i++, piece++, sge++) {
+	for (i = 0; taken < end; i++) {
 		u32 filled = min(end - taken, sge->length);
+		u32 needed = round_up(filled, IPOIB_SMALL_PIECE);
 
 		if (i)
 			ib_dma_sync_single_for_cpu(hca, sge->addr, filled, DMA_FROM_DEVICE);
 		__skb_fill_page_desc(skb, i, piece->page, piece->offset + start, filled - start);
-		skb->truesize += piece->truesize;
-		taken += sge->length;
 		start = 0;
+
+		if (unlikely(needed < sge->length) && end <= IPOIB_LARGE_PIECE / 2) {
+			ipoib_piece_split(piece, sge, needed);
+			skb->truesize += needed;
+			taken += needed;
+		} else {
+			skb->truesize += piece++->truesize;
+			taken += sge++->length;
+			buffer->wr.num_sge--;
+		}
 	}
 	skb_shinfo(skb)->nr_frags = i;
 	buffer->wr.sg_list = sge;
-	buffer->wr.num_sge -= i;
 	buffer->missing = taken;
 }
 
 /*
- * Restores the checksum and GSO state that the packet had in the sender's stack.
- * The local stack then trusts the checksum, and a device that forwards the packet
- * can still finish and segment it.
+ * Hashes a TCP or UDP packet's addresses and ports, as a NIC would. We have found its
+ * headers anyway, and the hash spares GRO, RPS and tunnels a dissection of their own.
  */
-static void ipoib_rx_set_partial(struct sk_buff *skb, const struct ipoib_ext_header *ext,
-				 struct ipoib_headers headers)
+static __always_inline void ipoib_rx_set_hash(struct sk_buff *skb, struct ipoib_headers headers,
+					      u64 seed)
 {
-	struct skb_shared_info *shinfo = skb_shinfo(skb);
-	u32 gso_size = le16_to_cpu(ext->gso_size);
-	u32 payload = skb->len - headers.len;
+	const struct ipv6hdr *ipv6 = (const void *)skb->data;
+	const struct iphdr *ipv4 = (const void *)skb->data;
+	u32 source, destination, ports, hash;
 
-	skb->ip_summed = CHECKSUM_PARTIAL;
-	skb->csum_start = skb_headroom(skb) + headers.l4_start;
-	skb->csum_offset = le16_to_cpu(ext->csum_offset);
-	skb_set_transport_header(skb, headers.l4_start);
-	if (!ext->gso_type || payload <= gso_size)
+	if (!headers.l4_proto || !(skb->dev->features & NETIF_F_RXHASH))
 		return;
 
-	shinfo->gso_size = gso_size;
-	shinfo->gso_segs = DIV_ROUND_UP(payload, gso_size);
-	shinfo->gso_type = SKB_GSO_DODGY |
-			   (skb->protocol == htons(ETH_P_IP) ? SKB_GSO_TCPV4 : SKB_GSO_TCPV6);
-	if (ext->gso_type & IPOIB_EXT_GSO_ECN)
-		shinfo->gso_type |= SKB_GSO_TCP_ECN;
+	ports = *(const u32 *)(skb->data + headers.l4_start);
+	if (skb->protocol == htons(ETH_P_IP)) {
+		source = (__force u32)ipv4->saddr;
+		destination = (__force u32)ipv4->daddr;
+	} else {
+		source = ipv6_addr_hash(&ipv6->saddr);
+		destination = ipv6_addr_hash(&ipv6->daddr);
+	}
+	hash = hash_64(((u64)destination << 32 | source) ^ seed, 32);
+	hash = hash_64(((u64)ports << 32 | hash) ^ seed, 32);
+	skb_set_hash(skb, hash ? hash : 1, PKT_HASH_TYPE_L4);
 }
 
 /*
- * Returns an skb for the message in @buffer, or NULL if it is dropped or is a
- * fence. @data points to the first piece, which is large enough to hold all
- * headers.
+ * Returns an skb for bytes @start to @end - 1 of @buffer, whose first piece is at @data.
+ * With just the @header_len bytes of headers in the linear part, GRO can merge the pages.
  */
-static struct sk_buff *ipoib_rx_build(struct ipoib_qp *qp, struct ipoib_buffer *buffer,
+static __always_inline struct sk_buff *ipoib_rx_skb(struct ipoib_channel *ch,
+						    struct ipoib_buffer *buffer, const void *data,
+						    u32 start, u32 end, __be16 proto,
+						    u32 header_len)
+{
+	u32 len = end - start, copy = len <= IPOIB_COPYBREAK ? len : header_len;
+	struct sk_buff *skb;
+
+	skb = ipoib_rx_alloc(ch, proto, data + start, copy, min_t(u32, len, IPOIB_COPYBREAK));
+	if (unlikely(!skb))
+		ipoib_count(ch->priv, IPOIB_RX_NO_MEMORY);
+	else if (copy < len)
+		ipoib_rx_take_pieces(ch->priv->port->hca, skb, buffer, start + copy, end);
+	return skb;
+}
+
+/* Returns an skb for an extended message with IPOIB_EXT_TUNNEL, or NULL if it is dropped. */
+static noinline struct sk_buff *ipoib_rx_tunnel(struct ipoib_qp *qp, struct ipoib_buffer *buffer,
+						const struct ipoib_ext_header *ext, u32 end)
+{
+	u32 len = end - sizeof(*ext);
+	struct ipoib_headers outer = ipoib_wire_headers(ext->header.proto, ext + 1, len);
+	struct ipoib_tunnel tunnel;
+	struct sk_buff *skb;
+
+	if (!ipoib_wire_get_tunnel(ext, ext + 1, len, outer, qp->rx_features, &tunnel)) {
+		ipoib_count(qp->ch->priv, IPOIB_RX_BAD_HEADER);
+		return NULL;
+	}
+	skb = ipoib_rx_skb(qp->ch, buffer, ext, sizeof(*ext), end, ext->header.proto,
+			   tunnel.inner.len);
+	if (skb) {
+		ipoib_offload_get_tunnel(skb, ext, outer, &tunnel);
+		ipoib_rx_set_hash(skb, outer, qp->ch->priv->hash_seed);
+	}
+	return skb;
+}
+
+/* Returns an skb for an extended message of @end bytes, or NULL if it is dropped or a fence. */
+static struct sk_buff *ipoib_rx_extended(struct ipoib_qp *qp, struct ipoib_buffer *buffer,
+					 const struct ipoib_ext_header *ext, u32 end)
+{
+	u32 len = end - sizeof(*ext);
+	struct ipoib_headers headers;
+	struct sk_buff *skb;
+
+	if (unlikely(end <= sizeof(*ext))) {
+		if (end)
+			goto bad_header;
+		qp->ops->event(qp, IPOIB_QP_FENCE);
+		return NULL;
+	}
+	if (unlikely(ext->flags & IPOIB_EXT_TUNNEL))
+		return ipoib_rx_tunnel(qp, buffer, ext, end);
+
+	headers = ipoib_wire_headers(ext->header.proto, ext + 1, len);
+	if (unlikely(!ipoib_wire_ext_valid(ext, ext + 1, len, headers, qp->rx_features)))
+		goto bad_header;
+	skb = ipoib_rx_skb(qp->ch, buffer, ext, sizeof(*ext), end, ext->header.proto, headers.len);
+	if (unlikely(!skb))
+		return NULL;
+	if (ext->flags)
+		ipoib_offload_get(skb, ext, headers);
+	ipoib_rx_set_hash(skb, headers, qp->ch->priv->hash_seed);
+	return skb;
+
+bad_header:
+	ipoib_count(qp->ch->priv, IPOIB_RX_BAD_HEADER);
+	return NULL;
+}
+
+/* The same for a plain message or a datagram. */
+static struct sk_buff *ipoib_rx_plain(struct ipoib_qp *qp, struct ipoib_buffer *buffer,
 				      const void *data, const struct ib_wc *wc)
 {
 	const struct ipoib_header *header = data + qp->header_offset;
 	u32 start = qp->header_offset + sizeof(*header);
-	const struct ipoib_ext_header *ext = data;
-	struct ipoib_dev *priv = qp->ch->priv;
-	struct ipoib_headers headers = {};
+	struct ipoib_headers headers;
 	struct sk_buff *skb;
-	u32 len, copy;
 
-	if (qp->extended)
-		start = sizeof(*ext);
 	if (unlikely(wc->byte_len <= start)) {
-		if (qp->extended && !wc->byte_len)
-			qp->ops->event(qp, IPOIB_QP_FENCE);
-		else
-			ipoib_count(priv, qp->extended ? IPOIB_RX_BAD_HEADER : IPOIB_RX_MALFORMED);
+		ipoib_count(qp->ch->priv, IPOIB_RX_MALFORMED);
 		return NULL;
 	}
 
-	len = wc->byte_len - start;
-	if (qp->extended || len > IPOIB_COPYBREAK)
-		headers = ipoib_wire_headers(header->proto, data + start, len);
-	if (qp->extended && unlikely(!ipoib_wire_ext_valid(ext, headers, qp->rx_features))) {
-		ipoib_count(priv, IPOIB_RX_BAD_HEADER);
+	headers = ipoib_wire_headers(header->proto, header + 1, wc->byte_len - start);
+	skb = ipoib_rx_skb(qp->ch, buffer, data, start, wc->byte_len, header->proto, headers.len);
+	if (unlikely(!skb))
 		return NULL;
-	}
-
-	/* With just the headers in the linear part, GRO can merge the pages. */
-	copy = len <= IPOIB_COPYBREAK ? len : headers.len;
-	skb = ipoib_rx_alloc(qp->ch, header->proto, data + start, copy,
-			     min_t(u32, len, IPOIB_COPYBREAK));
-	if (unlikely(!skb)) {
-		ipoib_count(priv, IPOIB_RX_NO_MEMORY);
-		return NULL;
-	}
-	if (copy < len)
-		ipoib_rx_take_pieces(priv->port->hca, skb, buffer, start + copy, wc->byte_len);
-	if (qp->extended && ext->flags)
-		ipoib_rx_set_partial(skb, ext, headers);
+	ipoib_rx_set_hash(skb, headers, qp->ch->priv->hash_seed);
 
 	if (qp->ops->rx_filter && !qp->ops->rx_filter(qp, skb, data, wc)) {
 		consume_skb(skb);
@@ -165,14 +237,31 @@ static struct sk_buff *ipoib_rx_build(struct ipoib_qp *qp, struct ipoib_buffer *
 }
 
 /*
- * A small packet, which was copied and so is linear, gains nothing from GRO and
- * bypasses it. But if GRO may still hold earlier packets, that would reorder them.
- * In that case the small packet goes through GRO too, and asks ipoib_channel_poll()
- * for a flush, after which small packets can bypass GRO again.
+ * GRO gains nothing for a small packet, which was copied, or for one too large to double.
+ * A GSO packet has all that its sender had, unless it is a piece of a BIG TCP packet.
+ */
+static bool ipoib_rx_may_merge(const struct sk_buff *skb)
+{
+	const struct skb_shared_info *shinfo = skb_shinfo(skb);
+	u32 limit;
+
+	if (!skb_is_nonlinear(skb))
+		return false;
+	limit = netif_get_gro_max_size(skb->dev, skb);
+	if (shinfo->gso_size &&
+	    (limit <= GRO_LEGACY_MAX_SIZE || (shinfo->gso_type & SKB_GSO_DODGY)))
+		return false;
+	return 2 * skb->len < limit;
+}
+
+/*
+ * A packet that gains nothing from GRO bypasses it. But if GRO may still hold earlier
+ * packets, that would reorder them. In that case the packet goes through GRO too, and
+ * asks ipoib_channel_poll() for a flush, after which packets can bypass GRO again.
  */
 static void ipoib_rx_deliver(struct ipoib_channel *ch, struct sk_buff *skb)
 {
-	if (skb_is_nonlinear(skb)) {
+	if (ipoib_rx_may_merge(skb)) {
 		ch->gro_used = true;
 		napi_gro_receive(&ch->napi, skb);
 	} else if (ch->gro_used) {
@@ -196,7 +285,11 @@ void ipoib_rx(struct ipoib_qp *qp, struct ipoib_buffer *buffer, const struct ib_
 
 	if (likely(first))
 		ib_dma_sync_single_for_cpu(hca, sge->addr, first, DMA_FROM_DEVICE);
-	skb = ipoib_rx_build(qp, buffer, data, wc);
+	/* The first piece is large enough to hold all headers. */
+	if (qp->extended)
+		skb = ipoib_rx_extended(qp, buffer, data, wc->byte_len);
+	else
+		skb = ipoib_rx_plain(qp, buffer, data, wc);
 	/* If the skb did not take the first piece, the HCA gets it back. */
 	if (!buffer->missing && first)
 		ib_dma_sync_single_for_device(hca, sge->addr, first, DMA_FROM_DEVICE);
@@ -205,5 +298,7 @@ void ipoib_rx(struct ipoib_qp *qp, struct ipoib_buffer *buffer, const struct ib_
 
 	ipoib_count_rx(qp->traffic, skb->len + sizeof(struct ipoib_header));
 	qp->rx_bytes += skb->len;
+	qp->ch->load.packets++;
+	qp->ch->load.bytes += skb->len;
 	ipoib_rx_deliver(qp->ch, skb);
 }

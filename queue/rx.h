@@ -5,9 +5,9 @@
 
 #include "ipoib.h"
 
-/* Large pieces need fewer allocations and SGEs, but waste more when a packet ends early. */
+/* Each piece costs the driver, the HCA and the reader's copy about as much as 4 KiB of data. */
 #define IPOIB_SMALL_PIECE	SZ_4K
-#define IPOIB_LARGE_PIECE	SZ_16K
+#define IPOIB_LARGE_PIECE	SZ_32K
 
 #define IPOIB_MAX_RC_BUFFER	(IPOIB_CM_MAX_MTU + sizeof(struct ipoib_ext_header))
 #define IPOIB_MAX_RECV_SGE	(IPOIB_MAX_RC_BUFFER / IPOIB_SMALL_PIECE)

@@ -27,8 +27,8 @@ void ipoib_slot_unmap(struct ib_device *hca, struct ipoib_send_slot *slot)
 }
 
 /* Maps @skb from byte @copied on, which is within its linear part. */
-static int ipoib_slot_map(struct ib_device *hca, struct ipoib_send_slot *slot,
-			  struct sk_buff *skb, u32 copied)
+static int ipoib_slot_map_rest(struct ib_device *hca, struct ipoib_send_slot *slot,
+			       struct sk_buff *skb, u32 copied)
 {
 	const struct skb_shared_info *shinfo = skb_shinfo(skb);
 	struct ib_sge *sge = &slot->sge[1];
@@ -65,80 +65,11 @@ static int ipoib_slot_map(struct ib_device *hca, struct ipoib_send_slot *slot,
 	return 0;
 }
 
-/* Returns how many bytes of @skb to copy into a buffer with @room bytes free. */
-static u32 ipoib_slot_copy_len(const struct sk_buff *skb, u32 room)
+/* Makes the slot ready to send @skb as a datagram. It keeps a reference to @dest.ah. */
+void ipoib_slot_address(struct ipoib_send_slot *slot, const struct sk_buff *skb,
+			struct ipoib_dest dest, u32 qkey)
 {
-	if (skb->len <= room)
-		return skb->len;
-	/* Copying the protocol headers of a large packet saves a mapping and an SGE. */
-	if (skb_headlen(skb) <= room)
-		return skb_headlen(skb);
-	return 0;
-}
-
-/*
- * Copies the first @copy bytes of @skb into the slot's buffer, behind a wire header
- * of @header_len bytes, and maps the rest. If anything was mapped, the slot now
- * owns @skb. Otherwise the caller still has to free it.
- */
-static __always_inline int ipoib_slot_load(struct ib_device *hca, struct ipoib_send_slot *slot,
-					   struct sk_buff *skb, u32 header_len, u32 copy)
-{
-	slot->ud.wr.num_sge = 1;
-	if (copy < skb->len) {
-		if (ipoib_slot_map(hca, slot, skb, copy))
-			return -ENOMEM;
-		slot->ud.wr.num_sge += slot->nr_mapped;
-		slot->skb = skb;
-		slot->truesize = skb->truesize;
-	}
-
-	if (copy <= skb_headlen(skb))
-		memcpy(slot->buffer + header_len, skb->data, copy);
-	else
-		skb_copy_bits(skb, 0, slot->buffer + header_len, copy);
-	slot->sge[0].length = header_len + copy;
-	ib_dma_sync_single_for_device(hca, slot->sge[0].addr, header_len + copy, DMA_TO_DEVICE);
-	return 0;
-}
-
-/* The wire header is built in the slot and not in the skb, whose data a tap may share. */
-int ipoib_slot_load_rc(struct ib_device *hca, struct ipoib_send_slot *slot, struct sk_buff *skb,
-		       bool extended)
-{
-	const struct skb_shared_info *shinfo = skb_shinfo(skb);
-	u32 header_len;
-
-	if (extended) {
-		header_len = ipoib_wire_put_ext_header(slot->buffer, skb->protocol);
-		if (skb->ip_summed == CHECKSUM_PARTIAL)
-			ipoib_wire_put_partial(slot->buffer, skb_checksum_start_offset(skb),
-					       skb->csum_offset);
-		if (shinfo->gso_size)
-			ipoib_wire_put_gso(slot->buffer, shinfo->gso_size,
-					   shinfo->gso_type & SKB_GSO_TCP_ECN);
-	} else {
-		header_len = ipoib_wire_put_header(slot->buffer, skb->protocol);
-	}
-	return ipoib_slot_load(hca, slot, skb, header_len,
-			       ipoib_slot_copy_len(skb, IPOIB_SLOT_BYTES - header_len));
-}
-
-int ipoib_slot_load_ud(struct ib_device *hca, struct ipoib_send_slot *slot, struct sk_buff *skb,
-		       struct ipoib_dest dest, u32 qkey)
-{
-	u32 copy, header_len = ipoib_wire_put_header(slot->buffer, skb->protocol);
 	struct ib_ud_wr *ud = &slot->ud;
-	bool lso = skb_is_gso(skb);
-	int err;
-
-	if (lso)
-		copy = skb_tcp_all_headers(skb);
-	else
-		copy = ipoib_slot_copy_len(skb, IPOIB_SLOT_BYTES - header_len);
-	err = ipoib_slot_load(hca, slot, skb, header_len, copy);
-	if (unlikely(err))
-		return err;
 
 	slot->ah = ipoib_ah_get(dest.ah);
 	ud->ah = dest.ah->ibah;
@@ -148,6 +79,27 @@ int ipoib_slot_load_ud(struct ib_device *hca, struct ipoib_send_slot *slot, stru
 	ud->wr.sg_list = slot->sge;
 	if (skb->ip_summed == CHECKSUM_PARTIAL)
 		ud->wr.send_flags |= IB_SEND_IP_CSUM;
+}
+
+/* Maps the slot's skb for DMA. Copying its protocol headers saves a mapping and an SGE. */
+int ipoib_slot_map(struct ib_device *hca, struct ipoib_send_slot *slot, bool extended)
+{
+	struct sk_buff *skb = slot->skb;
+	u32 header_len = ipoib_slot_put_header(slot, skb, extended);
+	bool lso = slot->ah && skb_is_gso(skb);
+	struct ib_ud_wr *ud = &slot->ud;
+	u32 copy = skb_headlen(skb);
+
+	if (lso)
+		copy = skb_tcp_all_headers(skb);
+	else if (copy > IPOIB_SLOT_BYTES - header_len)
+		copy = 0;
+	if (ipoib_slot_map_rest(hca, slot, skb, copy))
+		return -ENOMEM;
+
+	memcpy(slot->buffer + header_len, skb->data, copy);
+	ipoib_slot_share(hca, slot, header_len + copy);
+	ud->wr.num_sge = 1 + slot->nr_mapped;
 
 	if (lso) {
 		/* The headers that the HCA repeats in every segment are not given as an SGE. */
@@ -168,16 +120,16 @@ static void ipoib_slot_init(struct ipoib_send_slot *slot, void *buffer, u64 addr
 	slot->ud.wr.opcode = IB_WR_SEND;
 	slot->ud.wr.sg_list = slot->sge;
 	slot->buffer = buffer;
-	slot->sge[0].addr = addr;
+	slot->dma = addr;
 	for (i = 0; i < IPOIB_MAX_SEND_SGE; i++)
 		slot->sge[i].lkey = lkey;
 }
 
 /* Adds a few free slots. */
-int ipoib_slot_pool_grow(struct ipoib_slot_pool *pool, struct ipoib_port *port, gfp_t gfp)
+int ipoib_slot_pool_grow(struct ipoib_slot_pool *pool, struct ipoib_port *port, gfp_t gfp, int node)
 {
-	struct ipoib_slot_group *group = kzalloc(sizeof(*group), gfp);
-	void *buffers = kzalloc(IPOIB_GROUP_BYTES, gfp);
+	struct ipoib_slot_group *group = kzalloc_node(sizeof(*group), gfp, node);
+	void *buffers = kzalloc_node(IPOIB_GROUP_BYTES, gfp, node);
 	unsigned int i;
 	u64 addr;
 
@@ -228,7 +180,7 @@ void ipoib_slot_pool_shrink(struct ipoib_slot_pool *pool, struct ib_device *hca,
 		if (pool->count > keep && !ipoib_slot_group_in_use(group)) {
 			*link = group->next;
 			pool->count -= IPOIB_GROUP_SLOTS;
-			ib_dma_unmap_single(hca, group->slots[0].sge[0].addr, IPOIB_GROUP_BYTES,
+			ib_dma_unmap_single(hca, group->slots[0].dma, IPOIB_GROUP_BYTES,
 					    DMA_TO_DEVICE);
 			kfree(group->slots[0].buffer);
 			kfree(group);

@@ -8,6 +8,10 @@
  * other packets wait in the backlog, where flows take turns. Small packets are
  * copied, cost the link little, and are left out of that limit.
  *
+ * Many TX queues may share one send queue, so nothing slow happens under its lock.
+ * A packet is fitted before the lock is taken. To map packets for DMA, a sender claims
+ * slots, drops the lock, and takes it again to stage them. Unmapping is outside it too.
+ *
  * Completions are costly, so only some sends are signalled, that is, ask for one.
  * Sends complete in order, so a completion retires its own slot and every earlier
  * one. A send is signalled in four cases:
@@ -31,27 +35,21 @@
 #include "common/stats.h"
 #include "queue/qp.h"
 
-#define IPOIB_SIGNALS_PER_WINDOW	4
+#define IPOIB_SERVING_ROUNDS		3
 #define IPOIB_SHALLOW_RING_BYTES	SZ_128K
 /* Below this the byte limit does not apply. See ipoib_sendq_probe() for the reason. */
 #define IPOIB_MIN_RING_BYTES		SZ_32K
 #define IPOIB_MIN_SIGNAL_BYTES		SZ_64K
-/* A large ring signals as often as a default one, so light traffic ties up few slots. */
-#define IPOIB_MAX_SIGNAL_INTERVAL	((u32)IPOIB_MIN_SEND_RING / IPOIB_SIGNALS_PER_WINDOW)
 
-static struct ipoib_qp *ipoib_sendq_qp(struct ipoib_sendq *sq)
-{
-	return container_of(sq, struct ipoib_qp, sq);
-}
+/* Claimed slots, in the order of their packets */
+struct ipoib_claims {
+	struct ipoib_send_slot *first;
+	struct ipoib_send_slot **end;
+};
 
 static struct ipoib_dev *ipoib_sendq_priv(struct ipoib_sendq *sq)
 {
 	return ipoib_sendq_qp(sq)->ch->priv;
-}
-
-static struct ipoib_ring_memory *ipoib_sendq_memory(struct ipoib_sendq *sq)
-{
-	return &ipoib_sendq_qp(sq)->ch->ring_memory;
 }
 
 static void ipoib_sendq_signal_last(struct ipoib_sendq *sq)
@@ -62,7 +60,7 @@ static void ipoib_sendq_signal_last(struct ipoib_sendq *sq)
 }
 
 /* Puts a loaded slot at the head of the ring, and at the end of the chain. */
-static void ipoib_sendq_append(struct ipoib_sendq *sq, struct ipoib_send_slot *slot)
+static __always_inline void ipoib_sendq_append(struct ipoib_sendq *sq, struct ipoib_send_slot *slot)
 {
 	u32 index = sq->head++ & (sq->size - 1);
 
@@ -73,12 +71,12 @@ static void ipoib_sendq_append(struct ipoib_sendq *sq, struct ipoib_send_slot *s
 }
 
 /* Empties a slot and frees it. Returns the bytes to pass to ipoib_sendq_uncharge(). */
-static __always_inline u32 ipoib_sendq_retire(struct ipoib_sendq *sq, struct ipoib_send_slot *slot,
-					      int budget)
+static u32 ipoib_sendq_discard(struct ipoib_sendq *sq, struct ipoib_send_slot *slot)
 {
 	u32 bytes = slot->skb ? slot->truesize : 0;
 
-	ipoib_slot_release(sq->hca, slot, budget);
+	if (slot->skb)
+		ipoib_slot_release_skb(sq->hca, slot, 0);
 	ipoib_slot_put(&sq->pool, slot);
 	return bytes;
 }
@@ -86,7 +84,6 @@ static __always_inline u32 ipoib_sendq_retire(struct ipoib_sendq *sq, struct ipo
 static void ipoib_sendq_charge(struct ipoib_sendq *sq, u32 bytes)
 {
 	sq->ring_bytes += bytes;
-	sq->unsignalled_bytes += bytes;
 	dql_queued(&sq->dql, bytes);
 	atomic_add(bytes, &ipoib_sendq_memory(sq)->bytes);
 }
@@ -100,60 +97,127 @@ static void ipoib_sendq_uncharge(struct ipoib_sendq *sq, u32 bytes)
 	atomic_sub(bytes, &ipoib_sendq_memory(sq)->bytes);
 }
 
+/* Frees what is left in the ring. Neither the HCA nor NAPI may still be using it. */
+void ipoib_sendq_discard_all(struct ipoib_sendq *sq)
+{
+	u32 bytes = 0;
+
+	while (sq->tail != sq->head)
+		bytes += ipoib_sendq_discard(sq, ipoib_sendq_slot(sq, sq->tail++));
+	ipoib_sendq_uncharge(sq, bytes);
+}
+
 static noinline bool ipoib_sendq_add_slots(struct ipoib_sendq *sq)
 {
+	struct ipoib_channel *ch = ipoib_sendq_qp(sq)->ch;
+
 	return sq->pool.count < sq->window &&
-	       !ipoib_slot_pool_grow(&sq->pool, ipoib_sendq_priv(sq)->port,
-				     GFP_ATOMIC | __GFP_NOWARN);
+	       !ipoib_slot_pool_grow(&sq->pool, ch->priv->port, GFP_ATOMIC | __GFP_NOWARN,
+				     ch->node);
 }
 
-static int ipoib_sendq_load(struct ipoib_sendq *sq, struct ipoib_send_slot *slot,
-			    struct sk_buff *skb, struct ipoib_dest dest)
-{
-	struct ipoib_qp *qp = ipoib_sendq_qp(sq);
-	int err;
-
-	if (dest.ah)
-		err = ipoib_slot_load_ud(sq->hca, slot, skb, dest, sq->qkey);
-	else
-		err = ipoib_slot_load_rc(sq->hca, slot, skb, qp->extended);
-	if (unlikely(err))
-		return err;
-
-	ipoib_count_tx(qp->traffic, skb->len + sizeof(struct ipoib_header));
-	sq->bytes += skb->len;
-	return 0;
-}
-
-/* Puts @skb in the ring, which must have a free slot. */
-static void ipoib_sendq_stage(struct ipoib_sendq *sq, struct sk_buff *skb, struct ipoib_dest dest)
+/* Takes a slot for @skb. There must be a free one. */
+static __always_inline struct ipoib_send_slot *
+ipoib_sendq_take_slot(struct ipoib_sendq *sq, const struct sk_buff *skb, struct ipoib_dest dest)
 	__must_hold(&sq->lock)
 {
 	struct ipoib_send_slot *slot = ipoib_slot_get(&sq->pool);
-	bool signal;
 
-	slot->ud.wr.send_flags = 0;
-	if (unlikely(ipoib_sendq_load(sq, slot, skb, dest))) {
+	if (dest.ah)
+		ipoib_slot_address(slot, skb, dest, sq->qkey);
+	if (unlikely(!sq->pool.free))
+		ipoib_sendq_add_slots(sq);
+	return slot;
+}
+
+/* Puts a slot in the ring that has been loaded with a packet of @len bytes. */
+static __always_inline void ipoib_sendq_stage(struct ipoib_sendq *sq, struct ipoib_send_slot *slot,
+					      u32 len)
+	__must_hold(&sq->lock)
+{
+	ipoib_sendq_append(sq, slot);
+	ipoib_count_tx(ipoib_sendq_qp(sq)->traffic, len + sizeof(struct ipoib_header));
+	sq->bytes += len;
+	if (sq->head - sq->signalled >= sq->signal_interval ||
+	    unlikely(!sq->pool.free && !sq->claimed))
+		ipoib_sendq_signal_last(sq);
+}
+
+static void ipoib_sendq_claim(struct ipoib_sendq *sq, struct ipoib_claims *claims,
+			      struct sk_buff *skb, struct ipoib_dest dest)
+	__must_hold(&sq->lock)
+{
+	struct ipoib_send_slot *slot = ipoib_sendq_take_slot(sq, skb, dest);
+
+	slot->skb = skb;
+	slot->truesize = ipoib_slot_copies(skb) ? 0 : skb->truesize;
+	if (slot->truesize)
+		ipoib_sendq_charge(sq, slot->truesize);
+	sq->claimed++;
+
+	slot->next = NULL;
+	*claims->end = slot;
+	claims->end = &slot->next;
+}
+
+/* Copies or maps the packets of claimed slots. */
+static noinline void ipoib_sendq_load(struct ipoib_sendq *sq, struct ipoib_send_slot *slot)
+{
+	struct ipoib_qp *qp = ipoib_sendq_qp(sq);
+
+	lockdep_assert_not_held(&sq->lock);
+
+	for (; slot; slot = slot->next) {
+		slot->failed = slot->truesize && ipoib_slot_map(sq->hca, slot, qp->extended);
+		if (!slot->truesize)
+			ipoib_slot_copy(sq->hca, slot, slot->skb, qp->extended, qp->max_inline);
+	}
+}
+
+static void ipoib_sendq_stage_claimed(struct ipoib_sendq *sq, struct ipoib_send_slot *slot)
+	__must_hold(&sq->lock)
+{
+	struct sk_buff *skb = slot->skb;
+
+	sq->claimed--;
+	if (unlikely(slot->failed)) {
+		slot->skb = NULL;
+		ipoib_sendq_uncharge(sq, slot->truesize);
 		ipoib_slot_put(&sq->pool, slot);
 		ipoib_drop(ipoib_sendq_priv(sq), skb, IPOIB_TX_DMA_FAILED);
 		return;
 	}
-	ipoib_sendq_append(sq, slot);
-	signal = sq->head - sq->signalled >= sq->signal_interval;
 
-	if (slot->skb) {
-		ipoib_sendq_charge(sq, slot->truesize);
-		signal |= sq->unsignalled_bytes >= IPOIB_MIN_SIGNAL_BYTES &&
-			  sq->unsignalled_bytes >= sq->dql.limit / IPOIB_SIGNALS_PER_WINDOW;
-	} else {
-		/* Bottom halves are off, so a copied skb may go to NAPI's per-CPU cache. */
+	sq->unsignalled_bytes += slot->truesize;
+	ipoib_sendq_stage(sq, slot, skb->len);
+	if (!slot->truesize) {
+		slot->skb = NULL;
 		napi_consume_skb(skb, NAPI_POLL_WEIGHT);
+		return;
 	}
 
-	if (unlikely(!sq->pool.free) && !ipoib_sendq_add_slots(sq))
-		signal = true;
-	if (signal)
+	/* See ipoib_sendq_orphan(). */
+	if (unlikely(sq->progress.stalls))
+		skb_orphan(skb);
+	if (sq->unsignalled_bytes >= IPOIB_MIN_SIGNAL_BYTES &&
+	    sq->unsignalled_bytes >= sq->dql.limit / IPOIB_SIGNALS_PER_WINDOW)
 		ipoib_sendq_signal_last(sq);
+}
+
+/* Loads and stages claimed slots. It drops the lock meanwhile, but the queue stays open. */
+static void ipoib_sendq_stage_claims(struct ipoib_sendq *sq, const struct ipoib_claims *claims)
+	__must_hold(&sq->lock)
+{
+	struct ipoib_send_slot *slot, *next;
+
+	spin_unlock(&sq->lock);
+	ipoib_sendq_load(sq, claims->first);
+	spin_lock(&sq->lock);
+
+	for (slot = claims->first; slot; slot = next) {
+		next = slot->next;
+		ipoib_sendq_stage_claimed(sq, slot);
+	}
 }
 
 static void ipoib_sendq_stage_fence(struct ipoib_sendq *sq)
@@ -161,7 +225,6 @@ static void ipoib_sendq_stage_fence(struct ipoib_sendq *sq)
 {
 	struct ipoib_send_slot *slot = ipoib_slot_get(&sq->pool);
 
-	slot->ud.wr.send_flags = 0;
 	slot->ud.wr.num_sge = 0;
 	ipoib_sendq_append(sq, slot);
 	ipoib_sendq_signal_last(sq);
@@ -176,13 +239,6 @@ static void ipoib_sendq_fail(struct ipoib_sendq *sq)
 	if (sq->state == IPOIB_SENDQ_RUNNING)
 		sq->state = IPOIB_SENDQ_PAUSED;
 	qp->ops->event(qp, IPOIB_QP_FAILED);
-}
-
-static void ipoib_sendq_clear_chain(struct ipoib_sendq *sq)
-{
-	sq->posted = sq->head;
-	sq->chain = NULL;
-	sq->chain_end = &sq->chain;
 }
 
 /* Works out @signalled and @unsignalled_bytes again, after sends were taken back. */
@@ -226,7 +282,7 @@ static noinline void ipoib_sendq_post_failed(struct ipoib_sendq *sq, const struc
 		if (only_one && i != refused) {
 			ipoib_sendq_append(sq, slot);
 		} else {
-			ipoib_sendq_uncharge(sq, ipoib_sendq_retire(sq, slot, 0));
+			ipoib_sendq_uncharge(sq, ipoib_sendq_discard(sq, slot));
 			ipoib_count(ipoib_sendq_priv(sq), IPOIB_TX_POST_FAILED);
 		}
 	}
@@ -239,7 +295,8 @@ static noinline void ipoib_sendq_post_failed(struct ipoib_sendq *sq, const struc
 		ipoib_sendq_orphan(sq);
 }
 
-static void ipoib_sendq_doorbell(struct ipoib_sendq *sq)
+/* Posts the staged sends. */
+void ipoib_sendq_doorbell(struct ipoib_sendq *sq)
 	__must_hold(&sq->lock)
 {
 	struct ipoib_qp *qp = ipoib_sendq_qp(sq);
@@ -267,16 +324,20 @@ static void ipoib_sendq_doorbell(struct ipoib_sendq *sq)
 	}
 }
 
+static bool ipoib_sendq_full(const struct ipoib_sendq *sq)
+{
+	return sq->head - sq->tail + sq->claimed >= sq->window;
+}
+
 static bool ipoib_sendq_has_slot(const struct ipoib_sendq *sq)
 {
-	return sq->state == IPOIB_SENDQ_RUNNING && sq->pool.free &&
-	       sq->head - sq->tail < sq->window;
+	return sq->state == IPOIB_SENDQ_RUNNING && sq->pool.free && !ipoib_sendq_full(sq);
 }
 
 /* Whether the ring has skbs in it, and a completion will come for them. */
 static bool ipoib_sendq_draining(const struct ipoib_sendq *sq)
 {
-	return sq->ring_bytes && (sq->chain || ipoib_sendq_busy(sq));
+	return sq->ring_bytes && (sq->chain || sq->claimed || ipoib_sendq_busy(sq));
 }
 
 /*
@@ -310,8 +371,8 @@ static void ipoib_sendq_starve(struct ipoib_sendq *sq)
 	ipoib_channel_poll_soon(ipoib_sendq_qp(sq)->ch);
 }
 
-/* Moves one packet from the backlog to the ring. Returns false if there was none. */
-static bool ipoib_sendq_stage_next(struct ipoib_sendq *sq)
+/* Claims a slot for the backlog's next packet. Returns false if there was none. */
+static bool ipoib_sendq_claim_next(struct ipoib_sendq *sq, struct ipoib_claims *claims)
 	__must_hold(&sq->lock)
 {
 	struct ipoib_dest dest;
@@ -320,44 +381,68 @@ static bool ipoib_sendq_stage_next(struct ipoib_sendq *sq)
 	skb = ipoib_backlog_take(&sq->backlog, &dest);
 	if (!skb)
 		return false;
-	ipoib_sendq_stage(sq, skb, dest);
+	ipoib_sendq_claim(sq, claims, skb, dest);
 	ipoib_ah_put(dest.ah);
 	return true;
 }
 
-static void ipoib_sendq_stage_backlog(struct ipoib_sendq *sq, bool its_turn)
+/* Stages what there is room for now. Returns whether there was anything. */
+static bool ipoib_sendq_stage_backlog(struct ipoib_sendq *sq, bool its_turn)
 	__must_hold(&sq->lock)
 {
+	struct ipoib_claims claims = { .end = &claims.first };
+
 	while (ipoib_sendq_has_slot(sq)) {
 		if (unlikely(sq->fence_wanted) && ipoib_backlog_passed_mark(&sq->backlog)) {
+			if (claims.first)
+				break;
 			ipoib_sendq_stage_fence(sq);
-			continue;
+			return true;
 		}
 		if (ipoib_backlog_empty(&sq->backlog))
-			return;
+			break;
 		if (!ipoib_sendq_has_bytes(sq, its_turn)) {
 			if (!ipoib_sendq_draining(sq))
 				ipoib_sendq_starve(sq);
-			return;
+			break;
 		}
-		if (!ipoib_sendq_stage_next(sq) && WARN_ON_ONCE(!ipoib_backlog_empty(&sq->backlog)))
-			return;
+		if (!ipoib_sendq_claim_next(sq, &claims) &&
+		    WARN_ON_ONCE(!ipoib_backlog_empty(&sq->backlog)))
+			break;
 	}
+
+	if (claims.first)
+		ipoib_sendq_stage_claims(sq, &claims);
+	return claims.first;
 }
 
-/* Posts as much of the backlog as fits. Unless that is all, a completion or a turn will follow. */
-static void ipoib_sendq_post_backlog(struct ipoib_sendq *sq, bool its_turn)
+/*
+ * Posts as much of the backlog as fits. Unless that is all, a completion or a turn will
+ * follow. It drops the lock on the way.
+ *
+ * Only one caller serves the backlog at a time, or a flow's packets could overtake each
+ * other. New packets join the backlog meanwhile. The other callers may just leave, because
+ * that one looks again after it has dropped the lock. They could keep it at work for ever,
+ * though, so after a few rounds it leaves the rest to a completion that is sure to come.
+ */
+void ipoib_sendq_post_backlog(struct ipoib_sendq *sq, bool its_turn)
 	__must_hold(&sq->lock)
 {
 	struct ipoib_qp *qp = ipoib_sendq_qp(sq);
-	bool posted;
+	unsigned int rounds = 0;
+	bool again;
 
-	/* It takes another round only if the HCA has refused the send that was to signal. */
+	if (sq->serving)
+		return;
+
+	sq->serving = true;
 	do {
-		ipoib_sendq_stage_backlog(sq, its_turn);
-		posted = sq->chain;
+		again = ipoib_sendq_stage_backlog(sq, its_turn) || sq->chain;
+		its_turn = false;
+		/* If the HCA refuses the send that was to signal, the next round replaces it. */
 		ipoib_sendq_doorbell(sq);
-	} while (unlikely(posted && !ipoib_sendq_busy(sq)));
+	} while (again && (++rounds < IPOIB_SERVING_ROUNDS || !ipoib_sendq_busy(sq)));
+	sq->serving = false;
 
 	if (ipoib_backlog_empty(&sq->backlog) && !sq->fence_wanted) {
 		WRITE_ONCE(sq->backlogged, false);
@@ -374,10 +459,17 @@ static void ipoib_sendq_post_backlog(struct ipoib_sendq *sq, bool its_turn)
 void ipoib_sendq_probe(struct ipoib_sendq *sq)
 	__must_hold(&sq->lock)
 {
-	if (sq->backlogged && ipoib_sendq_has_slot(sq) &&
-	    ipoib_ring_memory_below(ipoib_sendq_priv(sq), ipoib_sendq_memory(sq), 2) &&
-	    ipoib_sendq_stage_next(sq))
-		ipoib_sendq_doorbell(sq);
+	struct ipoib_claims claims = { .end = &claims.first };
+
+	if (!sq->backlogged || sq->serving || !ipoib_sendq_has_slot(sq) ||
+	    !ipoib_ring_memory_below(ipoib_sendq_priv(sq), ipoib_sendq_memory(sq), 2) ||
+	    !ipoib_sendq_claim_next(sq, &claims))
+		return;
+
+	sq->serving = true;
+	ipoib_sendq_stage_claims(sq, &claims);
+	sq->serving = false;
+	ipoib_sendq_post_backlog(sq, false);
 }
 
 /* Gives ring memory that has come back to the queues that wait for it. */
@@ -403,14 +495,19 @@ static void ipoib_sendq_resume_starved(struct ipoib_channel *ch)
  */
 void ipoib_sendqs_refill(struct ipoib_channel *ch)
 {
+	struct ipoib_send_slot *slot;
 	struct ipoib_sendq *sq;
+	u32 bytes;
 
 	while ((sq = ch->ring_memory.completed)) {
 		ch->ring_memory.completed = sq->next_completed;
 		WRITE_ONCE(ch->ring_memory.completed_at, jiffies);
 		spin_lock(&sq->lock);
-		ipoib_sendq_uncharge(sq, sq->completed_bytes);
-		sq->completed_bytes = 0;
+		for (bytes = 0; (slot = sq->completed); bytes += slot->truesize) {
+			sq->completed = slot->next;
+			ipoib_slot_put(&sq->pool, slot);
+		}
+		ipoib_sendq_uncharge(sq, bytes);
 		if (sq->backlogged)
 			ipoib_sendq_post_backlog(sq, false);
 		spin_unlock(&sq->lock);
@@ -423,89 +520,127 @@ void ipoib_sendqs_refill(struct ipoib_channel *ch)
 static bool ipoib_sendq_may_stage(struct ipoib_sendq *sq, const struct sk_buff *skb)
 {
 	return !sq->backlogged && ipoib_sendq_has_slot(sq) &&
-	       (skb->len <= IPOIB_SLOT_COPY_MAX || ipoib_sendq_has_bytes(sq, false));
+	       (ipoib_slot_copies(skb) || ipoib_sendq_has_bytes(sq, false));
 }
 
 /* Adds the packets of @list to the backlog. Returns false if they were dropped. */
 static bool ipoib_sendq_defer(struct ipoib_sendq *sq, struct sk_buff *list, struct ipoib_dest dest)
 	__must_hold(&sq->lock)
 {
-	bool first = !sq->backlogged;
-	bool queued;
+	struct sk_buff *skb;
 
-	if (sq->head - sq->tail >= sq->window)
+	if (ipoib_sendq_full(sq))
 		sq->progress.ring_was_full = true;
 
-	queued = ipoib_backlog_add(&sq->backlog, list, dest, sq->progress.stalls);
-	if (queued && first) {
-		WRITE_ONCE(sq->backlogged, true);
-		/* This sees to it that something will restart the backlog. */
-		ipoib_sendq_post_backlog(sq, false);
-	}
-	return queued;
-}
-
-/* Fits @skb to the destination, and stages or defers the pieces. */
-static noinline bool ipoib_sendq_xmit_slow(struct ipoib_sendq *sq, struct sk_buff *skb,
-					   struct ipoib_dest dest)
-	__must_hold(&sq->lock)
-{
-	struct sk_buff *list = skb;
-
-	/* The pieces inherit this hash. Fragments have no ports to compute their own from. */
-	ipoib_backlog_set_hash(skb);
-	if (!ipoib_fits(skb, &sq->caps))
-		list = ipoib_fit(ipoib_sendq_priv(sq), skb, &sq->caps);
-
-	/* See ipoib_sendq_orphan(). */
+	/* The hash comes from the socket. For the reason to orphan, see ipoib_sendq_orphan(). */
+	ipoib_backlog_set_hash(list);
 	if (unlikely(sq->progress.stalls))
 		for (skb = list; skb; skb = skb->next)
 			skb_orphan(skb);
 
-	/* The byte limits treat the pieces as the one packet that they were. */
-	if (list && ipoib_sendq_may_stage(sq, list)) {
+	if (!ipoib_backlog_add(&sq->backlog, list, dest, sq->progress.stalls))
+		return false;
+	WRITE_ONCE(sq->backlogged, true);
+	return true;
+}
+
+/* Stages the packets of @list, or defers them. Returns false if any were dropped. */
+static bool ipoib_sendq_add(struct ipoib_sendq *sq, struct sk_buff *list, struct ipoib_dest dest)
+	__must_hold(&sq->lock)
+{
+	struct ipoib_claims claims = { .end = &claims.first };
+	bool was_backlogged = sq->backlogged, queued;
+	struct sk_buff *skb;
+
+	/* The byte limits treat the pieces of a packet as the one packet that they were. */
+	if (ipoib_sendq_may_stage(sq, list)) {
 		do {
 			skb = list;
 			list = skb->next;
 			skb_mark_not_on_list(skb);
-			ipoib_sendq_stage(sq, skb, dest);
+			ipoib_sendq_claim(sq, &claims, skb, dest);
 		} while (list && ipoib_sendq_has_slot(sq));
+		ipoib_sendq_stage_claims(sq, &claims);
 	}
-	return !list || ipoib_sendq_defer(sq, list, dest);
+	queued = !list || ipoib_sendq_defer(sq, list, dest);
+
+	/* This sees to it that something restarts a backlog which we, or our claims, began. */
+	if (sq->backlogged && !was_backlogged)
+		ipoib_sendq_post_backlog(sq, false);
+	return queued;
+}
+
+static noinline struct ipoib_sendq *ipoib_sendq_xmit_slow(struct ipoib_sendq *sq,
+							  struct sk_buff **packets,
+							  struct ipoib_dest dest, bool more)
+{
+	struct sk_buff *list = *packets;
+	bool queued;
+
+	if (!ipoib_fits(list, &sq->caps)) {
+		struct ipoib_tx_caps caps = sq->caps;
+
+		lockdep_assert_not_held(&sq->lock);
+		/* The pieces inherit this hash. Fragments have no ports to compute one from. */
+		ipoib_backlog_set_hash(list);
+		list = ipoib_fit(ipoib_sendq_priv(sq), list, &caps);
+	}
+
+	spin_lock(&sq->lock);
+	if (unlikely(list && sq->state == IPOIB_SENDQ_CLOSED)) {
+		spin_unlock(&sq->lock);
+		*packets = list;
+		return NULL;
+	}
+	queued = !list || ipoib_sendq_add(sq, list, dest);
+	if (!more || unlikely(!queued))
+		ipoib_sendq_doorbell(sq);
+	spin_unlock(&sq->lock);
+	return likely(queued) ? sq : ERR_PTR(-ENOBUFS);
 }
 
 /**
  * ipoib_sendq_xmit() - send a packet, or add it to the backlog
  * @sq: the send queue
- * @skb: the packet
+ * @packets: points to the packet
  * @dest: the destination of a datagram
  * @more: leave the doorbell to a further call, or to ipoib_sendq_flush()
  *
  * Context: Bottom halves must be off.
- * Return: @sq, having consumed @skb; ERR_PTR(-ENOBUFS) if @skb was dropped for want
- * of room; or NULL if the queue is closed, and then @skb is still the caller's.
+ * Return: @sq, having consumed the packet; ERR_PTR(-ENOBUFS) if it was dropped for want
+ * of room; or NULL if the queue is closed. Then *@packets is still the caller's, and may
+ * have become a list of the packet's pieces.
  */
-struct ipoib_sendq *ipoib_sendq_xmit(struct ipoib_sendq *sq, struct sk_buff *skb,
+struct ipoib_sendq *ipoib_sendq_xmit(struct ipoib_sendq *sq, struct sk_buff **packets,
 				     struct ipoib_dest dest, bool more)
 {
-	bool queued = true;
+	struct ipoib_qp *qp = ipoib_sendq_qp(sq);
+	struct sk_buff *skb = *packets;
+	struct ipoib_send_slot *slot;
 
-	spin_lock(&sq->lock);
-	if (unlikely(sq->state == IPOIB_SENDQ_CLOSED)) {
-		spin_unlock(&sq->lock);
+	/* Pairs with ipoib_sendq_open(). Only the MTU of datagrams changes after that. */
+	if (unlikely(smp_load_acquire(&sq->state) == IPOIB_SENDQ_CLOSED))
 		return NULL;
+
+	if (!ipoib_slot_copies(skb) || unlikely(!ipoib_fit_copied(skb, &sq->caps)))
+		return ipoib_sendq_xmit_slow(sq, packets, dest, more);
+
+	/* Copying a small packet takes less time than dropping the lock for it would. */
+	spin_lock(&sq->lock);
+	if (unlikely(sq->backlogged || !ipoib_sendq_has_slot(sq))) {
+		spin_unlock(&sq->lock);
+		return ipoib_sendq_xmit_slow(sq, packets, dest, more);
 	}
-
-	if (likely(ipoib_fits(skb, &sq->caps) && ipoib_sendq_may_stage(sq, skb) &&
-		   !sq->progress.stalls))
-		ipoib_sendq_stage(sq, skb, dest);
-	else
-		queued = ipoib_sendq_xmit_slow(sq, skb, dest);
-
-	if (!more || unlikely(!queued))
+	slot = ipoib_sendq_take_slot(sq, skb, dest);
+	ipoib_slot_copy(sq->hca, slot, skb, qp->extended, qp->max_inline);
+	ipoib_sendq_stage(sq, slot, skb->len);
+	if (!more)
 		ipoib_sendq_doorbell(sq);
 	spin_unlock(&sq->lock);
-	return likely(queued) ? sq : ERR_PTR(-ENOBUFS);
+
+	/* Bottom halves are off, so the skb may go to NAPI's per-CPU cache. */
+	napi_consume_skb(skb, NAPI_POLL_WEIGHT);
+	return sq;
 }
 
 /* Posts the sends that ipoib_sendq_xmit() has deferred. Bottom halves must be off. */
@@ -570,10 +705,25 @@ static void ipoib_sendq_send_failed(struct ipoib_sendq *sq, enum ib_wc_status st
 	ipoib_sendq_fail(sq);
 }
 
-/* Handles a send completion in NAPI: frees its slots. ipoib_sendqs_refill() must follow. */
+/* Unmaps and frees the packets of the completed slots before @end. */
+static noinline void ipoib_sendq_unload(struct ipoib_sendq *sq, const struct ipoib_send_slot *end)
+{
+	struct ipoib_send_slot *slot;
+
+	lockdep_assert_not_held(&sq->lock);
+
+	for (slot = sq->completed; slot != end; slot = slot->next)
+		ipoib_slot_release_skb(sq->hca, slot, NAPI_POLL_WEIGHT);
+}
+
+/*
+ * Handles a send completion in NAPI. Slots that held an skb come back to the pool only
+ * in ipoib_sendqs_refill(), which must follow.
+ */
 void ipoib_sendq_complete(struct ipoib_sendq *sq, const struct ib_wc *wc)
 {
-	u32 count, bytes = 0;
+	struct ipoib_send_slot *slot, *earlier = sq->completed;
+	u32 count;
 
 	if (unlikely(wc->wr_id & IPOIB_WR_MARKER)) {
 		complete_all(&sq->drained);
@@ -583,181 +733,33 @@ void ipoib_sendq_complete(struct ipoib_sendq *sq, const struct ib_wc *wc)
 	spin_lock(&sq->lock);
 	count = ipoib_ring_retired(sq->tail, sq->posted, sq->size,
 				   FIELD_GET(IPOIB_WR_SLOT, wc->wr_id));
-	if (unlikely(!count))
-		goto unlock;
-
-	while (count--)
-		bytes += ipoib_sendq_retire(sq, ipoib_sendq_slot(sq, sq->tail++), NAPI_POLL_WEIGHT);
-	sq->progress.stalls = 0;
-
-	if (bytes && !sq->completed_bytes) {
-		sq->next_completed = ipoib_sendq_memory(sq)->completed;
-		ipoib_sendq_memory(sq)->completed = sq;
+	if (unlikely(!count)) {
+		spin_unlock(&sq->lock);
+		return;
 	}
-	sq->completed_bytes += bytes;
+
+	while (count--) {
+		slot = ipoib_sendq_slot(sq, sq->tail++);
+		if (slot->skb) {
+			slot->next = sq->completed;
+			sq->completed = slot;
+		} else {
+			ipoib_slot_put(&sq->pool, slot);
+		}
+	}
+	sq->progress.stalls = 0;
 
 	if (unlikely(wc->status != IB_WC_SUCCESS))
 		ipoib_sendq_send_failed(sq, wc->status);
-	else if (sq->backlogged && !sq->completed_bytes)
+	else if (sq->backlogged && !sq->completed)
 		ipoib_sendq_post_backlog(sq, false);
-unlock:
 	spin_unlock(&sq->lock);
-}
 
-/*
- * Sets the queue's caps, window and Q_Key. A closed queue starts to accept
- * packets, but posts none until ipoib_sendq_run(). An open queue keeps its state.
- */
-void ipoib_sendq_open(struct ipoib_sendq *sq, const struct ipoib_tx_caps *caps, u32 window,
-		      u32 qkey)
-{
-	spin_lock_bh(&sq->lock);
-	sq->caps = *caps;
-	sq->window = min(window, sq->size);
-	sq->signal_interval = min(sq->window / IPOIB_SIGNALS_PER_WINDOW, IPOIB_MAX_SIGNAL_INTERVAL);
-	sq->qkey = qkey;
-	if (sq->state == IPOIB_SENDQ_CLOSED)
-		sq->state = IPOIB_SENDQ_PAUSED;
-	spin_unlock_bh(&sq->lock);
-}
-
-void ipoib_sendq_run(struct ipoib_sendq *sq)
-{
-	spin_lock_bh(&sq->lock);
-	if (sq->state == IPOIB_SENDQ_PAUSED) {
-		sq->state = IPOIB_SENDQ_RUNNING;
-		if (sq->backlogged)
-			ipoib_sendq_post_backlog(sq, false);
-	}
-	spin_unlock_bh(&sq->lock);
-}
-
-/*
- * Posts what is staged, and refuses all further packets. The backlog is moved to
- * @unsent, or dropped if that is NULL.
- */
-void ipoib_sendq_close(struct ipoib_sendq *sq, struct sk_buff_head *unsent)
-{
-	spin_lock_bh(&sq->lock);
-	ipoib_sendq_doorbell(sq);
-	sq->state = IPOIB_SENDQ_CLOSED;
-	/* The backlog can be empty, because others dropped from it, and still own flows. */
-	if (sq->ring)
-		ipoib_backlog_flush(&sq->backlog, unsent);
-	ipoib_ring_memory_cancel(ipoib_sendq_memory(sq), &sq->starved);
-	WRITE_ONCE(sq->backlogged, false);
-	sq->fence_wanted = false;
-	spin_unlock_bh(&sq->lock);
-}
-
-/*
- * Posts the drain marker, a signalled send that the HCA flushes after all earlier
- * ones. The queue must be closed and its QP in the error state. sq->drained
- * completes when NAPI sees the marker. If no send is outstanding it completes at
- * once, unless @always asks for a marker anyway.
- */
-int ipoib_sendq_post_marker(struct ipoib_sendq *sq, bool always)
-{
-	struct ib_ud_wr marker = {
-		.wr.wr_id = sq->tag | IPOIB_WR_MARKER,
-		.wr.opcode = IB_WR_SEND,
-		.wr.send_flags = IB_SEND_SIGNALED,
-	};
-	struct ipoib_ah *ah = NULL;
-	int err = 0;
-
-	spin_lock_bh(&sq->lock);
-	if (always || sq->head != sq->tail) {
-		/* A UD send needs an address handle even to be flushed, so borrow the last. */
-		if (sq->head != sq->tail)
-			ah = ipoib_sendq_slot(sq, sq->head - 1)->ah;
-		if (ah) {
-			sq->marker_ah = ipoib_ah_get(ah);
-			marker.ah = ah->ibah;
-		}
-		err = ib_post_send(ipoib_sendq_qp(sq)->ibqp, &marker.wr, NULL);
-	} else {
-		complete_all(&sq->drained);
-	}
-	spin_unlock_bh(&sq->lock);
-	return err;
-}
-
-/* Frees the ring and its packets. Neither the HCA nor NAPI may still be using it. */
-void ipoib_sendq_free(struct ipoib_sendq *sq)
-{
-	u32 bytes = 0;
-
-	if (!sq->ring)
+	if (sq->completed == earlier)
 		return;
-
-	timer_delete_sync(&sq->progress.timer);
-	ipoib_ah_put(sq->marker_ah);
-	sq->marker_ah = NULL;
-	while (sq->tail != sq->head)
-		bytes += ipoib_sendq_retire(sq, ipoib_sendq_slot(sq, sq->tail++), 0);
-	ipoib_sendq_uncharge(sq, bytes);
-	ipoib_slot_pool_shrink(&sq->pool, sq->hca, 0);
-	kvfree(sq->ring);
-	sq->ring = NULL;
-
-	if (ipoib_ring_memory_has_waiters(ipoib_sendq_memory(sq)))
-		ipoib_channel_poll_now(ipoib_sendq_qp(sq)->ch);
-}
-
-/* Removes the queue from the channel's table. NAPI may use it for one more grace period. */
-void ipoib_sendq_unlist(struct ipoib_sendq *sq)
-{
-	if (sq->ring)
-		xa_erase_bh(&ipoib_sendq_qp(sq)->ch->sendqs, ipoib_wr_index(sq->tag));
-}
-
-/*
- * Allocates a ring of @size positions, a power of two, and adds the queue to the
- * channel's table. With @for_packets it gets its first slots now, so that it can
- * send even when atomic allocations fail.
- */
-int ipoib_sendq_alloc(struct ipoib_sendq *sq, u32 size, bool for_packets)
-{
-	struct ipoib_channel *ch = ipoib_sendq_qp(sq)->ch;
-	struct ipoib_port *port = ch->priv->port;
-	int err = 0;
-
-	sq->ring = kvmalloc_array(size, sizeof(*sq->ring), GFP_KERNEL);
-	if (!sq->ring)
-		return -ENOMEM;
-
-	spin_lock_bh(&sq->lock);
-	sq->hca = port->hca;
-	sq->size = size;
-	sq->signalled = sq->head;
-	sq->tail = sq->head;
-	sq->unsignalled_bytes = 0;
-	sq->progress.running = false;
-	sq->progress.stalls = 0;
-	dql_init(&sq->dql, HZ);
-	spin_unlock_bh(&sq->lock);
-	reinit_completion(&sq->drained);
-
-	if (for_packets)
-		err = ipoib_slot_pool_grow(&sq->pool, port, GFP_KERNEL);
-	if (!err)
-		err = ipoib_channel_add_queue(ch, &ch->sendqs, sq, &sq->tag);
-	if (err)
-		ipoib_sendq_free(sq);
-	return err;
-}
-
-void ipoib_sendq_init(struct ipoib_sendq *sq)
-{
-	spin_lock_init(&sq->lock);
-	sq->head = IPOIB_RING_START;
-	sq->signalled = IPOIB_RING_START;
-	sq->tail = IPOIB_RING_START;
-	ipoib_sendq_clear_chain(sq);
-	ipoib_backlog_init(&sq->backlog, ipoib_sendq_qp(sq)->ch);
-	INIT_LIST_HEAD(&sq->starved);
-	ipoib_progress_init(sq);
-	init_completion(&sq->failed);
-	init_completion(&sq->drained);
+	ipoib_sendq_unload(sq, earlier);
+	if (!earlier) {
+		sq->next_completed = ipoib_sendq_memory(sq)->completed;
+		ipoib_sendq_memory(sq)->completed = sq;
+	}
 }

@@ -11,6 +11,8 @@
 #include "queue/send_slot.h"
 #include "queue/wr_id.h"
 
+#define IPOIB_SIGNALS_PER_WINDOW	4
+
 struct ipoib_qp;
 
 enum ipoib_sendq_state {
@@ -21,18 +23,21 @@ enum ipoib_sendq_state {
 
 /**
  * struct ipoib_sendq - the send side of a QP
- * @lock: serializes senders, NAPI and the progress timer
+ * @lock: serializes senders, NAPI and the progress timer, and all changes but to @completed
  * @state: whether packets are accepted, and whether they are posted
  * @head: the next position to fill
  * @posted: the first position that has not been given to the HCA
  * @signalled: the position after the last one that asked for a completion
  * @tail: the oldest position that the HCA may still own
+ * @claimed: how many slots are being mapped outside @lock, and will take the next positions
  * @window: how many positions may be in use at once; at most @size
  * @size: the number of positions, a power of two
  * @signal_interval: the most sends in a row of which only the last is signalled
- * @ring_bytes: the truesize of the skbs that the ring holds
+ * @ring_bytes: the truesize of the skbs in the ring, and in claimed and @completed slots
  * @unsignalled_bytes: the part of that at or after @signalled
  * @backlogged: the backlog may hold packets, or a fence may be waiting
+ * @serving: someone is moving packets from the backlog to the ring
+ * @closing: ipoib_sendq_close() waits for the claimed slots, so no more may be claimed
  * @fence_wanted: a fence is to be sent when the packets before it have left the backlog
  * @ring: the slot at each position from @tail to @head
  * @pool: the slots
@@ -43,8 +48,8 @@ enum ipoib_sendq_state {
  * @qkey: the Q_Key for datagrams
  * @tag: identifies the queue in its work request IDs
  * @bytes: the total length of all packets that were put in slots
- * @completed_bytes: the part of @ring_bytes that the present poll has completed
- * @next_completed: links the channel's queues that have such bytes
+ * @completed: the slots with an skb that the present poll has completed; only NAPI uses it
+ * @next_completed: links the channel's queues that have such slots
  * @dql: limits @ring_bytes to what keeps the link busy
  * @backlog: packets that wait for room in the ring
  * @starved: in the channel's list of queues that wait for ring memory
@@ -54,21 +59,24 @@ enum ipoib_sendq_state {
  * @drained: completed when NAPI has seen the drain marker
  *
  * @head, @posted, @signalled and @tail are free-running counters, which are masked to
- * index @ring. Modulo 2^32, tail <= posted <= head <= tail + window.
+ * index @ring. Modulo 2^32, tail <= posted <= head <= tail + window - claimed.
  */
 struct ipoib_sendq {
-	spinlock_t lock;	/* protects all fields */
+	spinlock_t lock;	/* see above */
 	enum ipoib_sendq_state state;
 	u32 head;
 	u32 posted;
 	u32 signalled;
 	u32 tail;
+	u32 claimed;
 	u32 window;
 	u32 size;
 	u32 signal_interval;
 	u32 ring_bytes;
 	u32 unsignalled_bytes;
 	bool backlogged;
+	bool serving;
+	bool closing;
 	bool fence_wanted;
 	struct ipoib_send_slot **ring;
 	struct ipoib_slot_pool pool;
@@ -80,7 +88,7 @@ struct ipoib_sendq {
 	u64 tag;
 	u64 bytes;
 
-	u32 completed_bytes;
+	struct ipoib_send_slot *completed;
 	struct ipoib_sendq *next_completed;
 	struct dql dql;
 	struct ipoib_backlog backlog;
@@ -103,7 +111,7 @@ void ipoib_sendq_run(struct ipoib_sendq *sq);
 void ipoib_sendq_close(struct ipoib_sendq *sq, struct sk_buff_head *unsent);
 int ipoib_sendq_post_marker(struct ipoib_sendq *sq, bool always);
 
-struct ipoib_sendq *ipoib_sendq_xmit(struct ipoib_sendq *sq, struct sk_buff *skb,
+struct ipoib_sendq *ipoib_sendq_xmit(struct ipoib_sendq *sq, struct sk_buff **packets,
 				     struct ipoib_dest dest, bool more);
 void ipoib_sendq_flush(struct ipoib_sendq *sq);
 void ipoib_sendq_probe(struct ipoib_sendq *sq);
@@ -111,6 +119,18 @@ void ipoib_sendq_fence(struct ipoib_sendq *sq);
 void ipoib_sendq_answer_fence(struct ipoib_sendq *sq);
 void ipoib_sendq_complete(struct ipoib_sendq *sq, const struct ib_wc *wc);
 void ipoib_sendqs_refill(struct ipoib_channel *ch);
+
+/* For the send queue's own files */
+void ipoib_sendq_doorbell(struct ipoib_sendq *sq);
+void ipoib_sendq_post_backlog(struct ipoib_sendq *sq, bool its_turn);
+void ipoib_sendq_discard_all(struct ipoib_sendq *sq);
+
+static inline void ipoib_sendq_clear_chain(struct ipoib_sendq *sq)
+{
+	sq->posted = sq->head;
+	sq->chain = NULL;
+	sq->chain_end = &sq->chain;
+}
 
 static inline struct ipoib_send_slot *ipoib_sendq_slot(struct ipoib_sendq *sq, u32 position)
 {

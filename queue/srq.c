@@ -118,13 +118,16 @@ void ipoib_srq_adjust(struct ipoib_srq *srq)
 /* We cannot tell which QPs hold a buffer, but those of dead senders are among the silent. */
 static void ipoib_srq_evict_silent(struct ipoib_srq *srq)
 {
+	struct ipoib_sendq *sq;
 	struct ipoib_qp *qp;
-	unsigned int bucket;
+	unsigned long index;
 
-	hash_for_each_rcu(srq->rq->ch->srq_qps, bucket, qp, node)
+	xa_for_each(&srq->rq->ch->sendqs, index, sq) {
+		qp = ipoib_sendq_qp(sq);
 		if (qp->rq == srq->rq && READ_ONCE(qp->ready) &&
 		    time_after(jiffies, READ_ONCE(qp->last_used) + IPOIB_SRQ_SILENCE))
 			qp->ops->event(qp, IPOIB_QP_EVICT);
+	}
 }
 
 /* Called from NAPI every second, before ipoib_recvq_tick() forgets that second's load. */

@@ -291,10 +291,10 @@ void ipoib_conn_end_at_limit(struct ipoib_conn *conn, enum ipoib_end why, enum i
 	ipoib_conn_end(conn, why);
 }
 
-/* Consumes @skb and returns the send queue, or returns NULL if that is closed. */
-struct ipoib_sendq *ipoib_conn_xmit(struct ipoib_conn *conn, struct sk_buff *skb, bool more)
+/* As ipoib_sendq_xmit(). */
+struct ipoib_sendq *ipoib_conn_xmit(struct ipoib_conn *conn, struct sk_buff **packets, bool more)
 {
-	return ipoib_sendq_xmit(&conn->qp.sq, skb, (struct ipoib_dest){}, more);
+	return ipoib_sendq_xmit(&conn->qp.sq, packets, (struct ipoib_dest){}, more);
 }
 
 /* An established connection queues its packets, and sends none until this call. */

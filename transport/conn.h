@@ -90,7 +90,7 @@ void ipoib_conn_end_at_limit(struct ipoib_conn *conn, enum ipoib_end why, enum i
 void ipoib_conn_reject_req(struct ipoib_dev *priv, struct ib_cm_id *id, enum ipoib_end why);
 
 /* For the peer that owns an opened connection */
-struct ipoib_sendq *ipoib_conn_xmit(struct ipoib_conn *conn, struct sk_buff *skb, bool more);
+struct ipoib_sendq *ipoib_conn_xmit(struct ipoib_conn *conn, struct sk_buff **packets, bool more);
 void ipoib_conn_start_tx(struct ipoib_conn *conn);
 u64 ipoib_conn_stop_tx(struct ipoib_conn *conn, struct sk_buff_head *unsent);
 void ipoib_conn_send_fence(struct ipoib_conn *conn);

@@ -89,7 +89,8 @@ struct ipoib_offer ipoib_rc_offer(struct ipoib_dev *priv, bool extended)
 	};
 
 	if (READ_ONCE(priv->netdev->features) & NETIF_F_RXCSUM)
-		offer.features |= IPOIB_FEATURE_CSUM | IPOIB_FEATURE_GSO;
+		offer.features |= IPOIB_FEATURE_CSUM | IPOIB_FEATURE_GSO | IPOIB_FEATURE_TRAINS |
+				  IPOIB_FEATURE_TUNNELS;
 	return offer;
 }
 
@@ -197,7 +198,7 @@ int ipoib_rc_start(struct ipoib_qp *qp, struct ib_cm_id *id, u32 psn,
 		.max_frags = qp->cap.max_send_sge - 1,
 		.partial_ipv4 = remote->features & IPOIB_FEATURE_CSUM,
 		.partial_ipv6 = remote->features & IPOIB_FEATURE_CSUM,
-		.whole_gso = remote->features & IPOIB_FEATURE_GSO,
+		.features = remote->features,
 	};
 	int err;
 

@@ -83,11 +83,15 @@ static const struct ipoib_qp_ops ipoib_ud_ops = {
 struct ipoib_sendq *ipoib_ud_xmit(struct ipoib_dev *priv, struct sk_buff *skb,
 				  struct ipoib_dest dest, bool more)
 {
-	struct ipoib_sendq *sq = ipoib_sendq_xmit(&priv->ud->qp.sq, skb, dest, more);
+	struct ipoib_sendq *sq = ipoib_sendq_xmit(&priv->ud->qp.sq, &skb, dest, more);
+	struct sk_buff *next;
 
 	if (likely(sq))
 		return sq;
-	ipoib_drop(priv, skb, IPOIB_TX_LINK_DOWN);
+	skb_list_walk_safe(skb, skb, next) {
+		skb_mark_not_on_list(skb);
+		ipoib_drop(priv, skb, IPOIB_TX_LINK_DOWN);
+	}
 	return NULL;
 }
 

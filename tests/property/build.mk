@@ -2,19 +2,25 @@
 # The property tests, with the driver's own source. Runs in the guest root.
 
 OUT := build/property
+# As in the kernel, the IP header behind a tunnel's Ethernet header is not aligned.
 CFLAGS := -O2 -g -Wall -Wextra -Wno-unused-parameter -Werror -fno-strict-aliasing \
-	-fsanitize=address,undefined -fno-sanitize-recover=all \
+	-fsanitize=address,undefined -fno-sanitize=alignment -fno-sanitize-recover=all \
 	-I. -I$(OUT) -include tests/property/kernel.h -D'__aligned(n)=__attribute__((aligned(n)))'
 
 # kernel.h stands in for these.
 STAND_INS := $(addprefix $(OUT)/,linux/bitfield.h linux/minmax.h linux/string.h \
 	net/ip.h net/ndisc.h rdma/ib_verbs.h)
-HEADERS := queue/wr_id.h packet/wire.h $(wildcard tests/property/*.h) $(STAND_INS)
+HEADERS := queue/wr_id.h packet/headers.h packet/wire.h $(wildcard tests/property/*.h) $(STAND_INS)
 
-$(OUT)/properties: $(wildcard tests/property/*.c) $(OUT)/wire.o $(HEADERS)
+# The fuzzer follows the parsers' branches. Some are inline, and so in their test's object.
+TRACED := packet/headers.c packet/wire.c tests/property/headers.c
+
+$(OUT)/properties: $(filter-out $(TRACED),$(wildcard tests/property/*.c)) \
+		   $(TRACED:%.c=$(OUT)/%.o) $(HEADERS)
 	$(CC) $(CFLAGS) -o $@ $(filter-out %.h,$^)
 
-$(OUT)/wire.o: packet/wire.c $(HEADERS)
+$(OUT)/%.o: %.c $(HEADERS)
+	mkdir -p $(@D)
 	$(CC) $(CFLAGS) -fsanitize-coverage=trace-pc -c -o $@ $<
 
 $(STAND_INS):

@@ -16,7 +16,9 @@
 
 static const char usage[] = "usage: properties [-S SEED] [-n INPUTS | -t SECONDS] [NAME HEX]";
 
-static const struct property *const suites[] = { wire_properties, ring_properties, NULL };
+static const struct property *const suites[] = {
+	wire_properties, header_properties, ring_properties, NULL
+};
 
 static u8 corpus[MAX_CORPUS][INPUT_SIZE];
 static const struct property *current;

@@ -6,7 +6,14 @@
 #include <assert.h>
 #include <stdlib.h>
 
-#define INPUT_SIZE	144
+#define INPUT_SIZE	280
+
+#define IPV4	0x0800
+#define ARP	0x0806
+#define IPV6	0x86dd
+
+/* The input for a received message */
+enum { FEATURES = 0, LENGTH = 2, HEADER = 4, PACKET = HEADER + 16 };
 
 struct property {
 	const char *name;
@@ -18,6 +25,7 @@ struct property {
 
 /* Each ends with an empty entry. */
 extern const struct property wire_properties[];
+extern const struct property header_properties[];
 extern const struct property ring_properties[];
 
 u32 random_below(u32 limit);
@@ -35,6 +43,14 @@ static inline void put_be(u8 *bytes, int count, u32 value)
 {
 	for (; count--; value >>= 8)
 		bytes[count] = value;
+}
+
+static inline void *exact_copy(const u8 *bytes, u32 len)
+{
+	void *copy = malloc(len);
+
+	assert(copy);
+	return memcpy(copy, bytes, len);
 }
 
 #endif

@@ -12,6 +12,7 @@
 
 enum kind {
 	NUMBER,
+	NUMBERS,	/* an array of u32 */
 	HEX,
 	MILLISECONDS,
 	NAME,		/* of an enum's value */
@@ -83,6 +84,7 @@ static const struct field fields[IPOIB_A_MAX + 1] = {
 	[IPOIB_A_DATAGRAMS]	  = { "datagrams", "datagrams", NAME,
 				      NAMES(IPOIB_DATAGRAMS_NAMES) },
 	[IPOIB_A_WHY_VERBS]	  = { "why-verbs", "why", NAME, NAMES(IPOIB_WHY_VERBS_NAMES) },
+	[IPOIB_A_VECTORS]	  = { "vectors", "vectors", NUMBERS, NULL },
 };
 
 /* What is no attribute in a layout. */
@@ -103,7 +105,7 @@ static const int *const layouts[] = {
 		       IPOIB_A_PKEY, IPOIB_A_LIMITED, BREAK, IPOIB_A_PEERS, IPOIB_A_OPENED,
 		       IPOIB_A_ACCEPTED, IPOIB_A_RECEIVE, IPOIB_A_RX_POSTED_BYTES,
 		       IPOIB_A_RX_POOL_BYTES, BREAK, IPOIB_A_DATAGRAMS, IPOIB_A_WHY_VERBS, BREAK,
-		       IPOIB_A_LIMITS_REACHED),
+		       IPOIB_A_VECTORS, BREAK, IPOIB_A_LIMITS_REACHED),
 	[IPOIB_CMD_PEER_GET] =
 		LAYOUT(ADDRESSES, IPOIB_A_IFNAME, IPOIB_A_GID, IPOIB_A_QPN, IPOIB_A_LID,
 		       IPOIB_A_PEER_STATE, BREAK, IPOIB_A_TRANSPORT, IPOIB_A_WHY_UD, IPOIB_A_FORMAT,
@@ -199,6 +201,17 @@ static void print_flags(const char *const *names, uint64_t flags)
 	fputs(print_json ? "]" : "", stdout);
 }
 
+static void print_numbers(const struct nlattr *attr)
+{
+	const uint32_t *numbers = mnl_attr_get_payload(attr);
+	size_t i;
+
+	fputs(print_json ? "[" : "", stdout);
+	for (i = 0; i < mnl_attr_get_payload_len(attr) / sizeof(*numbers); i++)
+		printf("%s%u", i ? "," : "", numbers[i]);
+	fputs(print_json ? "]" : "", stdout);
+}
+
 static void print_field(const struct field *field, const struct nlattr *attr)
 {
 	char gid[INET6_ADDRSTRLEN];
@@ -215,6 +228,8 @@ static void print_field(const struct field *field, const struct nlattr *attr)
 		fputs(print_json ? "true" : field->key, stdout);
 	else if (field->kind == FLAGS)
 		print_flags(field->names, number_of(attr));
+	else if (field->kind == NUMBERS)
+		print_numbers(attr);
 	else if (field->kind == HEX && !print_json)
 		printf("%#llx", number_of(attr));
 	else if (field->kind == MILLISECONDS && !print_json)
