@@ -26,7 +26,7 @@ declare -A hca_options=(
 	[c]="profile=mellanox srq=0 dma=iommu"
 	[d]="profile=rdmavt srq=0 dma=virtual sge=6 vectors=1"
 )
-declare -A child4 failing_verbs
+declare -A child4 overlay4 failing_verbs
 deck=() cures=() streams=() datagrams=()
 turn=0 bytes=0
 
@@ -98,6 +98,21 @@ configure() {
 	configure_hosts default "$@"
 	for host; do
 		raise "$host"
+	done
+}
+
+# add_overlay HOST: VXLAN to all others. It is not bound to ib0, and so outlives that.
+add_overlay() {
+	local other
+
+	on "$1" ip -batch - <<-EOF
+		link add overlay mtu 1400 type vxlan id 1 dstport 4789 udpcsum
+		address add ${overlay4[$1]}/24 dev overlay
+		link set overlay up
+	EOF
+	for other in "${HOSTS[@]}"; do
+		[ "$other" = "$1" ] ||
+			on "$1" bridge fdb append 00:00:00:00:00:00 dev overlay dst "${ip4[$other]}"
 	done
 }
 
@@ -357,7 +372,19 @@ do_set_rings() {
 }
 
 do_set_coalescing() {
-	change ethtool -C "$device" rx-usecs $((RANDOM % 200)) rx-frames $((RANDOM % 32))
+	local adaptive
+
+	pick adaptive on off
+	[[ ${hca_options[$host]} == *mellanox* ]] || adaptive=off
+	change ethtool -C "$device" rx-usecs $((RANDOM % 200)) rx-frames $((RANDOM % 32)) \
+		adaptive-rx "$adaptive"
+}
+
+do_set_big_tcp() {
+	local size
+
+	pick size 65536 185000 500000
+	change ip link set "$device" gso_max_size "$size" gro_max_size "$size"
 }
 
 # ethtool fails if the mode or the HCA rules out all that was asked for, so GRO,
@@ -454,7 +481,7 @@ start_traffic() {
 	for i in "${!HOSTS[@]}"; do
 		from=${HOSTS[i]}
 		to=${HOSTS[(i + 1 + RANDOM % 3) % 4]}
-		pick address "${ip4[$to]}" "${ip6[$to]}" "${child4[$to]}"
+		pick address "${ip4[$to]}" "${ip6[$to]}" "${child4[$to]}" "${overlay4[$to]}"
 		stream "$from" "$to" "$address"
 		((i % 2)) || continue
 		pick size 64 1400 9000 60000
@@ -462,6 +489,7 @@ start_traffic() {
 		background datagrams udpcheck -c "$from" -s "$to" -e -n 0 -i 100 -w 100 -l "$size" \
 			"$address"
 	done
+	background datagrams udpcheck -c c -s a -n 0 -i 200 -w 100 -g 8 -l 1200 "${ip4[a]}"
 	background datagrams udpcheck -c a/ib0 -s b/ib0 -s c/ib0 -n 0 -i 200 -w 100 -l 3000 239.1.1.1
 	for job in "${streams[@]}" "${datagrams[@]}"; do
 		eventually test -e "${job#*:}.ready"
@@ -547,11 +575,15 @@ put $SOFTHCA/seed "$SEED"
 for host in "${HOSTS[@]}"; do
 	plug_in "$host"
 	child4[$host]=${ip4[$host]/#198.18/198.19}
+	overlay4[$host]=${ip4[$host]/#198.18/10.7}
 done
 partition
 resume_sm
 load_driver mode=connected max_send_buffer=4
 configure "${HOSTS[@]}"
+for host in "${HOSTS[@]}"; do
+	add_overlay "$host"
+done
 all_pairs_talk
 
 mapfile -t ACTIONS < <(compgen -A function do_)

@@ -3,6 +3,7 @@
 # Interrupt moderation changes under traffic, reaches the HCA, and outlives the
 # queues that it was set on.
 #
+# kernels: 6.1 6.12 backport
 # profiles: mellanox
 . tests/lib/common.sh
 
@@ -11,6 +12,10 @@ expect_moderation() {
 
 	output=$(on b ethtool -c ib0)
 	expect "rx-usecs and rx-frames" "$(field rx-usecs "$output") $(field rx-frames "$output")" = "$*"
+}
+
+failed_verbs() {
+	echo "$(<"$SOFTHCA/$1/fail_verb")"
 }
 
 start_fabric
@@ -32,7 +37,8 @@ step "bad values, and a change that fails"
 refused "Invalid argument" on b ethtool -C ib0 rx-usecs 65536
 refused "Invalid argument" on b ethtool -C ib0 rx-frames 65536
 refused "adapter refused" on b ethtool -C ib0 rx-usecs 5000
-refused "unsupported parameter" on b ethtool -C ib0 adaptive-rx on
+refused "unsupported parameter" on b ethtool -C ib0 adaptive-tx on
+refused "no adaptive moderation" on fixed ethtool -C ib0 adaptive-rx on
 for nth in 1 2; do
 	fault b fail_verb modify_cq nth=$nth
 	refused . on b ethtool -C ib0 rx-usecs 20 rx-frames 4
@@ -40,6 +46,21 @@ for nth in 1 2; do
 done
 fault b fail_verb none
 flows b rc
+
+step "adaptive moderation keeps changing the CQs, until it is turned off"
+on b ethtool -C ib0 adaptive-rx on
+expect_match "the moderation" "$(on b ethtool -c ib0)" "Adaptive RX: on"
+fault b fail_verb modify_cq count=0
+eventually reading_is failed_verbs b - -ge 2
+fault b fail_verb none
+on b ethtool -C ib0 adaptive-rx off
+expect_moderation 50 8
+fault b fail_verb modify_cq count=0
+for _ in {1..5}; do
+	flows b rc
+done
+expect "the number of changes" "$(failed_verbs b)" -eq 0
+fault b fail_verb none
 stop_stream
 
 step "an HCA without moderation accepts it, as with Debian's driver"
@@ -52,3 +73,9 @@ on b ethtool -L ib0 combined 2
 file_is $SOFTHCA/b/fail_verb 1 || fail "the new CQ was not offered the setting"
 expect_moderation 50 8
 connect a b
+
+step "the link goes down while it adapts"
+on b ethtool -C ib0 adaptive-rx on
+flood a "${ip4[b]}"
+flows b rc
+on b ip link set ib0 down

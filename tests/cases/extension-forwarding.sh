@@ -4,38 +4,6 @@
 # checksums, in sizes that their next link takes.
 . tests/lib/offload.sh
 
-# route_to HOST INTERFACE: a reaches it through the router.
-route_to() {
-	on a ip -batch - <<-EOF
-		route add ${ip4[$1]} via ${ip4[router]}
-		route add ${ip6[$1]} via ${ip6[router]}
-	EOF
-	on router ip -batch - <<-EOF
-		route add ${ip4[$1]} dev $2
-		route add ${ip6[$1]} dev $2
-	EOF
-}
-
-add_ethernet_host() {
-	name_host "$1" none 0
-	mkdir "/run/lab/sys/$1"
-	make_namespace "$1"
-	on router ip -batch - <<-EOF
-		link add eth0 type veth peer eth0 netns $1
-		address add 198.19.0.1/32 dev eth0
-		address add 2001:db8:1::1/128 dev eth0 nodad
-		link set eth0 up
-	EOF
-	on "$1" ip -batch - <<-EOF
-		address add ${ip4[$1]}/32 dev eth0
-		address add ${ip6[$1]}/128 dev eth0 nodad
-		link set eth0 up
-		route add default via 198.19.0.1 dev eth0 onlink
-		route add ::/0 via 2001:db8:1::1 dev eth0 onlink
-	EOF
-	on router ethtool -K eth0 tx off >/dev/null
-}
-
 # arrives HOST INTERFACE FRAME-SIZE
 arrives() {
 	local address statistics=/run/lab/sys/$1/class/net/$2/statistics
@@ -44,6 +12,7 @@ arrives() {
 		reach a "$address"
 		messages_average router rx -gt 3000 tcpcheck -c a -s "$1" -b 1m "$address"
 		udpcheck -c a -s "$1" -e -n 4 -l 1399 "$address" >/dev/null
+		trains a "$1" "$address"
 	done
 	expect "the number of checksum errors at $1" "$(checksum_errors "$1")" -eq 0
 	expect "the mean size of packets at $1" \
@@ -70,11 +39,7 @@ messages_average plain rx -le 2048 arrives plain ib0 2068
 expect_statistic plain rc_extended -eq 0
 
 step "to a datagram peer, whose address has no RC flag"
-address=$(attribute datagram address)
-on router ip -batch - <<-EOF
-	neighbour add ${ip4[datagram]} lladdr 00:${address#80:} dev ib0
-	neighbour add ${ip6[datagram]} lladdr 00:${address#80:} dev ib0
-EOF
+aim_by_ud router datagram
 route_to datagram ib0
 arrives datagram ib0 2068
 expect_counter datagram ud_rx_bytes -ge $((2 << 20))

@@ -2,6 +2,7 @@
 # shellcheck shell=bash
 # What the tests of the extension add to tests/lib/common.sh. They run at MTU 2044.
 . tests/lib/common.sh
+. tests/lib/tunnels.sh
 
 # Places in CM private data; see Documentation/developer/wire-extension.md.
 # shellcheck disable=SC2034
@@ -13,6 +14,12 @@ small_mtu() {
 	for host; do
 		on "$host" ip link set ib0 mtu 2044
 	done
+}
+
+# least_segments HOST COUNT: otherwise TCP sizes its GSO packets by the guest's speed.
+# They must fit gso_max_size, or the stack segments them.
+least_segments() {
+	on "$1" sysctl -q "net.ipv4.tcp_min_tso_segs=$2"
 }
 
 # make_plain HOST: its REQs lose the magic both ways, so no REP has it either.
@@ -44,6 +51,22 @@ sends_segments() {
 	messages_average "$2" rx -le 2060 tcpcheck -c "$1" -s "$2" -b 512k "${3:-${ip4[$2]}}"
 }
 
+# trains A B ADDRESS: four of 40 datagrams each
+trains() {
+	udpcheck -c "$1" -s "$2" -g 40 -n 160 -l 1200 -i 20 "$3" >/dev/null
+}
+
+# aim_by_ud A B: A takes B for a host without connected mode.
+aim_by_ud() {
+	local address
+
+	address=$(attribute "$2" address)
+	on "$1" ip -batch - <<-EOF
+		neighbour replace ${ip4[$2]} lladdr 00:${address#80:} dev ib0
+		neighbour replace ${ip6[$2]} lladdr 00:${address#80:} dev ib0
+	EOF
+}
+
 checksum_errors() {
 	on "$1" nstat -asz '*CsumErrors' | awk '!/^#/ { sum += $2 } END { print sum }'
 }
@@ -56,4 +79,36 @@ checksums_protect() {
 	fault "$2" rules corrupt match=rc dir=rx skip=8 count=4 offset=1000 data=0badda7a
 	tcpcheck -c "$1" -s "$2" -b 1m "${ip4[$2]}" >/dev/null
 	expect "the number of checksum errors at $2" "$(checksum_errors "$2")" -gt "$errors"
+}
+
+# route_to HOST INTERFACE: a reaches it through the router.
+route_to() {
+	on a ip -batch - <<-EOF
+		route add ${ip4[$1]} via ${ip4[router]}
+		route add ${ip6[$1]} via ${ip6[router]}
+	EOF
+	on router ip -batch - <<-EOF
+		route add ${ip4[$1]} dev $2
+		route add ${ip6[$1]} dev $2
+	EOF
+}
+
+add_ethernet_host() {
+	name_host "$1" none 0
+	mkdir "/run/lab/sys/$1"
+	make_namespace "$1"
+	on router ip -batch - <<-EOF
+		link add eth0 type veth peer eth0 netns $1
+		address add 198.19.0.1/32 dev eth0
+		address add 2001:db8:1::1/128 dev eth0 nodad
+		link set eth0 up
+	EOF
+	on "$1" ip -batch - <<-EOF
+		address add ${ip4[$1]}/32 dev eth0
+		address add ${ip6[$1]}/128 dev eth0 nodad
+		link set eth0 up
+		route add default via 198.19.0.1 dev eth0 onlink
+		route add ::/0 via 2001:db8:1::1 dev eth0 onlink
+	EOF
+	on router ethtool -K eth0 tx off >/dev/null
 }

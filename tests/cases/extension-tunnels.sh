@@ -1,0 +1,84 @@
+#!/bin/bash
+# SPDX-License-Identifier: GPL-2.0
+# TCP and UDP trains in each kind of tunnel go whole to an extended peer, and cut up
+# with true checksums to a plain one and by UD.
+#
+# kernels: 6.1 6.12 backport
+. tests/lib/offload.sh
+
+TUNNELS=('4 vxlan udpcsum' '4 vxlan noudpcsum' '6 vxlan' '4 geneve' '6 geneve' '4 gre'
+	'4 gretap csum key 7' '6 ip6gre csum' '6 ip6gretap' '4 ipip' '4 sit mode any' '6 ip6tnl mode any')
+
+inner_addresses() {
+	[[ $2 = *sit* ]] || echo "${inner4[$1]}"
+	[[ $2 = *ipip ]] || echo "${inner6[$1]}"
+}
+
+# through PEER TUNNEL CHECK...: run CHECK PEER ADDRESS for each inner IP version.
+through() {
+	local address
+
+	step "$2 to $1"
+	# shellcheck disable=SC2086
+	add_tunnel a "$1" $2
+	for address in $(inner_addresses "$1" "$2"); do
+		reach a "$address"
+		"${@:3}" "$1" "$address"
+	done
+	delete_tunnel a "$1"
+}
+
+whole() {
+	messages_average "$1" rx -gt 4000 tcpcheck -c a -s "$1" -b 512k "$2"
+}
+
+whole_with_trains() {
+	whole "$@"
+	messages_average "$1" rx -gt 4000 trains a "$@"
+}
+
+cut_up() {
+	tcpcheck -c a -s "$1" -b 128k "$2" >/dev/null
+	trains a "$@"
+}
+
+network connected a b plain datagram
+make_plain plain
+set_mode datagram datagram
+small_mtu a b plain
+least_segments a 16
+connect a b
+connect a plain
+aim_by_ud a datagram
+
+for tunnel in "${TUNNELS[@]}"; do
+	through b "$tunnel" whole
+done
+expect_statistic a tx_segmented -eq 0
+through b '4 vxlan' whole_with_trains
+
+for tunnel in '4 vxlan udpcsum' '6 geneve' '4 gretap csum' '4 ipip'; do
+	through plain "$tunnel" cut_up
+	through datagram "$tunnel" cut_up
+done
+expect_statistic a tx_segmented -gt 0
+expect_counter datagram drop_mtu -eq 0
+
+step "segments shrink for a peer with a smaller MTU"
+on a ip link set ib0 mtu 9000
+least_segments a 4
+TUNNEL_MTU=8900 add_tunnel a datagram 4 vxlan
+reach a "${inner4[datagram]}"
+segmented=$(statistic a tx_segmented)
+tcpcheck -c a -s datagram -b 256k "${inner4[datagram]}" >/dev/null
+expect_statistic a tx_segmented -gt "$segmented"
+expect_statistic a tx_too_big -eq 0
+delete_tunnel a datagram
+
+for host in a b plain datagram; do
+	expect "the number of checksum errors at $host" "$(checksum_errors $host)" -eq 0
+	expect_statistic $host rx_bad_header -eq 0
+done
+
+# This comes last, since its packets count as checksum errors until the other end exists.
+through b '6 vxlan udp6zerocsumtx udp6zerocsumrx' whole
