@@ -33,10 +33,10 @@ matches() {
 applies() {
 	case $1 in
 	ours) true ;;
-	# It has one queue, and "peers" compares our driver with itself.
-	debian) [[ $2 != channels && $2 != connectx-rss && $2 != peers ]] ;;
+	# It has one queue and no BIG TCP, and "peers" compares our driver with itself.
+	debian) [[ $2 != @(channels|connectx-rss|peers|big) && $3 != locked ]] ;;
 	enhanced) [[ $2 = connectx* ]] ;;
-	veth) [ "$2 $3" = 'connected cost' ] ;;
+	veth) [[ $2 = @(connected|overlay|big) && $3 = cost ]] ;;
 	*) die "there is no driver '$1': choose from $ALL_DRIVERS" ;;
 	esac
 }

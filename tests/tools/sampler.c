@@ -28,6 +28,8 @@ static const char usage[] =
 	"  -x FUNCTION  set apart all that runs within it (repeatable)\n"
 	"  -u TOTAL     scale the rest so that it adds up to this\n"
 	"  -g FUNCTION  also show the callers of this function\n"
+	"  -s PREFIX    report only the permille within functions of this name...\n"
+	"  -e PREFIX    ...but not within those of this name (repeatable)\n"
 	"  -n LINES     in each table\n"
 	"  -P NS        between samples, on average";
 
@@ -59,9 +61,9 @@ struct sample {
 };
 
 static struct symbol user = { .name = "(user space)", .module = "user" };
-static const char *apart_names[MAX_APART], *callee;
-static long host_samples, apart_samples;
-static int symbol_count, apart_count;
+static const char *apart_names[MAX_APART], *exempt_names[MAX_APART], *callee, *prefix;
+static long host_samples, apart_samples, prefix_samples;
+static int symbol_count, apart_count, exempt_count;
 static struct symbol *symbols;
 static long total = 1000;
 static int lines = 40;
@@ -139,11 +141,30 @@ static bool starts_context(const struct symbol *symbol)
 	       !strcmp(symbol->name, "__do_softirq");
 }
 
+static bool starts_with(const struct symbol *symbol, const char *text)
+{
+	return !strncmp(symbol->name, text, strlen(text));
+}
+
+/* The innermost function that has one of the prefixes decides */
+static bool within_prefix(struct symbol **frames, int depth)
+{
+	for (int i = 0; i < depth; i++) {
+		for (int j = 0; j < exempt_count; j++)
+			if (starts_with(frames[i], exempt_names[j]))
+				return false;
+		if (starts_with(frames[i], prefix))
+			return true;
+	}
+	return false;
+}
+
 static void book(struct symbol **frames, int depth)
 {
 	struct symbol *owner = NULL;
 
 	host_samples++;
+	prefix_samples += prefix && within_prefix(frames, depth);
 	if (depth > 1 && enables_interrupts(frames[0])) {
 		frames++;
 		depth--;
@@ -372,7 +393,7 @@ int main(int argc, char **argv)
 	long period = 150000;
 	int option;
 
-	while ((option = getopt(argc, argv, "+x:u:g:n:P:")) > 0) {
+	while ((option = getopt(argc, argv, "+x:u:g:s:e:n:P:")) > 0) {
 		switch (option) {
 		case 'x':
 			if (apart_count == MAX_APART)
@@ -384,6 +405,14 @@ int main(int argc, char **argv)
 			break;
 		case 'g':
 			callee = optarg;
+			break;
+		case 's':
+			prefix = optarg;
+			break;
+		case 'e':
+			if (exempt_count == MAX_APART)
+				errx(EXIT_SETUP, "too many functions");
+			exempt_names[exempt_count++] = optarg;
 			break;
 		case 'n':
 			lines = parse_number(optarg, 1, INT_MAX);
@@ -401,6 +430,9 @@ int main(int argc, char **argv)
 	profile(argv + optind, period);
 	if (!host_samples)
 		errx(EXIT_LOST, "no samples");
-	print_report();
+	if (prefix)
+		report("permille", 1000 * prefix_samples / host_samples);
+	else
+		print_report();
 	return 0;
 }

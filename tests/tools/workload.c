@@ -6,23 +6,28 @@
  */
 #include "tool.h"
 
+#include <netinet/udp.h>
 #include <sys/mman.h>
 #include <sys/prctl.h>
 #include <sys/sendfile.h>
 
 static const char usage[] =
 	"usage: workload -c NETNS [options] WORK NETNS=ADDRESS...\n"
-	"  WORK      stream, sendfile (units of a KiB), rr (round trips)\n"
+	"  WORK      stream, sendfile, train (units of a KiB), rr (round trips)\n"
 	"            or udp (packets; each burst goes to the next server)\n"
 	"  -n UNITS  in a run\n"
 	"  -w UNITS  of warm-up\n"
-	"  -r RUNS   to take the median of";
+	"  -r RUNS   to take the median of\n"
+	"  -p        let a process that wakes preempt the other";
 
 #define CLOCK_FILE	"/sys/kernel/debug/softhca/clock"
 #define PORT		5002
 #define CHUNK		(128 << 10)
 #define SMALL		64
 #define BURST		32
+#define DATAGRAM	1200
+#define TRAIN		(40 * DATAGRAM)
+#define TRAINS		4	/* in a burst */
 #define MAX_SERVERS	256
 #define MAX_RUNS	99
 #define DEADLINE_S	120
@@ -124,11 +129,32 @@ static void udp_server(long packets)
 	}
 }
 
+static void train_client(long kib)
+{
+	set_option(links->client, SOL_UDP, UDP_SEGMENT, DATAGRAM);
+	for (long left = kib << 10; left > 0; left -= TRAINS * TRAIN) {
+		for (int i = 0; i < TRAINS; i++)
+			put(links->client, TRAIN);
+		get(links->client, 1);
+	}
+}
+
+static void train_server(long kib)
+{
+	set_option(links->server, SOL_UDP, UDP_GRO, 1);
+	for (long left = kib << 10; left > 0; left -= TRAINS * TRAIN) {
+		for (long burst = TRAINS * TRAIN; burst > 0;)
+			burst -= get(links->server, CHUNK);
+		put(links->server, 1);
+	}
+}
+
 static const struct work works[] = {
 	{ "stream", SOCK_STREAM, stream_client, stream_server },
 	{ "sendfile", SOCK_STREAM, sendfile_client, stream_server },
 	{ "rr", SOCK_STREAM, rr_client, rr_server },
 	{ "udp", SOCK_DGRAM, udp_client, udp_server },
+	{ "train", SOCK_DGRAM, train_client, train_server },
 	{}
 };
 
@@ -237,9 +263,9 @@ int main(int argc, char **argv)
 	long units = 1024, warm_up = 0;
 	const struct work *work;
 	struct end *client = NULL;
-	int option, runs = 3;
+	int option, runs = 3, policy = SCHED_BATCH;
 
-	while ((option = getopt(argc, argv, "c:n:w:r:")) > 0) {
+	while ((option = getopt(argc, argv, "c:n:w:r:p")) > 0) {
 		switch (option) {
 		case 'c':
 			client = parse_end(optarg);
@@ -252,6 +278,9 @@ int main(int argc, char **argv)
 			break;
 		case 'r':
 			runs = parse_number(optarg, 1, MAX_RUNS);
+			break;
+		case 'p':
+			policy = SCHED_OTHER;
 			break;
 		default:
 			errx(EXIT_SETUP, "%s", usage);
@@ -269,8 +298,7 @@ int main(int argc, char **argv)
 	for (int i = optind + 1; i < argc; i++)
 		add_link(client, argv[i], work->socket_type);
 	/* Between two hosts, waking one end does not preempt the other */
-	must(sched_setscheduler(0, SCHED_BATCH, &(struct sched_param) {}),
-	     "scheduler");
+	must(sched_setscheduler(0, policy, &(struct sched_param) {}), "scheduler");
 
 	start_server(work, warm_up, units, runs);
 	measure(work, warm_up, units, runs);
