@@ -17,6 +17,7 @@
 #define IPOIB_BUSY_RATE		1024	/* messages a second, from which pools are left alone */
 #define IPOIB_RETRY_DELAY	(HZ / 50)
 #define IPOIB_WATCHDOG_DELAY	(HZ / 2)	/* rounded up to the next whole second */
+#define IPOIB_SLOW_NAPI_TIMEOUT	(30 * HZ)
 #define IPOIB_MIN_TICK		(HZ * 9 / 10)
 
 /*
@@ -250,7 +251,7 @@ static int ipoib_channel_poll(struct napi_struct *napi, int budget)
 
 	if (done == budget)
 		return done;
-	ch->pass++;
+	WRITE_ONCE(ch->pass, ch->pass + 1);
 
 	/*
 	 * Let small packets bypass GRO again; see ipoib_rx_deliver(). The flush
@@ -338,10 +339,24 @@ static bool ipoib_channel_await(struct ipoib_channel *ch, struct completion *don
 /*
  * Waits until NAPI completes @done. Returns false if @deadline passes first, or the HCA
  * dies. It keeps scheduling NAPI, so it works even if the HCA raises no more interrupts.
+ *
+ * On an overloaded host it may be NAPI that is late, and not the HCA. So we give up only
+ * when a poll that began after @deadline has emptied the CQs, which takes two passes.
  */
 bool ipoib_channel_wait(struct ipoib_channel *ch, struct completion *done, unsigned long deadline)
 {
-	return ipoib_channel_await(ch, done, deadline, true);
+	unsigned int pass;
+
+	if (ipoib_channel_await(ch, done, deadline, true))
+		return true;
+
+	pass = READ_ONCE(ch->pass);
+	deadline = jiffies + IPOIB_SLOW_NAPI_TIMEOUT;
+	while (READ_ONCE(ch->pass) - pass < 2 && !ipoib_hca_failed(ch->priv) &&
+	       time_before(jiffies, deadline))
+		if (ipoib_channel_await(ch, done, jiffies, true))
+			return true;
+	return false;
 }
 
 /* The same, where an event of the HCA completes @done and NAPI is not needed. */
