@@ -33,8 +33,8 @@ matches() {
 applies() {
 	case $1 in
 	ours) true ;;
-	# It has one queue and no BIG TCP, and "peers" compares our driver with itself.
-	debian) [[ $2 != @(channels|connectx-rss|peers|big) && $3 != locked ]] ;;
+	# It has one queue and no BIG TCP, and "peers" and "conns" compare our driver with itself.
+	debian) [[ $2 != @(channels|connectx-rss|peers|conns|big) && $3 != locked ]] ;;
 	enhanced) [[ $2 = connectx* ]] ;;
 	veth) [[ $2 = @(connected|overlay|big) && $3 = cost ]] ;;
 	*) die "there is no driver '$1': choose from $ALL_DRIVERS" ;;
@@ -72,6 +72,7 @@ run_job() {
 	channels) guest=(-c 4) settings=() ;;
 	connectx-rss) guest=(-c 4 -p debian) settings=() ;;
 	peers) guest+=(-m 4096) ;;
+	conns) guest+=(-m 10240) ;;
 	esac
 	[ ! -v SAMPLER_OPTIONS ] || settings+=("SAMPLER_OPTIONS=$SAMPLER_OPTIONS")
 	[ "$2" != ours ] || settings+=("DRIVER_OPTIONS=${DRIVER_OPTIONS:-}")
