@@ -2,8 +2,9 @@
 /*
  * Shares an HCA's completion vectors out among its interfaces, and notices when it dies.
  *
- * No provider tells which CPU a vector interrupts. But mlx4, mlx5 and hfi1 all give
- * their first vectors to the CPUs of the adapter's NUMA node. We call those near.
+ * No provider tells which CPU a vector interrupts. But mlx5 and hfi1 give their first
+ * vectors to the CPUs of the adapter's NUMA node, so we call those near. mlx4 gives vector N
+ * to CPU N, and leaves it to irqbalance or the admin to move them. Only speed depends on this.
  */
 
 #include <linux/rtnetlink.h>
