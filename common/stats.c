@@ -85,6 +85,16 @@ void ipoib_drop(struct ipoib_dev *priv, struct sk_buff *skb, enum ipoib_counter 
 	dev_kfree_skb_any(skb);
 }
 
+void ipoib_drop_list(struct ipoib_dev *priv, struct sk_buff *list, enum ipoib_counter why)
+{
+	struct sk_buff *skb, *next;
+
+	skb_list_walk_safe(list, skb, next) {
+		skb_mark_not_on_list(skb);
+		ipoib_drop(priv, skb, why);
+	}
+}
+
 u64 ipoib_stats_counter(struct ipoib_dev *priv, enum ipoib_counter counter)
 {
 	unsigned int cpu, start;

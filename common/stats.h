@@ -103,6 +103,7 @@ void ipoib_stats_destroy(struct ipoib_dev *priv);
 
 void ipoib_count(struct ipoib_dev *priv, enum ipoib_counter counter);
 void ipoib_drop(struct ipoib_dev *priv, struct sk_buff *skb, enum ipoib_counter why);
+void ipoib_drop_list(struct ipoib_dev *priv, struct sk_buff *list, enum ipoib_counter why);
 
 u64 ipoib_stats_counter(struct ipoib_dev *priv, enum ipoib_counter counter);
 struct ipoib_traffic ipoib_stats_ud(struct ipoib_dev *priv);

@@ -187,8 +187,8 @@ static __always_inline bool ipoib_needs_ud(const struct ipoib_dev *priv, const s
 }
 
 /* Counts @skb as sent by UD, and finds its destination. Drops it if that fails. */
-static bool ipoib_peer_address(struct ipoib_peer *peer, struct sk_buff *skb,
-			       struct ipoib_dest *dest)
+static __always_inline bool ipoib_peer_address(struct ipoib_peer *peer, struct sk_buff *skb,
+					       struct ipoib_dest *dest)
 {
 	dest->ah = rcu_dereference_bh(peer->user.path->ah);
 	dest->qpn = ipoib_peer_qpn(peer);

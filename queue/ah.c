@@ -24,10 +24,8 @@ struct ipoib_ah *ipoib_ah_create(struct ipoib_port *port, struct rdma_ah_attr *a
 	return ah;
 }
 
-void ipoib_ah_put(struct ipoib_ah *ah)
+void ipoib_ah_free(struct ipoib_ah *ah)
 {
-	if (!ah || !refcount_dec_and_test(&ah->refs))
-		return;
 	rdma_destroy_ah(ah->ibah, 0);
 	kfree(ah);
 }

@@ -22,7 +22,7 @@ struct ipoib_dest {
 };
 
 struct ipoib_ah *ipoib_ah_create(struct ipoib_port *port, struct rdma_ah_attr *attr);
-void ipoib_ah_put(struct ipoib_ah *ah);
+void ipoib_ah_free(struct ipoib_ah *ah);
 void ipoib_ah_retire(struct ipoib_ah *ah);
 
 /* The caller must hold a reference already, or have found @ah in this RCU read section. */
@@ -30,6 +30,12 @@ static inline struct ipoib_ah *ipoib_ah_get(struct ipoib_ah *ah)
 {
 	refcount_inc(&ah->refs);
 	return ah;
+}
+
+static inline void ipoib_ah_put(struct ipoib_ah *ah)
+{
+	if (ah && refcount_dec_and_test(&ah->refs))
+		ipoib_ah_free(ah);
 }
 
 #endif

@@ -298,7 +298,6 @@ bool ipoib_backlog_add(struct ipoib_backlog *backlog, struct sk_buff *list, stru
 	struct ipoib_dev *priv = backlog->ch->priv;
 	/* TCP can wait, so it must not push out a ping or an ARP request. */
 	u32 floor = ipoib_is_local_tcp(list) ? IPOIB_FQ_SMALL_FLOW : 0;
-	struct sk_buff *skb, *next;
 
 	if (!stalled || READ_ONCE(backlog->bytes) < IPOIB_MAX_SILENT_BYTES) {
 		do {
@@ -308,10 +307,7 @@ bool ipoib_backlog_add(struct ipoib_backlog *backlog, struct sk_buff *list, stru
 		} while (!stalled && ipoib_make_room(priv, floor));
 	}
 
-	skb_list_walk_safe(list, skb, next) {
-		skb_mark_not_on_list(skb);
-		ipoib_drop(priv, skb, IPOIB_TX_BACKLOG_FULL);
-	}
+	ipoib_drop_list(priv, list, IPOIB_TX_BACKLOG_FULL);
 	return false;
 }
 

@@ -25,7 +25,7 @@ struct ipoib_qp;
  * struct ipoib_qp_ops - callbacks from a QP to its transport
  * @event: reports an event. It may be called in any context, with locks of the HCA's
  *	driver or the send queue's lock held.
- * @rx_filter: optional. NAPI calls it for each datagram before the stack gets that, with
+ * @rx_filter: for UD. NAPI calls it for each datagram that has a GRH or is not IPv4, with
  *	the start of the receive buffer in @data. It returns false to drop the packet.
  */
 struct ipoib_qp_ops {
@@ -48,6 +48,7 @@ struct ipoib_qp_ops {
  * @rx_features: the IPOIB_FEATURE_* bits that we offered to the peer
  * @max_inline: the largest message that the HCA takes within a work request
  * @extended: its messages start with a &struct ipoib_ext_header
+ * @verifies_checksums: IB_WC_IP_CSUM_OK can be trusted
  * @received: at least one message has arrived
  * @ready: it has reached RTS, so it must be drained
  * @halted: its owner has moved it to the error state, so the drain need not
@@ -73,6 +74,7 @@ struct ipoib_qp {
 	u32 rx_features;
 	u32 max_inline;
 	bool extended;
+	bool verifies_checksums;
 	bool received;
 	bool ready;
 	bool halted;

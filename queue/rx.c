@@ -83,6 +83,16 @@ static __always_inline void ipoib_rx_take_pieces(struct ib_device *hca, struct s
 	skb->len += end - start;
 	skb->data_len = end - start;
 
+	/* At the usual MTUs, a plain peer's packet or a datagram takes one small piece. */
+	if (end <= sge->length && sge->length <= IPOIB_SMALL_PIECE) {
+		skb_fill_page_desc(skb, 0, piece->page, piece->offset + start, end - start);
+		skb->truesize += piece->truesize;
+		buffer->missing = sge->length;
+		buffer->wr.sg_list++;
+		buffer->wr.num_sge--;
+		return;
+	}
+
 	for (i = 0; taken < end; i++) {
 		u32 filled = min(end - taken, sge->length);
 		u32 needed = round_up(filled, IPOIB_SMALL_PIECE);
@@ -209,7 +219,19 @@ bad_header:
 	return NULL;
 }
 
-/* The same for a plain message or a datagram. */
+/* Returns false if the datagram is to be dropped. Most are IPv4 unicast, and need no filter. */
+static __always_inline bool ipoib_rx_datagram(struct ipoib_qp *qp, struct sk_buff *skb,
+					      const void *data, const struct ib_wc *wc)
+{
+	if ((wc->wc_flags & IB_WC_IP_CSUM_OK) && qp->verifies_checksums &&
+	    (skb->dev->features & NETIF_F_RXCSUM))
+		skb->ip_summed = CHECKSUM_UNNECESSARY;
+	if (!(wc->wc_flags & IB_WC_GRH) && skb->protocol == htons(ETH_P_IP))
+		return true;
+	return qp->ops->rx_filter(qp, skb, data, wc);
+}
+
+/* Returns an skb for a plain message or a datagram, or NULL if it is dropped. */
 static struct sk_buff *ipoib_rx_plain(struct ipoib_qp *qp, struct ipoib_buffer *buffer,
 				      const void *data, const struct ib_wc *wc)
 {
@@ -229,7 +251,7 @@ static struct sk_buff *ipoib_rx_plain(struct ipoib_qp *qp, struct ipoib_buffer *
 		return NULL;
 	ipoib_rx_set_hash(skb, headers, qp->ch->priv->hash_seed);
 
-	if (qp->ops->rx_filter && !qp->ops->rx_filter(qp, skb, data, wc)) {
+	if (qp->header_offset && !ipoib_rx_datagram(qp, skb, data, wc)) {
 		consume_skb(skb);
 		return NULL;
 	}
@@ -273,6 +295,17 @@ static void ipoib_rx_deliver(struct ipoib_channel *ch, struct sk_buff *skb)
 	}
 }
 
+static void ipoib_rx_count(struct ipoib_qp *qp, u32 len)
+{
+	struct ipoib_channel_load *load = &qp->ch->load;
+
+	ipoib_count_rx(qp->traffic, len + sizeof(struct ipoib_header));
+	qp->rx_bytes += len;
+	/* Asking whether the moderation is adaptive would cost as much as counting does. */
+	load->packets++;
+	load->bytes += len;
+}
+
 /* Passes the message in @buffer to the stack. The skb may take pieces out of @buffer. */
 void ipoib_rx(struct ipoib_qp *qp, struct ipoib_buffer *buffer, const struct ib_wc *wc)
 {
@@ -296,9 +329,6 @@ void ipoib_rx(struct ipoib_qp *qp, struct ipoib_buffer *buffer, const struct ib_
 	if (unlikely(!skb))
 		return;
 
-	ipoib_count_rx(qp->traffic, skb->len + sizeof(struct ipoib_header));
-	qp->rx_bytes += skb->len;
-	qp->ch->load.packets++;
-	qp->ch->load.bytes += skb->len;
+	ipoib_rx_count(qp, skb->len);
 	ipoib_rx_deliver(qp->ch, skb);
 }

@@ -14,18 +14,6 @@ struct ipoib_slot_group {
 	struct ipoib_send_slot slots[IPOIB_GROUP_SLOTS];
 };
 
-void ipoib_slot_unmap(struct ib_device *hca, struct ipoib_send_slot *slot)
-{
-	struct ib_sge *sge = &slot->sge[1], *end = sge + slot->nr_mapped;
-
-	if (slot->linear_mapped) {
-		ib_dma_unmap_single(hca, sge->addr, sge->length, DMA_TO_DEVICE);
-		sge++;
-	}
-	for (; sge < end; sge++)
-		ib_dma_unmap_page(hca, sge->addr, sge->length, DMA_TO_DEVICE);
-}
-
 /* Maps @skb from byte @copied on, which is within its linear part. */
 static int ipoib_slot_map_rest(struct ib_device *hca, struct ipoib_send_slot *slot,
 			       struct sk_buff *skb, u32 copied)
@@ -63,22 +51,6 @@ static int ipoib_slot_map_rest(struct ib_device *hca, struct ipoib_send_slot *sl
 		sge++;
 	}
 	return 0;
-}
-
-/* Makes the slot ready to send @skb as a datagram. It keeps a reference to @dest.ah. */
-void ipoib_slot_address(struct ipoib_send_slot *slot, const struct sk_buff *skb,
-			struct ipoib_dest dest, u32 qkey)
-{
-	struct ib_ud_wr *ud = &slot->ud;
-
-	slot->ah = ipoib_ah_get(dest.ah);
-	ud->ah = dest.ah->ibah;
-	ud->remote_qpn = dest.qpn;
-	ud->remote_qkey = qkey;
-	ud->wr.opcode = IB_WR_SEND;
-	ud->wr.sg_list = slot->sge;
-	if (skb->ip_summed == CHECKSUM_PARTIAL)
-		ud->wr.send_flags |= IB_SEND_IP_CSUM;
 }
 
 /* Maps the slot's skb for DMA. Copying its protocol headers saves a mapping and an SGE. */

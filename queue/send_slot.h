@@ -141,10 +141,35 @@ static __always_inline void ipoib_slot_copy(struct ib_device *hca, struct ipoib_
 	slot->sge[0].length = len;
 }
 
-void ipoib_slot_address(struct ipoib_send_slot *slot, const struct sk_buff *skb,
-			struct ipoib_dest dest, u32 qkey);
+/* Makes the slot ready to send @skb as a datagram. It keeps a reference to @dest.ah. */
+static inline void ipoib_slot_address(struct ipoib_send_slot *slot, const struct sk_buff *skb,
+				      struct ipoib_dest dest, u32 qkey)
+{
+	struct ib_ud_wr *ud = &slot->ud;
+
+	slot->ah = ipoib_ah_get(dest.ah);
+	ud->ah = dest.ah->ibah;
+	ud->remote_qpn = dest.qpn;
+	ud->remote_qkey = qkey;
+	ud->wr.opcode = IB_WR_SEND;
+	ud->wr.sg_list = slot->sge;
+	if (skb->ip_summed == CHECKSUM_PARTIAL)
+		ud->wr.send_flags |= IB_SEND_IP_CSUM;
+}
+
 int ipoib_slot_map(struct ib_device *hca, struct ipoib_send_slot *slot, bool extended);
-void ipoib_slot_unmap(struct ib_device *hca, struct ipoib_send_slot *slot);
+
+static inline void ipoib_slot_unmap(struct ib_device *hca, struct ipoib_send_slot *slot)
+{
+	struct ib_sge *sge = &slot->sge[1], *end = sge + slot->nr_mapped;
+
+	if (slot->linear_mapped) {
+		ib_dma_unmap_single(hca, sge->addr, sge->length, DMA_TO_DEVICE);
+		sge++;
+	}
+	for (; sge < end; sge++)
+		ib_dma_unmap_page(hca, sge->addr, sge->length, DMA_TO_DEVICE);
+}
 
 /* Lets go of a packet that the HCA is done with. @budget is as for napi_consume_skb(). */
 static inline void ipoib_slot_release_skb(struct ib_device *hca, struct ipoib_send_slot *slot,

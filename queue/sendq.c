@@ -143,8 +143,8 @@ static __always_inline void ipoib_sendq_stage(struct ipoib_sendq *sq, struct ipo
 		ipoib_sendq_signal_last(sq);
 }
 
-static void ipoib_sendq_claim(struct ipoib_sendq *sq, struct ipoib_claims *claims,
-			      struct sk_buff *skb, struct ipoib_dest dest)
+static __always_inline void ipoib_sendq_claim(struct ipoib_sendq *sq, struct ipoib_claims *claims,
+					      struct sk_buff *skb, struct ipoib_dest dest)
 	__must_hold(&sq->lock)
 {
 	struct ipoib_send_slot *slot = ipoib_sendq_take_slot(sq, skb, dest);
@@ -174,7 +174,8 @@ static noinline void ipoib_sendq_load(struct ipoib_sendq *sq, struct ipoib_send_
 	}
 }
 
-static void ipoib_sendq_stage_claimed(struct ipoib_sendq *sq, struct ipoib_send_slot *slot)
+static __always_inline void ipoib_sendq_stage_claimed(struct ipoib_sendq *sq,
+						      struct ipoib_send_slot *slot)
 	__must_hold(&sq->lock)
 {
 	struct sk_buff *skb = slot->skb;
@@ -345,7 +346,7 @@ static bool ipoib_sendq_draining(const struct ipoib_sendq *sq)
  * half of their channel's memory. The rest is for each ring's first few packets, so
  * that a few peers that hang with full rings cannot stop the others.
  */
-static bool ipoib_sendq_has_bytes(struct ipoib_sendq *sq, bool its_turn)
+static __always_inline bool ipoib_sendq_has_bytes(struct ipoib_sendq *sq, bool its_turn)
 {
 	struct ipoib_ring_memory *memory = ipoib_sendq_memory(sq);
 	struct ipoib_dev *priv = ipoib_sendq_priv(sq);

@@ -34,7 +34,7 @@ static void ipoib_ud_event(struct ipoib_qp *qp, enum ipoib_qp_event event)
 }
 
 /*
- * Drops our own multicast, and sets the packet type and checksum state of the rest.
+ * Drops our own multicast, and sets the packet type of the rest.
  * It also tells the path cache and the peers who has sent an ARP or ND packet.
  */
 static bool ipoib_ud_rx_filter(struct ipoib_qp *qp, struct sk_buff *skb, const void *data,
@@ -58,10 +58,6 @@ static bool ipoib_ud_rx_filter(struct ipoib_qp *qp, struct sk_buff *skb, const v
 		}
 	}
 
-	if ((wc->wc_flags & IB_WC_IP_CSUM_OK) &&
-	    (priv->ud->offloads & priv->netdev->features & NETIF_F_RXCSUM))
-		skb->ip_summed = CHECKSUM_UNNECESSARY;
-
 	if (skb->protocol != htons(ETH_P_IP)) {
 		sender = ipoib_wire_sender(skb->protocol, skb->data, skb_headlen(skb));
 		if (sender) {
@@ -78,22 +74,6 @@ static const struct ipoib_qp_ops ipoib_ud_ops = {
 	.event		= ipoib_ud_event,
 	.rx_filter	= ipoib_ud_rx_filter,
 };
-
-/* Consumes @skb. Returns as ipoib_sendq_xmit() does. */
-struct ipoib_sendq *ipoib_ud_xmit(struct ipoib_dev *priv, struct sk_buff *skb,
-				  struct ipoib_dest dest, bool more)
-{
-	struct ipoib_sendq *sq = ipoib_sendq_xmit(&priv->ud->qp.sq, &skb, dest, more);
-	struct sk_buff *next;
-
-	if (likely(sq))
-		return sq;
-	skb_list_walk_safe(skb, skb, next) {
-		skb_mark_not_on_list(skb);
-		ipoib_drop(priv, skb, IPOIB_TX_LINK_DOWN);
-	}
-	return NULL;
-}
 
 static int ipoib_ud_configure(struct ipoib_dev *priv, u32 qkey, u32 mtu)
 {
@@ -340,6 +320,7 @@ int ipoib_ud_create(struct ipoib_dev *priv)
 		ibdev_info(priv->port->hca, "%s sends datagrams with %u slots: %u are too many\n",
 			   priv->netdev->name, ud->qp.cap.max_send_wr, priv->send_ring);
 
+	ud->qp.verifies_checksums = ud->offloads & NETIF_F_RXCSUM;
 	priv->qpn = ud->qp.ibqp->qp_num;
 	priv->datagram->ops = &ipoib_ud_datagram_ops;
 	priv->datagram->offloads = ud->offloads;

@@ -3,6 +3,7 @@
 #ifndef IPOIB_UD_H
 #define IPOIB_UD_H
 
+#include "common/stats.h"
 #include "queue/qp.h"
 
 /**
@@ -19,7 +20,16 @@ struct ipoib_ud {
 
 int ipoib_ud_create(struct ipoib_dev *priv);
 void ipoib_ud_destroy(struct ipoib_dev *priv);
-struct ipoib_sendq *ipoib_ud_xmit(struct ipoib_dev *priv, struct sk_buff *skb,
-				  struct ipoib_dest dest, bool more);
+
+/* Consumes @skb. Returns as ipoib_sendq_xmit() does. */
+static inline struct ipoib_sendq *ipoib_ud_xmit(struct ipoib_dev *priv, struct sk_buff *skb,
+						struct ipoib_dest dest, bool more)
+{
+	struct ipoib_sendq *sq = ipoib_sendq_xmit(&priv->ud->qp.sq, &skb, dest, more);
+
+	if (unlikely(!sq))
+		ipoib_drop_list(priv, skb, IPOIB_TX_LINK_DOWN);
+	return sq;
+}
 
 #endif
