@@ -26,15 +26,7 @@ from_z() {
 	wait $!
 }
 
-start_fabric
-start_peer
-add_hca a
-peer_hca z
-start_sm
-load_driver
-peer load_driver
-peer hosts_up connected z
-hosts_up connected a
+two_guests connected
 peer expect_match "its features" "$(peer on z ethtool -k ib0)" 'tx-udp-segmentation: off .fixed.'
 small_mtu a
 least_segments a 16

@@ -46,17 +46,8 @@ converse() {
 	wait $server
 } >/dev/null
 
-start_fabric
-start_peer
-add_hca a
-peer_hca z
-start_sm
-load_driver
-peer load_driver
+two_guests default
 peer test ! -e /sys/module/ib_ipoib/version
-configure_hosts default a
-peer hosts_up default z
-wait_for_hosts a
 
 for pairing in datagram/datagram connected/datagram connected/connected datagram/connected; do
 	ours=${pairing%/*} theirs=${pairing#*/}

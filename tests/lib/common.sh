@@ -527,6 +527,20 @@ peer_hca() {
 	read -r "ip4[$1]" "ip6[$1]" <<<"$addresses"
 }
 
+# two_guests MODE: as "network", with the host a here and the host z in the second guest
+two_guests() {
+	start_fabric
+	start_peer
+	add_hca a
+	peer_hca z
+	start_sm
+	load_driver
+	peer load_driver
+	configure_hosts "$1" a
+	peer hosts_up "$1" z
+	wait_for_hosts a
+}
+
 #
 # The end of every test
 #
