@@ -1,42 +1,23 @@
 #!/bin/bash
 # SPDX-License-Identifier: GPL-2.0
-# Packets of unusual sizes: BIG TCP, UDP trains, and a tunnel at the largest MTU.
+# Packets of unusual sizes: BIG TCP, also in a tunnel, UDP trains, and a tunnel at the largest MTU.
 #
 # kernels: 6.1 6.12 backport debug
 . tests/lib/offload.sh
 
-TRACING=/sys/kernel/debug/tracing
-
-# largest EVENT COMMAND...: the length of the largest packet at a tracepoint of the stack
-largest() {
-	put $TRACING/trace
-	put "$TRACING/events/net/$1/filter" 'len > 65536'
-	put "$TRACING/events/net/$1/enable" 1
-	"${@:2}" >/dev/null || return
-	put "$TRACING/events/net/$1/enable" 0
-	put "$TRACING/events/net/$1/filter" 0
-	{ echo 0 && sed -n 's/.*dev=ib0 .* len=\([0-9]*\).*/\1/p' $TRACING/trace; } | sort -n | tail -n 1
-}
-
-makes_big() {
-	local size
-
-	size=$(largest net_dev_queue tcpcheck -c a -s "$1" -b 2m "${@:3}" "$2") || fail "no stream"
-	((size > 65536))
-}
-
-# sends_big PEER ADDRESS [TCPCHECK-OPTION]...: a loss by UD can keep the window too small.
-sends_big() {
-	reach a "$2"
-	eventually makes_big "$@"
-}
-
 # GRO joins the pieces that one poll finds.
 joins_big() {
-	local size
+	traced netif_receive_skb 65536 tcpcheck -c a -s b -b 2m "$1"
+}
 
-	size=$(largest netif_receive_skb tcpcheck -c a -s b -b 2m "$1") || fail "no stream"
-	((size > 65536))
+# tunnels_big PEER 4|6 [OPTION]...: VXLAN takes BIG TCP only if it is bound to a device that does.
+tunnels_big() {
+	add_tunnel a "$1" "$2" vxlan dev ib0 "${@:3}"
+	allow_big a overlay
+	sends_big "$1" "${inner4[$1]}"
+	sends_big "$1" "${inner6[$1]}"
+	expect "the number of bad IPv6 headers at $1" "$(stack_counter "$1" Ip6InHdrErrors)" -eq 0
+	delete_tunnel a "$1"
 }
 
 network connected a b plain datagram
@@ -95,10 +76,8 @@ trains a datagram "${ip4[datagram]}"
 
 step "BIG TCP"
 least_segments a 80
-for host in a b; do
-	on $host ip link set ib0 gso_max_size 185000 gro_max_size 185000
-	[ "$LAB_KERNEL" = 6.1 ] || on $host linkreq -g 185000 ib0
-done
+allow_big a ib0
+allow_big b ib0
 segmented=$(statistic a tx_segmented)
 messages_average b rx -gt 6000 sends_big b "${ip6[b]}"
 expect_statistic a tx_segmented -eq "$segmented"
@@ -111,9 +90,21 @@ if [ "$LAB_KERNEL" != 6.1 ]; then
 	sends_big plain "${ip4[plain]}" -z
 fi
 
+# Linux 6.1 damages such packets before any driver sees them, over veth too.
+if [ "$LAB_KERNEL" != 6.1 ]; then
+	step "BIG TCP in a tunnel"
+	segmented=$(statistic a tx_segmented)
+	messages_average b rx -gt 6000 tunnels_big b 4 udpcsum
+	messages_average b rx -gt 6000 tunnels_big b 6
+	expect_statistic a tx_segmented -eq "$segmented"
+	tunnels_big plain 4 udpcsum
+	tunnels_big datagram 4 noudpcsum
+fi
+
 step "BIG TCP that the stack segments"
 set_mode a datagram
-sends_big datagram "${ip6[datagram]}"
+reach a "${ip6[datagram]}"
+eventually traced net_dev_queue 65536 tcpcheck -c a -s datagram -b 2m "${ip6[datagram]}"
 
 for host in a b plain datagram; do
 	expect "the number of checksum errors at $host" "$(checksum_errors $host)" -eq 0

@@ -8,6 +8,8 @@
 # shellcheck disable=SC2034
 MAGIC=12 VERSION=20 FEATURES=24 BUFFER_SIZE=28
 
+TRACING=/sys/kernel/debug/tracing
+
 small_mtu() {
 	local host
 
@@ -54,6 +56,34 @@ sends_segments() {
 # trains A B ADDRESS: four of 40 datagrams each
 trains() {
 	udpcheck -c "$1" -s "$2" -g 40 -n 160 -l 1200 -i 20 "$3" >/dev/null
+}
+
+# traced EVENT BYTES COMMAND...: whether a longer packet of an ib0 passes this tracepoint
+# of the stack. The command's failure ends the test, also under "eventually".
+traced() {
+	local event=$TRACING/events/net/$1
+
+	put $TRACING/trace
+	put "$event/filter" "len > $2"
+	put "$event/enable" 1
+	"${@:3}" >/dev/null || fail "'${*:3}' ended with status $?"
+	put "$event/enable" 0
+	put "$event/filter" 0
+	grep -q 'dev=ib0 ' $TRACING/trace
+}
+
+# allow_big HOST INTERFACE: Linux 6.1 has BIG TCP only for IPv6.
+allow_big() {
+	on "$1" ip link set "$2" gso_max_size 185000 gro_max_size 185000
+	[ "$LAB_KERNEL" = 6.1 ] || on "$1" linkreq -g 185000 "$2"
+}
+
+# sends_big PEER ADDRESS [TCPCHECK-OPTION]...: the driver of a is handed BIG TCP packets,
+# longer than a tunnel's headers could make an ordinary one.
+# A loss by UD can keep the window too small, so it may take another stream.
+sends_big() {
+	reach a "$2"
+	eventually traced net_dev_start_xmit 66000 tcpcheck -c a -s "$1" -b 2m "${@:3}" "$2"
 }
 
 # aim_by_ud A B: A takes B for a host without connected mode.

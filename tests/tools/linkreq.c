@@ -52,6 +52,10 @@ static struct nlmsghdr *build_request(const char *name)
 		mnl_attr_put(request, IFLA_ADDRESS, parse_hex(address, bytes, sizeof(bytes)),
 			     bytes);
 
+	/* The sizes are for links of any kind, and a tunnel would refuse ours. */
+	if (gso_size >= 0 && !create)
+		return request;
+
 	info = mnl_attr_nest_start(request, IFLA_LINKINFO);
 	mnl_attr_put_strz(request, IFLA_INFO_KIND, "ipoib");
 	data = mnl_attr_nest_start(request, IFLA_INFO_DATA);
