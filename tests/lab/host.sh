@@ -15,6 +15,7 @@ recipe_hash() {
 
 ROOT=$CACHE/root-$(recipe_hash "$LAB/packages" "$LAB/dpkg.cfg")
 BACKPORT_ROOT=$CACHE/backport-$(recipe_hash "$LAB/backport-packages" "$LAB/dpkg.cfg")
+OLDEST_ROOT=$CACHE/oldest-$(recipe_hash "$LAB/oldest-packages" "$LAB/dpkg.cfg")
 QEMU_ROOT=$CACHE/qemu-$(recipe_hash "$LAB/qemu-packages" "$LAB/dpkg.cfg")
 DEBUG=debug-$(recipe_hash "$LAB/debug.config")
 ARM64=arm64-$(recipe_hash "$LAB/arm64.config")
@@ -116,11 +117,12 @@ own_kernel() {
 select_kernel() {
 	"$LAB/mkroot"
 	case $1 in
+	5.10) "$LAB/mkroot" oldest && debian_kernel "$OLDEST_ROOT" "$1." ;;
 	6.1 | 6.12) debian_kernel "$ROOT" "$1." ;;
 	backport) "$LAB/mkroot" backport && debian_kernel "$BACKPORT_ROOT" '' ;;
 	debug) "$LAB/mkkernel" debug && own_kernel "$DEBUG" ;;
 	arm64) "$LAB/mkkernel" arm64 && own_kernel "$ARM64" ;;
-	*) die "there is no kernel '$1': choose 6.1, 6.12, backport or debug" ;;
+	*) die "there is no kernel '$1': choose 5.10, 6.1, 6.12, backport or debug" ;;
 	esac
 }
 
