@@ -18,6 +18,8 @@ ib_ipoib-y += $(addprefix queue/,ah.o backlog.o channel.o hca.o moderation.o qp.
 ib_ipoib-y += $(addprefix packet/,fit.o gso.o headers.o offload.o wire.o)
 ib_ipoib-y += $(addprefix common/,limit.o stats.o trace.o)
 
+include $(src)/compat/ofed.mk
+
 ccflags-y += -I$(obj) -I$(src)
 CFLAGS_ipoib_main.o := -DIPOIB_VERSION=\"$(file <$(src)/VERSION)\"
 

@@ -24,9 +24,9 @@ BOOT_OPTIONS = $(addprefix -k ,$(KERNEL)) $(addprefix -d ,$(DRIVER))
 SEED ?= $(shell date +%s)
 TESTS = $(patsubst %,'%',$(T))
 
-.PHONY: modules ipoibctl install uninstall dkms-install dkms-uninstall deb
+.PHONY: modules ipoibctl install uninstall dkms-install dkms-uninstall deb rpm
 .PHONY: uapi install-source install-ipoibctl
-.PHONY: setup demo test test-debug chaos sweep properties fuzz shell bench profile lint
+.PHONY: setup demo test test-debug test-arm64 kernels chaos sweep properties fuzz shell bench profile lint
 .PHONY: hardware-build hardware-test clean clean-cache help
 
 modules:
@@ -96,6 +96,15 @@ else
 		in_root env "DEBEMAIL=$$builder" scripts/build-deb'
 endif
 
+rpm:
+ifneq ($(shell command -v rpmbuild),)
+	scripts/build-rpm
+else
+	@echo "rpmbuild is not installed: building the package in the lab's Debian 12 root."
+	@tests/lab/setup
+	@bash -c '. tests/lab/host.sh && in_root scripts/build-rpm'
+endif
+
 uapi: setup
 	@bash -c '. tests/lab/host.sh && in_root scripts/generate-uapi uapi'
 
@@ -110,6 +119,12 @@ test:
 
 test-debug:
 	@tests/run $(RUN_OPTIONS) -k debug $(if $(ALL),-a) $(TESTS)
+
+test-arm64:
+	@tests/arm64
+
+kernels:
+	@tests/kernels $(SERIES)
 
 chaos: MINUTES ?= 30
 chaos:
@@ -167,6 +182,7 @@ help:
 	@echo 'make dkms-install, make dkms-uninstall'
 	@echo '                  the same through DKMS, which follows kernel updates'
 	@echo 'make deb          build the package ipoib-cm-dkms in build/deb; DEBFULLNAME, DEBEMAIL'
+	@echo 'make rpm          build the same as an RPM in build/rpm'
 	@echo 'make demo         set up the lab, and show IP over RC in a guest; PROFILE as below'
 	@echo 'make test         run the tests on Linux 6.1, 6.12 and the newest backport'
 	@echo '    T="NAME..."     only these tests; patterns work'
@@ -175,6 +191,8 @@ help:
 	@echo '    ALL=1           every combination of those for every test'
 	@echo '    WITH_DEBUG=1    also on the debug kernel, where a test asks for it'
 	@echo 'make test-debug   run every test on the debug kernel'
+	@echo 'make test-arm64   boot arm64 with 64 KiB pages, and pass traffic'
+	@echo "make kernels      build for every series in Debian's archive; SERIES='5.10 6.16'"
 	@echo 'make chaos        random faults under traffic, on the debug kernel; SEED, MINUTES=30'
 	@echo "    PARALLEL=1      with the guest's CPUs side by side, on Debian 13's QEMU"
 	@echo 'make sweep        fail every verb call and allocation in turn'
