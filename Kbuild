@@ -20,21 +20,17 @@ ib_ipoib-y += $(addprefix common/,limit.o stats.o trace.o)
 
 include $(src)/compat/ofed.mk
 
-ccflags-y += -I$(obj) -I$(src)
+ccflags-y += -I$(obj) -I$(src) -idirafter $(src)/compat/include
 CFLAGS_ipoib_main.o := -DIPOIB_VERSION=\"$(file <$(src)/VERSION)\"
 
-# Stable kernels backport freely, so compile a probe for each difference.
+# An error must be reported where its probe stands, and none may be left out.
+PROBE_FLAGS = $(call cc-option,-ftrack-macro-expansion=0,-ferror-limit=0) -fdiagnostics-color=never
 quiet_cmd_probe = PROBE   $@
       cmd_probe = mkdir -p $(@D); \
-	for probe in $$(sed -n 's/^.ifdef PROBE_//p' $<); do \
-		$(CC) $(filter-out -Wp$(comma)%,$(c_flags)) \
-			-DPROBE_$$probe -fsyntax-only $< 2>/dev/null && \
-		echo "$(pound)define HAVE_$$probe" & \
-	done | sort > $@
+	{ LC_ALL=C $(CC) $(filter-out -Wp$(comma)%,$(c_flags)) $(PROBE_FLAGS) -fsyntax-only $< 2>&1 || :; } | \
+		awk -f $(src)/compat/probe.awk $< - >$@
 
-$(obj)/compat/config.h: $(src)/compat/probe.c FORCE
-	$(if $(filter 1,$(shell expr $(VERSION) \* 1000 + $(PATCHLEVEL) \< 6001)), \
-		$(error ib_ipoib needs Linux 6.1 or later))
+$(obj)/compat/config.h: $(src)/compat/probe.c $(src)/compat/probe.awk FORCE
 	$(if $(CONFIG_INFINIBAND),,$(error ib_ipoib needs a kernel with CONFIG_INFINIBAND))
 	$(if $(CONFIG_PAGE_POOL),,$(error ib_ipoib needs a kernel with CONFIG_PAGE_POOL))
 	$(call if_changed,probe)

@@ -132,8 +132,8 @@ static void ipoib_remove_hca(struct ib_device *hca, void *data)
 	kfree(ports);
 }
 
-static struct net_device *ipoib_get_net_dev_by_params(struct ib_device *hca, u32 num, u16 pkey,
-						      const union ib_gid *gid,
+static struct net_device *ipoib_get_net_dev_by_params(struct ib_device *hca, compat_port_num num,
+						      u16 pkey, const union ib_gid *gid,
 						      const struct sockaddr *addr, void *data)
 {
 	struct list_head *ports = data;

@@ -1,112 +1,113 @@
 // SPDX-License-Identifier: GPL-2.0
-/* Each section that compiles becomes a HAVE_ macro in compat/config.h. */
+/*
+ * Distributions backport freely, so a kernel's version says little. Each difference
+ * has an expression here that compiles only with the newer interface. The file is
+ * compiled once, and probe.awk finds out from the errors which expressions failed.
+ *
+ * A compiler reports an unknown name only once, so no two probes may rely on the same.
+ */
 
-#ifdef PROBE_NET_GSO_H
-#include <net/gso.h>
-#endif
-
-#ifdef PROBE_PAGE_POOL_HELPERS_H
-#include <net/page_pool/helpers.h>
-#endif
-
-#ifdef PROBE_PAGE_POOL_NETDEV
-#include <net/page_pool/types.h>
-struct page_pool_params probe = { .netdev = NULL, .napi = NULL };
-#endif
-
-#ifdef PROBE_NETIF_QUEUE_SET_NAPI
-#include <linux/netdevice.h>
-void *probe = netif_queue_set_napi;
-#endif
-
-#ifdef PROBE_NETDEV_STAT_OPS
-#include <net/netdev_queues.h>
-struct netdev_stat_ops probe = { .get_base_stats = NULL };
-#endif
-
-#ifdef PROBE_SA_UNSIGNED_PATH_COUNT
-#include <rdma/ib_sa.h>
-void answer(int status, struct sa_path_rec *rec, unsigned int count, void *context);
-
-static inline int probe(void)
-{
-	return ib_sa_path_rec_get(NULL, NULL, 0, NULL, 0, 0, 0, answer, NULL, NULL);
-}
-#endif
-
-#ifdef PROBE_GENL_INFO_DUMP
-#include <net/genetlink.h>
-void *probe = genl_info_dump;
-#endif
-
-#ifdef PROBE_NEWLINK_PARAMS
-#include <net/rtnetlink.h>
-void *probe = rtnl_newlink_link_net;
-#endif
-
-#ifdef PROBE_RX_MODE_ASYNC
-#include <linux/netdevice.h>
-const struct net_device_ops probe = { .ndo_set_rx_mode_async = NULL };
-#endif
-
-#ifdef PROBE_NETIF_GET_FLAGS
-#include <linux/netdevice.h>
-void *probe = netif_get_flags;
-#endif
-
-#ifdef PROBE_NETDEV_LOCK_H
-#include <net/netdev_lock.h>
-#endif
-
-#ifdef PROBE_REQUEST_OPS_LOCK
-#include <linux/netdevice.h>
-size_t probe = offsetof(struct net_device, request_ops_lock);
-#endif
-
-#ifdef PROBE_NETDEV_ASSERT_LOCKED_OPS
-#include <net/netdev_lock.h>
-void *probe = netdev_assert_locked_ops;
-#endif
-
-#ifdef PROBE_OP_NEEDS_RTNL
-#include <linux/ethtool.h>
-const struct ethtool_ops probe = { .op_needs_rtnl = 0 };
-#endif
-
-#ifdef PROBE_NDO_HWTSTAMP
-#include <linux/netdevice.h>
-const struct net_device_ops probe = { .ndo_hwtstamp_get = NULL };
-#endif
-
-#ifdef PROBE_NETDEV_XMIT_SET_MORE
-#include <linux/netdevice.h>
-void *probe = netdev_xmit_set_more;
-#endif
-
-#ifdef PROBE_HOPOPT_JUMBO
-#include <net/ipv6.h>
-void *probe = ipv6_has_hopopt_jumbo;
-#endif
-
-#ifdef PROBE_NETIF_GET_GRO_MAX_SIZE
-#include <linux/netdevice.h>
-void *probe = netif_get_gro_max_size;
-#endif
-
-#ifdef PROBE_GRO_IPV4_MAX_SIZE
-#include <linux/netdevice.h>
-size_t probe = offsetof(struct net_device, gro_ipv4_max_size);
-#endif
-
-#ifdef PROBE_NET_DIM_SAMPLE_POINTER
 #include <linux/dim.h>
-static inline void probe(const struct dim_sample *sample)
-{
-	net_dim(NULL, sample);
-}
-#endif
-
-#ifdef PROBE_PAGE_POOL_REF_PAGE
+#include <linux/ethtool.h>
+#include <linux/netdevice.h>
+#include <linux/rbtree.h>
+#include <linux/string_helpers.h>
+#include <net/fq.h>
+#include <net/genetlink.h>
+#include <net/ipv6.h>
+#include <net/netdev_lock.h>
+#include <net/netdev_queues.h>
 #include <net/page_pool/helpers.h>
-void *probe = page_pool_ref_page;
-#endif
+#include <net/rtnetlink.h>
+#include <net/tcp.h>
+#include <rdma/ib_cm.h>
+#include <rdma/ib_sa.h>
+
+#define TRY(expression) \
+	static void __maybe_unused __PASTE(probe_, __COUNTER__)(void) { (void)(expression); }
+#define PROBE(name, expression)	TRY(expression)
+#define NEED(what, expression)	TRY(expression)
+
+#define MEMBER(type, member)	(((struct type *)NULL)->member)
+#define PATH_REC_GET(callback) \
+	ib_sa_path_rec_get(NULL, NULL, 0, NULL, 0, 0, 0, callback, NULL, NULL)
+
+void answer_int(int status, struct sa_path_rec *rec, int count, void *context);
+void answer_unsigned(int status, struct sa_path_rec *rec, unsigned int count, void *context);
+int add_hca(struct ib_device *hca);
+struct net_device *find_netdev(struct ib_device *hca, u32 port, u16 pkey, const union ib_gid *gid,
+			       const struct sockaddr *addr, void *context);
+
+/* What compat/ cannot supply. Linux 5.10 has all of it. */
+NEED("page pools that sync for DMA (PP_FLAG_DMA_SYNC_DEV)", PP_FLAG_DMA_SYNC_DEV);
+NEED("__netif_napi_del()", __netif_napi_del);
+NEED("dev_fetch_sw_netstats()", dev_fetch_sw_netstats);
+NEED("ethtool's extended link states", MEMBER(ethtool_ops, get_link_ext_state));
+NEED("a policy for each generic netlink command", MEMBER(genl_ops, maxattr));
+NEED("an ib_client whose add() can fail", MEMBER(ib_client, add) = add_hca);
+NEED("ib_uses_virt_dma()", ib_uses_virt_dma);
+NEED("ibdev_to_node()", ibdev_to_node);
+NEED("sysfs_emit()", sysfs_emit);
+
+/* compat/ethtool.h */
+PROBE(ETHTOOL_SPRINTF, ethtool_sprintf);
+PROBE(KERNEL_COALESCE, MEMBER(ethtool_ops, get_coalesce)(NULL, NULL, NULL, NULL));
+PROBE(KERNEL_RINGPARAM, MEMBER(ethtool_ops, get_ringparam)(NULL, NULL, NULL, NULL));
+PROBE(LINK_EXT_STATE_MODULE, ETHTOOL_LINK_EXT_STATE_MODULE);
+PROBE(OP_NEEDS_RTNL, MEMBER(ethtool_ops, op_needs_rtnl));
+
+/* compat/fq.h */
+PROBE(FQ_DEFAULT_FLOW, MEMBER(fq_tin, default_flow));
+
+/* compat/lib.h */
+PROBE(NET_DIM_SAMPLE_POINTER, net_dim(NULL, (const struct dim_sample *)NULL));
+PROBE(RB_ADD_CACHED, rb_add_cached);
+PROBE(STR_YES_NO, str_yes_no);
+PROBE(TEST_BIT_ACQUIRE, test_bit_acquire(0, (unsigned long *)8));
+
+/* compat/netdev.h */
+PROBE(GRO_IPV4_MAX_SIZE, MEMBER(net_device, gro_ipv4_max_size));
+PROBE(GRO_MAX_SIZE, MEMBER(net_device, gro_max_size));
+PROBE(NAPI_ADD_WITHOUT_WEIGHT, netif_napi_add(NULL, NULL, NULL));
+PROBE(NDO_ETH_IOCTL, MEMBER(net_device_ops, ndo_eth_ioctl));
+PROBE(NDO_HWTSTAMP, MEMBER(net_device_ops, ndo_hwtstamp_get));
+PROBE(NETDEV_ASSERT_LOCKED_OPS, netdev_assert_locked_ops);
+PROBE(NETDEV_STAT_OPS, MEMBER(net_device, stat_ops));
+PROBE(NETDEV_XMIT_SET_MORE, netdev_xmit_set_more);
+PROBE(NETIF_GET_FLAGS, netif_get_flags);
+PROBE(NETIF_GET_GRO_MAX_SIZE, netif_get_gro_max_size);
+PROBE(NETIF_QUEUE_SET_NAPI, netif_queue_set_napi);
+PROBE(NETIF_SET_REAL_NUM_QUEUES, netif_set_real_num_queues);
+PROBE(NETIF_SET_TSO_MAX_SIZE, netif_set_tso_max_size);
+PROBE(REQUEST_OPS_LOCK, MEMBER(net_device, request_ops_lock));
+PROBE(RX_MODE_ASYNC, MEMBER(net_device_ops, ndo_set_rx_mode_async));
+PROBE(SW_NETSTATS_U64_STATS, MEMBER(pcpu_sw_netstats, rx_packets).v);
+PROBE(XPS_MAPS, XPS_CPUS);
+
+/* compat/netlink.h */
+PROBE(GENL_INFO_DUMP, genl_info_dump);
+PROBE(NEWLINK_PARAMS, rtnl_newlink_link_net);
+
+/* compat/page_pool.h */
+PROBE(PAGE_POOL_FRAGMENTS, page_pool_alloc_frag);
+PROBE(PAGE_POOL_FRAGMENT_PAGE, page_pool_fragment_page);
+PROBE(PAGE_POOL_NAPI, MEMBER(page_pool_params, napi));
+PROBE(PAGE_POOL_NETDEV, MEMBER(page_pool_params, netdev));
+PROBE(PAGE_POOL_REF_COUNT, MEMBER(page, pp_ref_count));
+PROBE(PAGE_POOL_REF_PAGE, page_pool_ref_page);
+
+/* compat/rdma.h */
+PROBE(CM_LISTEN_WITHOUT_MASK, ib_cm_listen(NULL, 0));
+PROBE(IB_KERNEL_CAP_FLAGS, MEMBER(ib_device_attr, kernel_cap_flags));
+PROBE(IB_U32_PORT, MEMBER(ib_client, get_net_dev_by_params) = find_netdev);
+PROBE(SA_SIGNED_PATH_COUNT, PATH_REC_GET(answer_int));
+PROBE(SA_UNSIGNED_PATH_COUNT, PATH_REC_GET(answer_unsigned));
+
+/* compat/skbuff.h */
+PROBE(DROP_REASON_PKT_TOO_BIG, SKB_DROP_REASON_PKT_TOO_BIG);
+PROBE(HOPOPT_JUMBO, ipv6_has_hopopt_jumbo);
+PROBE(NAPI_BUILD_SKB, napi_build_skb);
+PROBE(SKBFL_SHARED_FRAG, SKBFL_SHARED_FRAG);
+PROBE(SKB_PP_RECYCLE, MEMBER(sk_buff, pp_recycle));
+PROBE(SKB_TCP_ALL_HEADERS, skb_tcp_all_headers);
+PROBE(SK_IS_TCP, sk_is_tcp);

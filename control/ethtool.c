@@ -362,6 +362,11 @@ static int ipoib_set_channels(struct net_device *netdev, struct ethtool_channels
 	return 0;
 }
 
+COMPAT_COALESCE(ipoib_get_coalesce)
+COMPAT_COALESCE(ipoib_set_coalesce)
+COMPAT_RINGPARAM(void, ipoib_get_ringparam)
+COMPAT_RINGPARAM(int, ipoib_set_ringparam)
+
 static const struct ethtool_ops ipoib_ethtool_ops = {
 	.supported_coalesce_params = ETHTOOL_COALESCE_RX_USECS | ETHTOOL_COALESCE_RX_MAX_FRAMES |
 				     ETHTOOL_COALESCE_USE_ADAPTIVE_RX,
@@ -375,10 +380,10 @@ static const struct ethtool_ops ipoib_ethtool_ops = {
 	.get_link_ext_state	= ipoib_get_link_ext_state,
 	.get_link_ksettings	= ipoib_get_link_ksettings,
 	.get_ts_info		= ethtool_op_get_ts_info,
-	.get_coalesce		= ipoib_get_coalesce,
-	.set_coalesce		= ipoib_set_coalesce,
-	.get_ringparam		= ipoib_get_ringparam,
-	.set_ringparam		= ipoib_set_ringparam,
+	.get_coalesce		= compat_coalesce(ipoib_get_coalesce),
+	.set_coalesce		= compat_coalesce(ipoib_set_coalesce),
+	.get_ringparam		= compat_ringparam(ipoib_get_ringparam),
+	.set_ringparam		= compat_ringparam(ipoib_set_ringparam),
 	.get_channels		= ipoib_get_channels,
 	.set_channels		= ipoib_set_channels,
 	.get_sset_count		= ipoib_get_sset_count,

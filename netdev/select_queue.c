@@ -59,16 +59,6 @@ static u32 ipoib_flow_turn(struct ipoib_flow_table *table, const struct sock *sk
 	return turn;
 }
 
-static bool ipoib_has_xps(const struct net_device *netdev)
-{
-#ifdef CONFIG_XPS
-	return rcu_access_pointer(netdev->xps_maps[XPS_CPUS]) ||
-	       rcu_access_pointer(netdev->xps_maps[XPS_RXQS]);
-#else
-	return false;
-#endif
-}
-
 /*
  * Traffic classes and XPS are obeyed, except for the XPS that a provider sets up by
  * itself. That suits its datagrams, which the receiver sorts by flow whichever queue
@@ -81,7 +71,7 @@ u16 ipoib_select_queue(struct net_device *netdev, struct sk_buff *skb, struct ne
 	bool ignore_xps = priv->provider && READ_ONCE(priv->connected);
 	const struct sock *sk = skb->sk;
 
-	if (netdev_get_num_tc(netdev) || (!ignore_xps && ipoib_has_xps(netdev)))
+	if (netdev_get_num_tc(netdev) || (!ignore_xps && compat_netif_has_xps(netdev)))
 		return netdev_pick_tx(netdev, skb, sb_dev);
 	if (sk && sk_fullsock(sk) && sk_is_tcp(sk))
 		return ipoib_flow_turn(priv->flows, sk) % count;

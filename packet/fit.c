@@ -338,7 +338,7 @@ static int ipoib_copy_pages(struct sk_buff *skb)
 	for (i = 0; i < max(old->nr_frags, new->nr_frags); i++)
 		swap(old->frags[i], new->frags[i]);
 	swap(old->nr_frags, new->nr_frags);
-	copy->pp_recycle = skb->pp_recycle;
+	compat_skb_copy_pp_recycle(copy, skb);
 	consume_skb(copy);
 	return 0;
 }
@@ -386,7 +386,7 @@ static int ipoib_copy_shared_pages(struct sk_buff *skb, const struct ipoib_tx_ca
 
 	err = ipoib_copy_pages(skb);
 	if (!err)
-		skb_shinfo(skb)->flags &= ~SKBFL_SHARED_FRAG;
+		compat_skb_clear_shared_frag(skb);
 	return err;
 }
 

@@ -24,7 +24,7 @@
 
 /* These two define static functions, and rely on the headers above. */
 #include <net/codel_impl.h>
-#include <net/fq_impl.h>
+#include "compat/fq_impl.h"
 
 #define IPOIB_FQ_FLOWS		1024
 #define IPOIB_FQ_WAYS		8
@@ -125,28 +125,26 @@ static void ipoib_fq_free_skb(struct fq *fq, struct fq_tin *tin, struct fq_flow 
 
 /* The longest flow found so far that may lose packets. */
 struct ipoib_victim {
-	struct ipoib_fq *queue;
 	struct fq_flow *flow;
 	u32 bytes;
 };
 
-static void ipoib_consider_victim(struct ipoib_victim *victim, struct ipoib_fq *queue,
-				  struct fq_flow *flow)
+static void ipoib_consider_victim(struct fq_flow *flow, void *context)
 {
+	struct ipoib_victim *victim = context;
+
 	if (flow->backlog > victim->bytes && !ipoib_is_local_tcp(skb_peek(&flow->queue)))
-		*victim = (struct ipoib_victim){ queue, flow, flow->backlog };
+		*victim = (struct ipoib_victim){ flow, flow->backlog };
 }
 
-static void ipoib_fq_find_victim(struct ipoib_fq *queue, struct ipoib_victim *victim)
+/* Returns the longest flow that may lose packets, if that is longer than @floor. */
+static struct ipoib_victim ipoib_fq_find_victim(struct ipoib_fq *queue, u32 floor)
 	__must_hold(&queue->fq.lock)
 {
-	struct fq_tin *tin;
-	unsigned int i;
+	struct ipoib_victim victim = { .bytes = floor };
 
-	for_each_set_bit(i, queue->fq.flows_bitmap, IPOIB_FQ_FLOWS)
-		ipoib_consider_victim(victim, queue, &queue->fq.flows[i]);
-	list_for_each_entry(tin, &queue->fq.tin_backlog, tin_list)
-		ipoib_consider_victim(victim, queue, &tin->default_flow);
+	compat_fq_for_each_flow(&queue->fq, ipoib_consider_victim, &victim);
+	return victim;
 }
 
 /*
@@ -157,7 +155,7 @@ static void ipoib_fq_find_victim(struct ipoib_fq *queue, struct ipoib_victim *vi
 static bool ipoib_make_room(struct ipoib_dev *priv, u32 floor)
 {
 	struct ipoib_victim victim = { .bytes = floor };
-	struct ipoib_fq *queue;
+	struct ipoib_fq *queue, *fullest = NULL;
 	unsigned int i;
 
 	for (i = 0; i < priv->max_channels; i++) {
@@ -166,20 +164,20 @@ static bool ipoib_make_room(struct ipoib_dev *priv, u32 floor)
 		if (!queue)
 			continue;
 		spin_lock(&queue->fq.lock);
-		ipoib_fq_find_victim(queue, &victim);
+		victim = ipoib_fq_find_victim(queue, victim.bytes);
 		spin_unlock(&queue->fq.lock);
+		if (victim.flow)
+			fullest = queue;
 	}
-	queue = victim.queue;
-	if (!queue)
+	if (!fullest)
 		return false;
 
-	victim = (struct ipoib_victim){ .bytes = floor };
-	spin_lock(&queue->fq.lock);
-	ipoib_fq_find_victim(queue, &victim);
+	spin_lock(&fullest->fq.lock);
+	victim = ipoib_fq_find_victim(fullest, floor);
 	if (victim.flow)
-		fq_flow_drop(&queue->fq, victim.flow, ipoib_fq_free_skb);
-	ipoib_fq_trim_credit(queue, 0);
-	spin_unlock(&queue->fq.lock);
+		fq_flow_drop(&fullest->fq, victim.flow, ipoib_fq_free_skb);
+	ipoib_fq_trim_credit(fullest, 0);
+	spin_unlock(&fullest->fq.lock);
 	return victim.flow;
 }
 
@@ -206,7 +204,7 @@ static u32 ipoib_backlog_flow_index(struct ipoib_backlog *backlog, struct ipoib_
 			unused = first ^ i;
 	}
 
-	if (!backlog->tin.default_flow.backlog)
+	if (!compat_fq_default_flow(&backlog->tin)->backlog)
 		backlog->collided = 0;
 	if (unused == IPOIB_FQ_DEFAULT_FLOW || (backlog->collided & bit)) {
 		backlog->collided |= bit;
@@ -358,7 +356,7 @@ static struct sk_buff *ipoib_flow_dequeue_codel(struct fq *fq, struct fq_tin *ti
 	if (likely(!first || !ipoib_backlog_cb(first)->forwarded))
 		return ipoib_flow_dequeue(fq, tin, flow);
 
-	if (flow == &tin->default_flow)
+	if (flow == compat_fq_default_flow(tin))
 		vars = &ipoib_backlog_of(tin)->codel;
 	else
 		vars = &queue->codel[flow - fq->flows];

@@ -4,10 +4,11 @@
 #define IPOIB_BACKLOG_H
 
 #include <net/codel.h>
-#include <net/fq.h>
 #include <net/sock.h>
 
 #include "queue/ah.h"
+
+#include "compat/fq.h"
 
 struct ipoib_channel;
 
@@ -26,7 +27,7 @@ struct ipoib_channel;
  */
 struct ipoib_backlog {
 	struct ipoib_channel *ch;
-	struct fq_tin tin;
+	compat_fq_tin(tin);
 	struct codel_vars codel;
 	u64 collided;
 	u32 bytes;

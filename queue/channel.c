@@ -160,18 +160,8 @@ static void ipoib_channel_serve_marked(struct ipoib_channel *ch)
 /* Gives some of a pool's free pages back to the kernel. Only NAPI may take pages from it. */
 static void ipoib_pool_trim(struct page_pool *pool, u32 page_size)
 {
-	unsigned int i, keep = IPOIB_IDLE_POOL_BYTES / page_size;
-	struct page *page;
-
-	for (i = 0; pool && i < IPOIB_TRIM_PAGES && compat_page_pool_has_more(pool, keep); i++) {
-		page = page_pool_alloc_pages(pool, GFP_NOWAIT | __GFP_NOWARN);
-		if (!page)
-			return;
-		/* A pool lets go of a page to which someone else has a reference. */
-		get_page(page);
-		page_pool_put_full_page(pool, page, false);
-		put_page(page);
-	}
+	if (pool)
+		compat_page_pool_shrink(pool, IPOIB_IDLE_POOL_BYTES / page_size, IPOIB_TRIM_PAGES);
 }
 
 /* Gives back the memory that past load has left in the queues and pools. */

@@ -288,7 +288,7 @@ static void ipoib_path_learn(struct ipoib_path *path, const struct sa_path_rec *
 	ipoib_path_set_state(path, PATH_ANSWERED);
 }
 
-static void ipoib_path_answer(int status, struct sa_path_rec *rec, compat_sa_path_count count,
+static void ipoib_path_answer(int status, struct sa_path_rec *rec, unsigned int count,
 			      void *context)
 {
 	struct ipoib_path *path = context;
@@ -321,6 +321,8 @@ static void ipoib_path_answer(int status, struct sa_path_rec *rec, compat_sa_pat
 	wake_up_var(&paths->asking);
 	spin_unlock_bh(&paths->lock);
 }
+
+COMPAT_PATH_ANSWER(ipoib_path_answer)
 
 /* Caches one record of a bulk reply, even if nobody has asked for that path yet. */
 static void ipoib_paths_bulk_record(struct ipoib_path_bulk *bulk, const struct sa_path_rec *rec)
@@ -389,8 +391,8 @@ static void ipoib_path_ask(struct ipoib_path *path)
 	id = ib_sa_path_rec_get(&ipoib_sa_client, paths->port->hca, paths->port->num, &question,
 				IB_SA_PATH_REC_DGID | IB_SA_PATH_REC_SGID | IB_SA_PATH_REC_PKEY |
 				IB_SA_PATH_REC_NUMB_PATH | IB_SA_PATH_REC_TRAFFIC_CLASS,
-				IPOIB_QUERY_TIMEOUT_MS, GFP_KERNEL, ipoib_path_answer, path,
-				&path->query);
+				IPOIB_QUERY_TIMEOUT_MS, GFP_KERNEL,
+				compat_path_answer(ipoib_path_answer), path, &path->query);
 	if (id < 0 && id != -EAGAIN) {
 		ipoib_path_answer(id, NULL, 0, path);
 		return;

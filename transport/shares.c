@@ -7,6 +7,7 @@
 
 #include <linux/slab.h>
 
+#include "ipoib.h"
 #include "transport/shares.h"
 
 void ipoib_shares_init(struct ipoib_shares *shares)

@@ -118,7 +118,7 @@ start_fabric() {
 	[ "$LAB_ROLE" != peer ] || id=1
 	mkdir -p /run/lab /run/netns
 	# An idle CPU would keep the skbs that it is to free, and so their pages.
-	put /proc/sys/net/core/skb_defer_max 0
+	[ "$LAB_KERNEL" = 5.10 ] || put /proc/sys/net/core/skb_defer_max 0
 	modprobe -a ib_umad ib_cm
 	modprobe softhca fabric_id=$id switch_ports="${SWITCH_PORTS:-16}"
 	[ "$LAB_ROLE" = peer ] || put $SOFTHCA/control add $SM dma=virtual

@@ -1,0 +1,52 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* The kernel's library on older kernels. */
+#ifndef IPOIB_COMPAT_LIB_H
+#define IPOIB_COMPAT_LIB_H
+
+#include <linux/dim.h>
+#include <linux/lockdep.h>
+#include <linux/rbtree.h>
+#include <linux/string_helpers.h>
+#include <linux/timer.h>
+
+#ifndef HAVE_NET_DIM_SAMPLE_POINTER
+#define net_dim(dim, sample) net_dim(dim, *(sample))
+#endif
+
+#ifndef HAVE_RB_ADD_CACHED
+static inline void rb_add_cached(struct rb_node *node, struct rb_root_cached *tree,
+				 bool (*less)(struct rb_node *, const struct rb_node *))
+{
+	struct rb_node *parent = NULL, *next = tree->rb_root.rb_node;
+	struct rb_node **place = &tree->rb_root.rb_node;
+
+	for (; next; next = *place) {
+		parent = next;
+		place = less(node, parent) ? &parent->rb_left : &parent->rb_right;
+	}
+	rb_link_node(node, parent, place);
+	rb_insert_color_cached(node, tree, !parent || place == &tree->rb_leftmost->rb_left);
+}
+#endif
+
+#ifndef HAVE_STR_YES_NO
+#define str_yes_no(yes) ((yes) ? "yes" : "no")
+#endif
+
+#ifndef HAVE_TEST_BIT_ACQUIRE
+static inline bool test_bit_acquire(unsigned long bit, const unsigned long *bitmap)
+{
+	/* This pairs with whatever the caller says. */
+	return smp_load_acquire(&bitmap[BIT_WORD(bit)]) & BIT_MASK(bit);
+}
+#endif
+
+#ifndef lockdep_assert_not_held
+#define lockdep_assert_not_held(lock) ((void)(lock))
+#endif
+
+#ifndef timer_container_of
+#define timer_container_of from_timer
+#endif
+
+#endif

@@ -1,0 +1,76 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* Page pools on older kernels, and what no kernel exports of them. */
+#ifndef IPOIB_COMPAT_PAGE_POOL_H
+#define IPOIB_COMPAT_PAGE_POOL_H
+
+#include <net/page_pool/helpers.h>
+
+static inline void compat_page_pool_set_napi(struct page_pool_params *params,
+					     struct napi_struct *napi)
+{
+#ifdef HAVE_PAGE_POOL_NETDEV
+	params->netdev = napi->dev;
+#endif
+#ifdef HAVE_PAGE_POOL_NAPI
+	params->napi = napi;
+#endif
+}
+
+/* Returns how many pages a pool has allocated and not yet freed. */
+static inline u32 compat_page_pool_inflight(const struct page_pool *pool)
+{
+	s32 pages = READ_ONCE(pool->pages_state_hold_cnt) -
+		    atomic_read(&pool->pages_state_release_cnt);
+
+	return max(pages, 0);
+}
+
+/*
+ * Before Linux 6.7, a pool that hands out fragments needs a fragment count on whole
+ * pages too.
+ */
+#ifdef PP_FLAG_PAGE_FRAG
+#ifndef HAVE_PAGE_POOL_FRAGMENT_PAGE
+#define page_pool_fragment_page page_pool_set_frag_count
+#endif
+
+static inline struct page *compat_page_pool_alloc_pages(struct page_pool *pool, gfp_t gfp)
+{
+	struct page *page = page_pool_alloc_pages(pool, gfp);
+
+	if (page)
+		page_pool_fragment_page(page, 1);
+	return page;
+}
+
+#define page_pool_alloc_pages compat_page_pool_alloc_pages
+#else
+#define PP_FLAG_PAGE_FRAG 0
+#endif
+
+/* Frees up to @most of a pool's unused pages, but leaves @keep. Only its consumer may do so. */
+static inline void compat_page_pool_shrink(struct page_pool *pool, unsigned int keep,
+					   unsigned int most)
+{
+	struct page *page;
+
+	while (most-- && (pool->alloc.count > keep || !__ptr_ring_empty(&pool->ring))) {
+		page = page_pool_alloc_pages(pool, GFP_NOWAIT | __GFP_NOWARN);
+		if (!page)
+			return;
+		/* A pool lets go of a page to which someone else has a reference. */
+		get_page(page);
+		page_pool_put_full_page(pool, page, false);
+		put_page(page);
+	}
+}
+
+#if !defined(HAVE_PAGE_POOL_FRAGMENTS)
+#include "compat/lending_pool.h"
+#elif !defined(HAVE_PAGE_POOL_REF_PAGE) && defined(HAVE_PAGE_POOL_REF_COUNT)
+#define page_pool_ref_page(page) atomic_long_inc(&(page)->pp_ref_count)
+#elif !defined(HAVE_PAGE_POOL_REF_PAGE)
+#define page_pool_ref_page(page) atomic_long_inc(&(page)->pp_frag_count)
+#endif
+
+#endif

@@ -1,0 +1,79 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* Packets and sockets on older kernels. */
+#ifndef IPOIB_COMPAT_SKBUFF_H
+#define IPOIB_COMPAT_SKBUFF_H
+
+#include <linux/if_vlan.h>
+#include <linux/skbuff.h>
+#include <net/gso.h>
+#include <net/tcp.h>
+
+#ifdef HAVE_HOPOPT_JUMBO
+/*
+ * These kernels put a hop-by-hop option into a BIG TCP packet, which must not go on the
+ * wire. Linux 6.1's segmentation takes it out as if the link header were Ethernet's, and
+ * so damages our packets. This is the only call that a driver gets before that.
+ */
+static inline netdev_features_t compat_features_check(struct sk_buff *skb, struct net_device *dev,
+						      netdev_features_t features)
+{
+	const unsigned int option_len = sizeof(struct hop_jumbo_hdr);
+	int next_header = ipv6_has_hopopt_jumbo(skb);
+
+	if (unlikely(next_header) && !skb_cow_head(skb, 0)) {
+		memmove(skb->data + option_len, skb->data,
+			skb_network_offset(skb) + sizeof(struct ipv6hdr));
+		__skb_pull(skb, option_len);
+		skb_reset_mac_header(skb);
+		skb->network_header += option_len;
+		ipv6_hdr(skb)->nexthdr = next_header;
+	}
+	return vlan_features_check(skb, features);
+}
+#else
+#define compat_features_check NULL
+#endif
+
+#ifndef HAVE_DROP_REASON_PKT_TOO_BIG
+#define kfree_skb_reason(skb, ...) kfree_skb(skb)
+#endif
+
+#ifndef HAVE_NAPI_BUILD_SKB
+#define napi_build_skb build_skb
+#endif
+
+static inline void compat_skb_clear_shared_frag(struct sk_buff *skb)
+{
+#ifdef HAVE_SKBFL_SHARED_FRAG
+	skb_shinfo(skb)->flags &= ~SKBFL_SHARED_FRAG;
+#else
+	skb_shinfo(skb)->tx_flags &= ~SKBTX_SHARED_FRAG;
+#endif
+}
+
+static inline void compat_skb_copy_pp_recycle(struct sk_buff *to, const struct sk_buff *from)
+{
+#ifdef HAVE_SKB_PP_RECYCLE
+	to->pp_recycle = from->pp_recycle;
+#endif
+}
+
+#ifndef HAVE_SKB_TCP_ALL_HEADERS
+static inline int skb_tcp_all_headers(const struct sk_buff *skb)
+{
+	return skb_transport_offset(skb) + tcp_hdrlen(skb);
+}
+#endif
+
+#ifndef HAVE_SK_IS_TCP
+static inline bool sk_is_tcp(const struct sock *sk)
+{
+	return sk->sk_type == SOCK_STREAM && sk->sk_protocol == IPPROTO_TCP;
+}
+#endif
+
+#ifndef TCPOPT_AO
+#define TCPOPT_AO 29
+#endif
+
+#endif
