@@ -2,6 +2,7 @@
 /* An HCA from creation to removal, and the verbs that concern it as a whole. */
 #include <linux/module.h>
 
+#include "compat/qp.h"
 #include "user.h"
 
 #define ACK_DELAY 15	/* 134 ms */
@@ -15,7 +16,6 @@ static int shca_query_device(struct ib_device *ibdev, struct ib_device_attr *att
 		.sys_image_guid = ibdev->node_guid,
 		.device_cap_flags = IB_DEVICE_RC_RNR_NAK_GEN | IB_DEVICE_PORT_ACTIVE_EVENT |
 				    IB_DEVICE_SYS_IMAGE_GUID,
-		.kernel_cap_flags = IBK_LOCAL_DMA_LKEY,
 		.page_size_cap = PAGE_SIZE,
 		.max_qp = opt->max_qp,
 		.max_qp_wr = opt->max_wr,
@@ -36,6 +36,7 @@ static int shca_query_device(struct ib_device *ibdev, struct ib_device_attr *att
 		.max_pkeys = opt->pkeys,
 		.local_ca_ack_delay = ACK_DELAY,
 	};
+	attr->kernel_cap_flags |= IBK_LOCAL_DMA_LKEY;
 	if (opt->srq) {
 		attr->max_srq = INT_MAX;
 		attr->max_srq_wr = opt->max_wr;
@@ -58,7 +59,7 @@ static int shca_query_device(struct ib_device *ibdev, struct ib_device_attr *att
 	return 0;
 }
 
-static int shca_get_port_immutable(struct ib_device *ibdev, u32 num,
+static int shca_get_port_immutable(struct ib_device *ibdev, shca_port_num num,
 				   struct ib_port_immutable *immutable)
 {
 	immutable->pkey_tbl_len = to_shca(ibdev)->opt.pkeys;
@@ -94,13 +95,11 @@ static const struct ib_device_ops shca_ops = {
 	.attach_mcast = shca_attach_mcast,
 	.create_ah = shca_create_ah,
 	.create_cq = shca_create_cq,
-	.create_qp = shca_create_qp,
 	.create_srq = shca_create_srq,
 	.dealloc_pd = shca_dealloc_pd,
 	.dereg_mr = shca_dereg_mr,
 	.destroy_ah = shca_destroy_ah,
 	.destroy_cq = shca_destroy_cq,
-	.destroy_qp = shca_destroy_qp,
 	.destroy_srq = shca_destroy_srq,
 	.detach_mcast = shca_detach_mcast,
 	.get_dma_mr = shca_get_dma_mr,
@@ -127,8 +126,8 @@ static const struct ib_device_ops shca_ops = {
 	INIT_RDMA_OBJ_SIZE(ib_ah, shca_ah, ibah),
 	INIT_RDMA_OBJ_SIZE(ib_cq, shca_cq, ibcq),
 	INIT_RDMA_OBJ_SIZE(ib_pd, shca_pd, ibpd),
-	INIT_RDMA_OBJ_SIZE(ib_qp, shca_qp, ibqp),
 	INIT_RDMA_OBJ_SIZE(ib_srq, shca_srq, ibsrq),
+	SHCA_QP_OPS,
 };
 
 static void release_ports(struct shca *hca)

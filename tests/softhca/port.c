@@ -176,7 +176,7 @@ void shca_port_send(struct shca_port *port, const struct shca_packet *pkt)
 	shca_rules_apply(port, pkt, SHCA_TX, put_out);
 }
 
-int shca_query_port(struct ib_device *ibdev, u32 num, struct ib_port_attr *attr)
+int shca_query_port(struct ib_device *ibdev, shca_port_num num, struct ib_port_attr *attr)
 {
 	const struct shca_link *link = &port_of(ibdev, num)->link;
 	unsigned long flags;
@@ -212,7 +212,8 @@ int shca_query_port(struct ib_device *ibdev, u32 num, struct ib_port_attr *attr)
 	return 0;
 }
 
-int shca_modify_port(struct ib_device *ibdev, u32 num, int mask, struct ib_port_modify *change)
+int shca_modify_port(struct ib_device *ibdev, shca_port_num num, int mask,
+		     struct ib_port_modify *change)
 {
 	struct shca_link *link = &port_of(ibdev, num)->link;
 	unsigned long flags;
@@ -227,7 +228,7 @@ int shca_modify_port(struct ib_device *ibdev, u32 num, int mask, struct ib_port_
 	return 0;
 }
 
-int shca_query_gid(struct ib_device *ibdev, u32 num, int index, union ib_gid *gid)
+int shca_query_gid(struct ib_device *ibdev, shca_port_num num, int index, union ib_gid *gid)
 {
 	const struct shca_link *link = &port_of(ibdev, num)->link;
 	unsigned long flags;
@@ -244,7 +245,7 @@ int shca_query_gid(struct ib_device *ibdev, u32 num, int index, union ib_gid *gi
 	return 0;
 }
 
-int shca_query_pkey(struct ib_device *ibdev, u32 num, u16 index, u16 *pkey)
+int shca_query_pkey(struct ib_device *ibdev, shca_port_num num, u16 index, u16 *pkey)
 {
 	const struct shca_link *link = &port_of(ibdev, num)->link;
 
@@ -285,9 +286,9 @@ void shca_port_answer_smp(struct shca_port *entry, struct ib_smp *smp)
 		shca_port_dispatch(port, type);
 }
 
-int shca_process_mad(struct ib_device *ibdev, int mad_flags, u32 num, const struct ib_wc *wc,
-		     const struct ib_grh *grh, const struct ib_mad *in, struct ib_mad *out,
-		     size_t *out_size, u16 *out_pkey_index)
+int shca_process_mad(struct ib_device *ibdev, int mad_flags, shca_port_num num,
+		     const struct ib_wc *wc, const struct ib_grh *grh, const struct ib_mad *in,
+		     struct ib_mad *out, size_t *out_size, u16 *out_pkey_index)
 {
 	const struct ib_smp *smp = (const void *)in;
 	unsigned long flags;

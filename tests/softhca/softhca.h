@@ -138,13 +138,14 @@ void shca_port_answer_smp(struct shca_port *entry, struct ib_smp *smp);
 void shca_port_send(struct shca_port *port, const struct shca_packet *pkt);
 void shca_port_receive(struct shca_port *port, const struct shca_packet *pkt);
 void shca_port_dispatch(struct shca_port *port, enum ib_event_type type);
-int shca_query_port(struct ib_device *ibdev, u32 num, struct ib_port_attr *attr);
-int shca_modify_port(struct ib_device *ibdev, u32 num, int mask, struct ib_port_modify *change);
-int shca_query_gid(struct ib_device *ibdev, u32 num, int index, union ib_gid *gid);
-int shca_query_pkey(struct ib_device *ibdev, u32 num, u16 index, u16 *pkey);
-int shca_process_mad(struct ib_device *ibdev, int mad_flags, u32 num, const struct ib_wc *wc,
-		     const struct ib_grh *grh, const struct ib_mad *in, struct ib_mad *out,
-		     size_t *out_size, u16 *out_pkey_index);
+int shca_query_port(struct ib_device *ibdev, shca_port_num num, struct ib_port_attr *attr);
+int shca_modify_port(struct ib_device *ibdev, shca_port_num num, int mask,
+		     struct ib_port_modify *change);
+int shca_query_gid(struct ib_device *ibdev, shca_port_num num, int index, union ib_gid *gid);
+int shca_query_pkey(struct ib_device *ibdev, shca_port_num num, u16 index, u16 *pkey);
+int shca_process_mad(struct ib_device *ibdev, int mad_flags, shca_port_num num,
+		     const struct ib_wc *wc, const struct ib_grh *grh, const struct ib_mad *in,
+		     struct ib_mad *out, size_t *out_size, u16 *out_pkey_index);
 
 /* wire.c; all but the first two need the fabric lock */
 void shca_wire_init(struct shca_wire *wire);

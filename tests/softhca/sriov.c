@@ -41,7 +41,8 @@ static struct shca_vf *find_vf(struct ib_device *ibdev, int index)
 	return index >= 0 && index < pf->nr_vfs ? &pf->vfs[index] : NULL;
 }
 
-static int shca_set_vf_link_state(struct ib_device *ibdev, int index, u32 port, int state)
+static int shca_set_vf_link_state(struct ib_device *ibdev, int index, shca_port_num port,
+				  int state)
 {
 	struct shca_vf *vf = find_vf(ibdev, index);
 
@@ -51,7 +52,7 @@ static int shca_set_vf_link_state(struct ib_device *ibdev, int index, u32 port, 
 	return 0;
 }
 
-static int shca_get_vf_config(struct ib_device *ibdev, int index, u32 port,
+static int shca_get_vf_config(struct ib_device *ibdev, int index, shca_port_num port,
 			      struct ifla_vf_info *info)
 {
 	struct shca_vf *vf = find_vf(ibdev, index);
@@ -64,7 +65,7 @@ static int shca_get_vf_config(struct ib_device *ibdev, int index, u32 port,
 }
 
 /* The figures name the port and the VF, so that a test can tell what was asked. */
-static int shca_get_vf_stats(struct ib_device *ibdev, int index, u32 port,
+static int shca_get_vf_stats(struct ib_device *ibdev, int index, shca_port_num port,
 			     struct ifla_vf_stats *stats)
 {
 	if (!find_vf(ibdev, index))
@@ -74,7 +75,7 @@ static int shca_get_vf_stats(struct ib_device *ibdev, int index, u32 port,
 	return 0;
 }
 
-static int shca_get_vf_guid(struct ib_device *ibdev, int index, u32 port,
+static int shca_get_vf_guid(struct ib_device *ibdev, int index, shca_port_num port,
 			    struct ifla_vf_guid *node_guid, struct ifla_vf_guid *port_guid)
 {
 	struct shca_vf *vf = find_vf(ibdev, index);
@@ -86,7 +87,8 @@ static int shca_get_vf_guid(struct ib_device *ibdev, int index, u32 port,
 	return 0;
 }
 
-static int shca_set_vf_guid(struct ib_device *ibdev, int index, u32 port, u64 guid, int type)
+static int shca_set_vf_guid(struct ib_device *ibdev, int index, shca_port_num port, u64 guid,
+			    int type)
 {
 	struct shca_vf *vf = find_vf(ibdev, index);
 

@@ -9,9 +9,9 @@
  * slots, and an entry has the same place in both.
  */
 #include <linux/vmalloc.h>
-#include <rdma/rdma_user_rxe.h>
 #include <rdma/uverbs_ioctl.h>
 
+#include "compat/rxe.h"
 #include "user.h"
 
 #define RXE_ABI_VERSION 2
@@ -175,7 +175,7 @@ static void fetch_send(struct shca_qp *qp, struct shca_send_wqe *wqe,
 		.imm = from->wr.ex.imm_data,
 	};
 	if (shca_qp_is_datagram(qp)) {
-		wqe->ah_id = from->wr.wr.ud.ah_num;
+		wqe->ah_id = shca_rxe_ah_num(&from->wr);
 		wqe->dest_qpn = from->wr.wr.ud.remote_qpn;
 		wqe->qkey = from->wr.wr.ud.remote_qkey;
 	} else {
@@ -263,7 +263,7 @@ static int create_user_ah(struct ib_ah *ibah, struct rdma_ah_init_attr *init,
 	int err;
 
 	err = shca_create_ah(ibah, init, udata);
-	if (err)
+	if (err || !udata)
 		return err;
 	response.ah_num = to_shca_ah(ibah)->id;
 	err = reply(udata, &response, sizeof(response));
@@ -287,7 +287,6 @@ static const struct ib_device_ops user_ops = {
 	.uverbs_abi_ver = RXE_ABI_VERSION,
 
 	.alloc_ucontext = open_context,
-	.create_user_ah = create_user_ah,
 	.dealloc_ucontext = close_context,
 	.disassociate_ucontext = close_context,
 	.mmap = map_ring,
@@ -302,4 +301,5 @@ void shca_user_enable(struct shca *hca)
 	hca->ibdev.uverbs_cmd_mask |= BIT_ULL(IB_USER_VERBS_CMD_POST_SEND) |
 				      BIT_ULL(IB_USER_VERBS_CMD_REQ_NOTIFY_CQ);
 	ib_set_device_ops(&hca->ibdev, &user_ops);
+	shca_offer_user_verbs(&hca->ibdev, create_user_ah);
 }

@@ -117,7 +117,7 @@ static void note_interrupt(struct ib_cq *cq, void *context)
 {
 	struct rig *rig = context;
 
-	rig->from_hardirq = in_hardirq();
+	rig->from_hardirq = hardirq_count();
 	WRITE_ONCE(rig->interrupts, rig->interrupts + 1);
 }
 

@@ -4,6 +4,7 @@
 #define SOFTHCA_COMPAT_H
 
 #include <linux/hrtimer.h>
+#include <linux/smp.h>
 #include <rdma/uverbs_ioctl.h>
 
 #include "compat/config.h"
@@ -44,6 +45,39 @@ static inline void hrtimer_setup(struct hrtimer *timer,
 	hrtimer_init(timer, clock, mode);
 	timer->function = function;
 }
+#endif
+
+#ifdef HAVE_WIDE_PORT_NUMBERS
+#define shca_port_num u32
+#else
+#define shca_port_num u8
+#endif
+
+#ifndef HAVE_KERNEL_CAP_FLAGS
+#define kernel_cap_flags		device_cap_flags
+#define IBK_BLOCK_MULTICAST_LOOPBACK	IB_DEVICE_BLOCK_MULTICAST_LOOPBACK
+#define IBK_LOCAL_DMA_LKEY		IB_DEVICE_LOCAL_DMA_LKEY
+#define IBK_UD_TSO			IB_DEVICE_UD_TSO
+#define IBK_VIRTUAL_FUNCTION		IB_DEVICE_VIRTUAL_FUNCTION
+#endif
+
+#ifndef HAVE_CQC_APU_ELEMENT
+#define c_eqn_or_apu_element c_eqn
+#endif
+
+#ifndef HAVE_IFC_FLOW_DESTINATION
+#define MLX5_IFC_FLOW_DESTINATION_TYPE_FLOW_TABLE	MLX5_FLOW_DESTINATION_TYPE_FLOW_TABLE
+#define MLX5_IFC_FLOW_DESTINATION_TYPE_TIR		MLX5_FLOW_DESTINATION_TYPE_TIR
+#endif
+
+#ifndef INIT_CSD
+#define INIT_CSD(csd, function, argument) \
+	(*(csd) = (call_single_data_t){ .func = (function), .info = (argument) })
+#endif
+
+#ifndef upper_16_bits
+#define upper_16_bits(n) ((u16)((n) >> 16))
+#define lower_16_bits(n) ((u16)(n))
 #endif
 
 #if defined(CONFIG_ARCH_HAS_DMA_OPS) || defined(CONFIG_DMA_OPS)

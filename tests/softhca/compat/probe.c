@@ -35,3 +35,44 @@ void *probe = hrtimer_setup;
 
 int probe = MLX5_CQ_MODIFY_PERIOD_MODE;
 #endif
+
+#ifdef PROBE_WIDE_PORT_NUMBERS
+#include <rdma/ib_verbs.h>
+int query(struct ib_device *device, u32 port, struct ib_port_attr *attr);
+const struct ib_device_ops probe = { .query_port = query };
+#endif
+
+#ifdef PROBE_KERNEL_CAP_FLAGS
+#include <rdma/ib_verbs.h>
+int probe = IBK_LOCAL_DMA_LKEY;
+#endif
+
+#ifdef PROBE_CORE_ALLOCATES_QP
+#include <rdma/ib_verbs.h>
+const struct ib_device_ops probe = { .size_ib_qp = 1 };
+#endif
+
+#ifdef PROBE_CREATE_USER_AH
+#include <rdma/ib_verbs.h>
+const struct ib_device_ops probe = { .create_user_ah = NULL };
+#endif
+
+#ifdef PROBE_RXE_QUEUE_BUF
+#include <rdma/rdma_user_rxe.h>
+int probe = sizeof(struct rxe_queue_buf);
+#endif
+
+#ifdef PROBE_RXE_AH_NUM
+#include <rdma/rdma_user_rxe.h>
+int probe = sizeof(struct rxe_create_ah_resp);
+#endif
+
+#ifdef PROBE_CQC_APU_ELEMENT
+#include <linux/mlx5/device.h>
+int probe = offsetof(struct mlx5_ifc_cqc_bits, c_eqn_or_apu_element);
+#endif
+
+#ifdef PROBE_IFC_FLOW_DESTINATION
+#include <linux/mlx5/device.h>
+int probe = MLX5_IFC_FLOW_DESTINATION_TYPE_TIR;
+#endif

@@ -3,8 +3,8 @@
  * An adapter's place on PCI: a root bus of its own, configuration space, the BAR
  * and MSI-X. The BAR is RAM that the kernel has been told not to use.
  */
+#include <linux/bitfield.h>
 #include <linux/module.h>
-#include <linux/msi.h>
 #include <linux/pci.h>
 #include <asm/apic.h>
 
@@ -19,6 +19,11 @@
 #define EXPRESS_VERSION	2
 #define LINK_X16	(16 << PCI_EXP_LNKSTA_NLW_SHIFT)
 #define BAR_FLAGS	(PCI_BASE_ADDRESS_MEM_TYPE_64 | PCI_BASE_ADDRESS_MEM_PREFETCH)
+
+/* The address and the data of an x86 interrupt message */
+#define MESSAGE_TARGET	GENMASK(19, 12)
+#define MESSAGE_LOGICAL	BIT(2)
+#define MESSAGE_VECTOR	GENMASK(7, 0)
 
 static unsigned long connectx_bars;
 module_param(connectx_bars, ulong, 0444);
@@ -195,20 +200,17 @@ bool cx_pci_interrupt(struct cx_adapter *cx, u32 vector)
 	u16 flags = get_unaligned_le16(cx->slot->config + CAP_MSIX + PCI_MSIX_FLAGS);
 	void *entry = cx->bar + CX_MSIX_TABLE + vector * PCI_MSIX_ENTRY_SIZE;
 	u32 control = READ_ONCE(*(u32 *)(entry + PCI_MSIX_ENTRY_VECTOR_CTRL));
-	struct msi_msg msg = {
-		.address_lo = READ_ONCE(*(u32 *)(entry + PCI_MSIX_ENTRY_LOWER_ADDR)),
-		.data = READ_ONCE(*(u32 *)(entry + PCI_MSIX_ENTRY_DATA)),
-	};
-	u32 target = msg.arch_addr_lo.destid_0_7;
+	u32 address = READ_ONCE(*(u32 *)(entry + PCI_MSIX_ENTRY_LOWER_ADDR));
+	u32 data = READ_ONCE(*(u32 *)(entry + PCI_MSIX_ENTRY_DATA));
+	u32 target = FIELD_GET(MESSAGE_TARGET, address);
 	int cpu;
 
 	if (!(flags & PCI_MSIX_FLAGS_ENABLE) || flags & PCI_MSIX_FLAGS_MASKALL ||
 	    control & PCI_MSIX_ENTRY_CTRL_MASKBIT)
 		return false;
 	for_each_online_cpu(cpu) {
-		if (msg.arch_addr_lo.dest_mode_logical ? target & BIT(cpu) :
-							 target == cpu_physical_id(cpu)) {
-			apic->send_IPI_mask(cpumask_of(cpu), msg.arch_data.vector);
+		if (address & MESSAGE_LOGICAL ? target & BIT(cpu) : target == cpu_physical_id(cpu)) {
+			apic->send_IPI_mask(cpumask_of(cpu), FIELD_GET(MESSAGE_VECTOR, data));
 			return true;
 		}
 	}
