@@ -45,6 +45,10 @@ static inline bool test_bit_acquire(unsigned long bit, const unsigned long *bitm
 #define lockdep_assert_not_held(lock) ((void)(lock))
 #endif
 
+#ifndef HAVE_TIMER_DELETE_SYNC
+#define timer_delete_sync del_timer_sync
+#endif
+
 #ifndef timer_container_of
 #define timer_container_of from_timer
 #endif

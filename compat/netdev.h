@@ -38,7 +38,10 @@ static void name##_compat(struct net_device *dev)	\
 #define netif_get_flags dev_get_flags
 #endif
 
-/* Before Linux 6.15, RTNL alone does what the instance lock does. */
+/*
+ * Before Linux 6.15, RTNL alone does what the instance lock does. One probe decides on all
+ * of these, because a kernel may have the functions and yet not hold the lock for us.
+ */
 #ifdef HAVE_REQUEST_OPS_LOCK
 #define compat_request_ops_lock(dev) ((dev)->request_ops_lock = true)
 #else

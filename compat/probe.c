@@ -64,6 +64,7 @@ PROBE(NET_DIM_SAMPLE_POINTER, net_dim(NULL, (const struct dim_sample *)NULL));
 PROBE(RB_ADD_CACHED, rb_add_cached);
 PROBE(STR_YES_NO, str_yes_no);
 PROBE(TEST_BIT_ACQUIRE, test_bit_acquire(0, (unsigned long *)8));
+PROBE(TIMER_DELETE_SYNC, timer_delete_sync);
 
 /* compat/netdev.h */
 PROBE(GRO_IPV4_MAX_SIZE, MEMBER(net_device, gro_ipv4_max_size));
