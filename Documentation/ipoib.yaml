@@ -214,6 +214,19 @@ attribute-sets:
         type: binary
         sub-type: u32
         doc: The HCA's completion vector of each channel.
+      - name: asked-mtu
+        type: u32
+        doc: The MTU that the admin set. Absent unless the interface's is lower.
+      - name: local-qpns
+        type: binary
+        sub-type: u32
+        doc: |
+          Our QP of each established connection, for the first 32. Those that we opened
+          come first. Absent if there is no connection.
+      - name: remote-qpns
+        type: binary
+        sub-type: u32
+        doc: The peer's QP of each, in the same order.
 
 operations:
   list:
@@ -227,7 +240,7 @@ operations:
           attributes: [ifindex, ifname, hca, port, gid, qpn, lid, pkey, link-state, error, mode,
                        mtu, group-mtu, channels, peers, opened, accepted, receive,
                        rx-posted-bytes, rx-pool-bytes, limits-reached, limited, datagrams,
-                       why-verbs, vectors]
+                       why-verbs, vectors, asked-mtu]
     - name: peer-get
       doc: Each link address that we send to, or have accepted a connection from.
       attribute-set: ipoib
@@ -237,7 +250,7 @@ operations:
         reply:
           attributes: [ifindex, ifname, gid, qpn, lid, peer-state, transport, why-ud, format,
                        mtu, opened, accepted, idle-ms, tx-bytes, rx-bytes, backlog-bytes, error,
-                       error-age-ms]
+                       error-age-ms, local-qpns, remote-qpns]
     - name: group-get
       doc: Each multicast group.
       attribute-set: ipoib

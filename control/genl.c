@@ -55,6 +55,7 @@ static int ipoib_put_status(struct sk_buff *msg, const void *data)
 {
 	const struct ipoib_status_info *info = data;
 	u32 group_mtu = info->state == IPOIB_LINK_UP ? info->group_mtu : 0;
+	u32 asked_mtu = info->asked_mtu > info->mtu ? info->asked_mtu : 0;
 
 	if (nla_put_string(msg, IPOIB_A_HCA, info->hca) ||
 	    nla_put_u32(msg, IPOIB_A_PORT, info->port) ||
@@ -67,6 +68,7 @@ static int ipoib_put_status(struct sk_buff *msg, const void *data)
 	    ipoib_put_error(msg, info->cause) ||
 	    nla_put_u8(msg, IPOIB_A_MODE, info->connected) ||
 	    nla_put_u32(msg, IPOIB_A_MTU, info->mtu) ||
+	    ipoib_put_known(msg, IPOIB_A_ASKED_MTU, asked_mtu) ||
 	    ipoib_put_known(msg, IPOIB_A_GROUP_MTU, group_mtu) ||
 	    nla_put_u32(msg, IPOIB_A_CHANNELS, info->channels) ||
 	    nla_put(msg, IPOIB_A_VECTORS, info->channels * sizeof(u32), info->vectors) ||
@@ -89,6 +91,7 @@ static int ipoib_put_peer(struct sk_buff *msg, const void *data)
 	const struct ipoib_peer_info *info = data;
 	bool uses_ud = info->transport == IPOIB_TRANSPORT_UD;
 	bool has_conns = info->opened || info->accepted;
+	int qpns_len = info->nr_qpns * sizeof(u32);
 
 	if (ipoib_put_gid(msg, &info->gid) ||
 	    nla_put_u32(msg, IPOIB_A_QPN, info->qpn) ||
@@ -100,6 +103,8 @@ static int ipoib_put_peer(struct sk_buff *msg, const void *data)
 	    ipoib_put_known(msg, IPOIB_A_MTU, info->mtu) ||
 	    nla_put_u32(msg, IPOIB_A_OPENED, info->opened) ||
 	    nla_put_u32(msg, IPOIB_A_ACCEPTED, info->accepted) ||
+	    (qpns_len && nla_put(msg, IPOIB_A_LOCAL_QPNS, qpns_len, info->local_qpns)) ||
+	    (qpns_len && nla_put(msg, IPOIB_A_REMOTE_QPNS, qpns_len, info->remote_qpns)) ||
 	    ipoib_put_age(msg, IPOIB_A_IDLE_MS, info->last_used) ||
 	    ipoib_put_u64(msg, IPOIB_A_TX_BYTES, info->tx_bytes) ||
 	    ipoib_put_u64(msg, IPOIB_A_RX_BYTES, info->rx_bytes) ||

@@ -82,6 +82,7 @@ static void ipoib_walk_stats(struct net_device *netdev, struct ipoib_stat_walk *
 	ipoib_stat(walk, "", "path_table_queries", bulk_queries);
 
 	ipoib_stat(walk, "", "peers", ipoib_peers_count(priv));
+	ipoib_stat(walk, "", "peers_fallback", walk->values ? ipoib_peers_count_fallback(priv) : 0);
 	ipoib_stat(walk, "", "rc_opened", counts.opened);
 	ipoib_stat(walk, "", "rc_accepted", counts.accepted);
 	ipoib_stat(walk, "", "rc_extended", counts.extended);

@@ -66,6 +66,7 @@ static void ipoib_list_status(struct ipoib_dev *priv, struct ipoib_snapshot *sna
 		.qpn = priv->qpn,
 		.lid = ipoib_link_lid(priv),
 		.mtu = priv->netdev->mtu,
+		.asked_mtu = priv->admin_mtu,
 		.group_mtu = priv->group_mtu,
 		.channels = priv->nr_channels,
 		.peers = ipoib_peers_count(priv),
@@ -123,6 +124,7 @@ static void ipoib_add_accepted(struct ipoib_peer_info *peer, const struct ipoib_
 {
 	if (!peer->lid)
 		peer->lid = conn->lid;
+	ipoib_peer_info_add_qpns(peer, conn->local_qpns[0], conn->remote_qpns[0]);
 	peer->extended |= conn->extended;
 	peer->accepted += conn->accepted;
 	peer->rx_bytes += conn->rx_bytes;

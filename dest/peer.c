@@ -712,6 +712,10 @@ static void ipoib_peer_update(struct ipoib_peer *peer)
 			ipoib_peer_connect(peer, &path);
 		else if (state == PEER_CONNECTED)
 			ipoib_peer_tend_lanes(peer, &path);
+
+		/* Datagram mode ends a fallback. That would undo a sender's retry harmlessly. */
+		if (state == PEER_FALLBACK && !ipoib_peer_may_connect(peer))
+			ipoib_peer_move(peer, PEER_IDLE, NULL);
 	}
 
 	spin_lock_bh(&peer->lock);
@@ -1037,6 +1041,22 @@ bool ipoib_peers_reset(struct ipoib_dev *priv, const union ib_gid *gid, u32 qpn)
 unsigned int ipoib_peers_count(struct ipoib_dev *priv)
 {
 	return ipoib_peer_table_count(priv->peers);
+}
+
+/* A peer that keeps failing alternates between two states, so both count. */
+unsigned int ipoib_peers_count_fallback(struct ipoib_dev *priv)
+{
+	struct ipoib_peer *peer;
+	unsigned int count = 0;
+
+	rcu_read_lock();
+	list_for_each_entry_rcu(peer, &priv->peers->all, entry.node) {
+		enum peer_state state = READ_ONCE(peer->state);
+
+		count += state == PEER_FALLBACK || state == PEER_RETRYING;
+	}
+	rcu_read_unlock();
+	return count;
 }
 
 static enum ipoib_why_ud ipoib_peer_why_ud(const struct ipoib_peer *peer)

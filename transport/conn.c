@@ -91,6 +91,7 @@ struct ipoib_conn {
 	struct delayed_work work;
 	struct ib_cm_id *id;
 	u32 psn;
+	u32 local_qpn, remote_qpn;	/* valid once it is established */
 	struct ipoib_turn making;
 	bool in_crowd;			/* see IPOIB_RANK_CROWD */
 
@@ -206,6 +207,7 @@ struct ipoib_reason ipoib_conn_end_reason(const struct ipoib_conn *conn)
 /* Adds the figures of an established connection to those of its peer. */
 void ipoib_conn_describe(const struct ipoib_conn *conn, struct ipoib_peer_info *info)
 {
+	ipoib_peer_info_add_qpns(info, conn->local_qpn, conn->remote_qpn);
 	if (conn->attr.accepted)
 		info->accepted++;
 	else
@@ -586,6 +588,15 @@ static int ipoib_conn_send_req(struct ipoib_conn *conn)
 
 static int ipoib_conn_start_qp(struct ipoib_conn *conn)
 {
+	struct ib_qp_attr attr = { .qp_state = IB_QPS_RTR };
+	int mask, err;
+
+	err = ib_cm_init_qp_attr(conn->id, &attr, &mask);
+	if (err)
+		return err;
+	conn->local_qpn = conn->qp.ibqp->qp_num;
+	conn->remote_qpn = attr.dest_qp_num;
+
 	return ipoib_rc_start(&conn->qp, conn->id, conn->psn, &conn->attr.path, &conn->attr.remote);
 }
 
