@@ -14,6 +14,7 @@ explained() {
 	eventually shows a status "state $1 .*error \"[^\"]*$2"
 	pause 6
 	shows a status "state $1 " >/dev/null
+	troubled "dev ib0: no carrier: [^;]*$2[^;]*; [a-z][^;]+" on a ipoibctl check
 	expect_attribute a carrier 0
 	expect_match "ethtool's answer" "$(on a ethtool ib0)" "Link detected: no \\($3\\)"
 	expect_logged 1 "ib0: no carrier: .*$2"

@@ -23,6 +23,8 @@ children a
 shows a status 'state up .* pkey 0xffff limited peers '
 shows a1 status "state up .* pkey $PKEY limited peers "
 expect "limited" "$(limited a1)" = true
+troubled "dev ib0: limited member of partition $PKEY, .*; make the port a full member .*" \
+	on a1 ipoibctl check
 
 step "the port becomes a full member"
 partitions ,ipoib ,ipoib
@@ -30,3 +32,4 @@ kill -HUP "$sm_pid"
 eventually shows a status 'state up .* pkey 0xffff peers '
 eventually shows a1 status "state up .* pkey $PKEY peers "
 expect "limited" "$(limited a1)" = null
+healthy on a1 ipoibctl check

@@ -30,7 +30,8 @@ reach a "${ip6[b]}"
 tcpcheck -c a -s b -b 300000 "${ip4[b]}" >/dev/null
 line=$(entry a peers "gid $(gid b) ")
 expect_match "the peer" "$line" "^${ip4[b]},${ip6[b]}[^ ]* dev ib0 gid .* lid $(lid b) \
-state connected transport rc extended mtu 65520 opened 1 accepted 1 idle .* backlog 0$"
+state connected transport rc extended mtu 65520 opened 1 accepted 1 idle .* backlog 0 \
+lqpn [0-9]+,[0-9]+ rqpn [0-9]+,[0-9]+$"
 expect "bytes sent" "$(figure tx-bytes "$line")" -ge 300000
 expect "bytes received" "$(figure rx-bytes "$(entry b peers "gid $(gid a) ")")" -ge 300000
 

@@ -44,3 +44,20 @@ figure() {
 expect_logged() {
 	expect "the number of log lines with '$2'" "$(dmesg | grep -Ec -- "$2" || true)" -eq "$1"
 }
+
+# healthy COMMAND...: an "ipoibctl check" that is silent, with status 0
+healthy() {
+	local output
+
+	output=$("$@" 2>&1) || fail "'$*' failed: $output"
+	expect "the output of '$*'" "$output" = ''
+}
+
+# troubled REGEX COMMAND...: one whose status is 1, and whose whole output matches
+troubled() {
+	local output status=0
+
+	output=$("${@:2}" 2>&1) || status=$?
+	echo "$output"
+	[[ $status = 1 && $output =~ ^$1$ ]]
+}

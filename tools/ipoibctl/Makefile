@@ -14,7 +14,8 @@ all: $(O)/ipoibctl
 
 $(O)/ipoibctl: $(wildcard *.[ch] ../../uapi/*.h)
 	mkdir -p $(O)
-	$(CC) -Wall -Wextra -I../../uapi $(CPPFLAGS) $(CFLAGS) $(LDFLAGS) -o $@ $(filter %.c,$^) -lmnl
+	$(CC) -Wall -Wextra -D_GNU_SOURCE -I../../uapi $(CPPFLAGS) $(CFLAGS) $(LDFLAGS) -o $@ \
+		$(filter %.c,$^) -lmnl
 
 install: all
 	install -D $(O)/ipoibctl $(SBIN)/ipoibctl

@@ -50,22 +50,48 @@ static int take_family(const struct nlmsghdr *msg, void *data)
 	return MNL_CB_OK;
 }
 
+/* Its ID is 0 if there is none. It is the same in every namespace. */
+static struct family look_up_family(void)
+{
+	static struct family family;
+	struct nlmsghdr *request;
+
+	if (family.id)
+		return family;
+
+	request = genl_request(GENL_ID_CTRL, CTRL_CMD_GETFAMILY, NLM_F_ACK);
+	mnl_attr_put_strz(request, CTRL_ATTR_FAMILY_NAME, IPOIB_FAMILY_NAME);
+	if (request_send(NETLINK_GENERIC, request, take_family, &family) && errno != ENOENT)
+		request_failed("generic netlink");
+	return family;
+}
+
+bool ipoib_is_loaded(void)
+{
+	return look_up_family().id;
+}
+
 static struct family find_family(void)
 {
-	struct nlmsghdr *request = genl_request(GENL_ID_CTRL, CTRL_CMD_GETFAMILY, NLM_F_ACK);
-	struct family family = {};
-
-	mnl_attr_put_strz(request, CTRL_ATTR_FAMILY_NAME, IPOIB_FAMILY_NAME);
-	if (!request_send(NETLINK_GENERIC, request, take_family, &family))
-		return family;
-	if (errno == ENOENT)
+	if (!ipoib_is_loaded())
 		errx(EXIT_FAILURE, "ib_ipoib is not loaded, or it is the in-tree driver");
-	err(EXIT_FAILURE, "generic netlink");
+	return look_up_family();
 }
 
 struct nlmsghdr *ipoib_request(uint8_t command, uint16_t flags)
 {
 	return genl_request(find_family().id, command, flags);
+}
+
+/* Of every interface if @ifindex is 0. One that has just gone has no rows. */
+void ipoib_dump(uint8_t command, unsigned int ifindex, mnl_cb_t row, void *data)
+{
+	struct nlmsghdr *request = ipoib_request(command, NLM_F_DUMP);
+
+	if (ifindex)
+		mnl_attr_put_u32(request, IPOIB_A_IFINDEX, ifindex);
+	if (request_send(NETLINK_GENERIC, request, row, data) && errno != ENODEV)
+		request_failed("asking the driver");
 }
 
 noreturn void ipoib_listen(mnl_cb_t event, void *data)

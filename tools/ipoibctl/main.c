@@ -3,111 +3,248 @@
 
 #include <arpa/inet.h>
 #include <getopt.h>
-#include <net/if.h>
+#include <linux/genetlink.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
+#include "ipoib_names.h"
 #include "ipoibctl.h"
 
 static const char usage[] =
-	"Usage: ipoibctl [ -j | -o ] { status | peers | groups | paths } [ dev DEV ]\n"
+	"Usage: ipoibctl [ -a ] [ -j ] check [ dev DEV ]\n"
+	"       ipoibctl [ -a ] [ -j | -o ] { status | groups | paths } [ dev DEV ]\n"
+	"       ipoibctl [ -a ] [ -j | -o ] peers [ ADDRESS | gid GID [ qpn QPN ] ]\n"
+	"                                         [ state STATE ] [ dev DEV ]\n"
 	"       ipoibctl [ -j ] monitor [ dev DEV ]\n"
 	"       ipoibctl reset { ADDRESS [ dev DEV ] | gid GID [ qpn QPN ] dev DEV }\n"
 	"\n"
+	"  -a, -all      cover all network namespaces\n"
 	"  -j, -json     print JSON\n"
 	"  -o, -oneline  print each entry on one line\n";
 
-struct arguments {
-	unsigned int ifindex;
-	const char *address, *gid, *qpn;
-};
+/* What a command takes besides "dev DEV" */
+#define TAKES_ALL	0x1
+#define TAKES_PEER	0x2
+#define TAKES_STATE	0x4
+
+struct job;
 
 struct command {
 	const char *name;
-	void (*run)(uint8_t id, struct arguments *args);
+	int (*run)(struct job *job);	/* returns the exit status */
 	uint8_t id;
+	unsigned int takes;
 };
 
-static void show(uint8_t id, struct arguments *args)
+struct job {
+	const struct command *command;
+	bool all_namespaces;
+	const char *dev;
+	char ip[INET6_ADDRSTRLEN];	/* or empty */
+	bool by_gid, by_state;
+	struct link_address link;	/* a QPN of 0 matches all */
+	enum ipoib_peer_state state;
+
+	struct interfaces chosen;	/* in the current namespace */
+	bool found_dev, found_ours;	/* in any so far */
+};
+
+static void choose_interfaces(struct job *job)
 {
-	struct nlmsghdr *request;
+	unsigned int ifindex = job->dev ? if_nametoindex(job->dev) : 0;
+
+	free(job->chosen.list);
+	job->chosen = (struct interfaces){};
+	if (job->dev && !ifindex)
+		return;
+	job->chosen = interfaces_find(ifindex);
+	job->found_dev = true;
+	job->found_ours |= job->chosen.count > 0;
+}
+
+static void require_dev(const struct job *job)
+{
+	if (job->dev && !job->found_dev)
+		errx(EXIT_FAILURE, "there is no interface \"%s\"", job->dev);
+	if (job->dev && !job->found_ours)
+		errx(EXIT_FAILURE, "%s: Not an IPoIB interface, nor a bond of them", job->dev);
+}
+
+/* Calls @visit with the job, here or in every namespace. Returns whether none was missed. */
+static bool visit_namespaces(struct job *job, void (*visit)(void *job))
+{
+	bool complete = true;
+
+	if (job->all_namespaces)
+		complete = visit_all_namespaces(visit, job);
+	else
+		visit(job);
+	require_dev(job);
+	return complete;
+}
+
+static bool is_chosen(const struct job *job, unsigned int ifindex)
+{
+	size_t i;
+
+	for (i = 0; i < job->chosen.count; i++)
+		if (job->chosen.list[i].ifindex == ifindex)
+			return true;
+	return !job->dev;
+}
+
+static bool passes_filters(const struct job *job, const struct nlattr *const *attrs)
+{
+	enum ipoib_peer_state state = number_of(attrs[IPOIB_A_PEER_STATE]);
+	struct link_address link = link_address_of(attrs);
+
+	if (job->ip[0] && !neighbour_is_at(job->ip, &link))
+		return false;
+	if (job->by_gid && !IN6_ARE_ADDR_EQUAL(&link.gid, &job->link.gid))
+		return false;
+	if (job->link.qpn && link.qpn != job->link.qpn)
+		return false;
+	if (job->by_state && job->state == IPOIB_PEER_FALLBACK)
+		return is_in_fallback(state);
+	return !job->by_state || state == job->state;
+}
+
+static int take_row(const struct nlmsghdr *msg, void *job)
+{
+	const struct genlmsghdr *header = mnl_nlmsg_get_payload(msg);
+	const struct nlattr *attrs[IPOIB_A_MAX + 1] = {};
+
+	index_attrs(msg, GENL_HDRLEN, attrs, IPOIB_A_MAX);
+	if (is_chosen(job, number_of(attrs[IPOIB_A_IFINDEX])) &&
+	    (header->cmd != IPOIB_CMD_PEER_GET || passes_filters(job, attrs)))
+		print_row(header->cmd, attrs);
+	return MNL_CB_OK;
+}
+
+static void show_here(void *data)
+{
+	struct job *job = data;
+	uint8_t id = job->command->id;
+	size_t i;
 
 	if (id == IPOIB_CMD_PEER_GET)
 		neighbours_load();
-
-	request = ipoib_request(id, NLM_F_DUMP);
-	if (args->ifindex)
-		mnl_attr_put_u32(request, IPOIB_A_IFINDEX, args->ifindex);
-	print_list_begin();
-	if (request_send(NETLINK_GENERIC, request, print_row, &args->ifindex))
-		err(EXIT_FAILURE, "asking the driver");
-	print_list_end();
-}
-
-static void monitor(uint8_t id, struct arguments *args)
-{
-	(void)id;
-	ipoib_listen(print_row, &args->ifindex);
-}
-
-static struct link_address peer_by_gid(const struct arguments *args)
-{
-	struct link_address link = {};
-	unsigned long qpn;
-	char *end;
-
-	if (!args->ifindex)
-		errx(EXIT_USAGE, "a GID needs \"dev DEV\"");
-	if (inet_pton(AF_INET6, args->gid, &link.gid) != 1)
-		errx(EXIT_USAGE, "\"%s\" is not a GID", args->gid);
-	if (args->qpn) {
-		qpn = strtoul(args->qpn, &end, 0);
-		if (*end || !qpn || qpn > QPN_MASK)
-			errx(EXIT_USAGE, "\"%s\" is not a QPN", args->qpn);
-		link.qpn = qpn;
+	if (!job->dev) {
+		ipoib_dump(id, 0, take_row, job);
+		return;
 	}
-	return link;
+
+	choose_interfaces(job);
+	for (i = 0; i < job->chosen.count; i++)
+		ipoib_dump(id, job->chosen.list[i].ifindex, take_row, job);
 }
 
-static struct link_address peer_by_address(struct arguments *args)
+static int show(struct job *job)
+{
+	bool complete;
+
+	print_list_begin();
+	complete = visit_namespaces(job, show_here);
+	print_list_end();
+	return complete ? EXIT_SUCCESS : EXIT_FAILURE;
+}
+
+static void check_here(void *data)
+{
+	struct job *job = data;
+	size_t i;
+
+	choose_interfaces(job);
+	if (job->chosen.count)
+		neighbours_load();
+	for (i = 0; i < job->chosen.count; i++)
+		check_interface(&job->chosen.list[i], job->dev);
+}
+
+static int check(struct job *job)
+{
+	bool complete = true;
+
+	print_list_begin();
+	if (check_driver()) {
+		complete = visit_namespaces(job, check_here);
+		if (!job->found_ours)
+			report_no_interface();
+	}
+	print_list_end();
+	return complete && !troubles_found ? EXIT_SUCCESS : EXIT_FAILURE;
+}
+
+static int monitor(struct job *job)
+{
+	choose_interfaces(job);
+	require_dev(job);
+	ipoib_listen(take_row, job);
+}
+
+/* Returns false if the interface has no such peer. */
+static bool reset_on(unsigned int ifindex, const struct link_address *peer)
+{
+	struct nlmsghdr *request = ipoib_request(IPOIB_CMD_PEER_RESET, NLM_F_ACK);
+
+	mnl_attr_put_u32(request, IPOIB_A_IFINDEX, ifindex);
+	mnl_attr_put(request, IPOIB_A_GID, sizeof(peer->gid), &peer->gid);
+	if (peer->qpn)
+		mnl_attr_put_u32(request, IPOIB_A_QPN, peer->qpn);
+	if (!request_send(NETLINK_GENERIC, request, NULL, NULL))
+		return true;
+	if (errno != ENOENT)
+		request_failed("reset");
+	return false;
+}
+
+static void find_peer_by_ip(struct job *job)
 {
 	const struct neighbour *neighbour;
 
 	neighbours_load();
-	neighbour = neighbour_with(args->address, args->ifindex);
+	neighbour = neighbour_with(job->ip, job->dev ? if_nametoindex(job->dev) : 0);
 	if (!neighbour)
 		errx(EXIT_FAILURE, "%s is not an IPoIB neighbour; name the peer by its GID",
-		     args->address);
-	args->ifindex = args->ifindex ?: neighbour->ifindex;
-	return neighbour->link;
+		     job->ip);
+	job->link = neighbour->link;
+	if (!job->dev)
+		job->chosen = interfaces_find(neighbour->ifindex);
 }
 
-static void reset_peer(uint8_t id, struct arguments *args)
+static int reset_peer(struct job *job)
 {
-	struct nlmsghdr *request;
-	struct link_address peer;
+	bool found = false;
+	size_t i;
 
-	if (!args->address == !args->gid || (args->qpn && !args->gid))
+	if (!job->ip[0] && !job->by_gid)
 		errx(EXIT_USAGE, "reset takes either an IP address or \"gid GID [ qpn QPN ]\"");
-	peer = args->gid ? peer_by_gid(args) : peer_by_address(args);
+	if (job->by_gid && !job->dev)
+		errx(EXIT_USAGE, "a GID needs \"dev DEV\"");
 
-	request = ipoib_request(id, NLM_F_ACK);
-	mnl_attr_put_u32(request, IPOIB_A_IFINDEX, args->ifindex);
-	mnl_attr_put(request, IPOIB_A_GID, sizeof(peer.gid), &peer.gid);
-	if (peer.qpn)
-		mnl_attr_put_u32(request, IPOIB_A_QPN, peer.qpn);
-	if (request_send(NETLINK_GENERIC, request, NULL, NULL))
-		err(EXIT_FAILURE, "reset");
+	if (job->dev)
+		choose_interfaces(job);
+	require_dev(job);
+	if (job->ip[0])
+		find_peer_by_ip(job);
+
+	for (i = 0; i < job->chosen.count; i++)
+		found |= reset_on(job->chosen.list[i].ifindex, &job->link);
+	if (!found)
+		errx(EXIT_FAILURE, "No such peer");
+	return EXIT_SUCCESS;
 }
 
 static const struct command commands[] = {
-	{ "status",	show,		IPOIB_CMD_STATUS_GET },
-	{ "peers",	show,		IPOIB_CMD_PEER_GET },
-	{ "groups",	show,		IPOIB_CMD_GROUP_GET },
-	{ "paths",	show,		IPOIB_CMD_PATH_GET },
-	{ "monitor",	monitor,	IPOIB_CMD_CONN_NTF },
-	{ "reset",	reset_peer,	IPOIB_CMD_PEER_RESET },
+	{ "status",	show,		IPOIB_CMD_STATUS_GET,	TAKES_ALL },
+	{ "peers",	show,		IPOIB_CMD_PEER_GET,
+	  TAKES_ALL | TAKES_PEER | TAKES_STATE },
+	{ "groups",	show,		IPOIB_CMD_GROUP_GET,	TAKES_ALL },
+	{ "paths",	show,		IPOIB_CMD_PATH_GET,	TAKES_ALL },
+	{ "monitor",	monitor,	0,			0 },
+	{ "reset",	reset_peer,	0,			TAKES_PEER },
+	{ "check",	check,		0,			TAKES_ALL },
 };
 
 /* As in iproute2, any start of a name will do, and the first match wins. */
@@ -128,26 +265,62 @@ static const char *value_after(char **keyword)
 	return keyword[1];
 }
 
-static struct arguments parse_arguments(char **word, bool names_peer)
+static struct in6_addr parse_gid(const char *word)
 {
-	struct arguments args = {};
+	struct in6_addr gid;
+
+	if (inet_pton(AF_INET6, word, &gid) != 1)
+		errx(EXIT_USAGE, "\"%s\" is not a GID", word);
+	return gid;
+}
+
+static uint32_t parse_qpn(const char *word)
+{
+	char *end;
+	unsigned long qpn = strtoul(word, &end, 0);
+
+	if (*end || !qpn || qpn > QPN_MASK)
+		errx(EXIT_USAGE, "\"%s\" is not a QPN", word);
+	return qpn;
+}
+
+static enum ipoib_peer_state parse_state(const char *word)
+{
+	static const char *const states[] = { IPOIB_PEER_STATE_NAMES };
+	size_t i;
+
+	for (i = 0; i < ARRAY_SIZE(states); i++)
+		if (i != IPOIB_PEER_DEAD && !strcmp(word, states[i]))
+			return i;
+	errx(EXIT_USAGE, "\"%s\" is not a peer's state; try \"man ipoibctl\"", word);
+}
+
+static void parse_arguments(struct job *job, char **word)
+{
+	unsigned int takes = job->command->takes;
 
 	for (; *word; word++) {
 		if (!strcmp(*word, "dev")) {
-			args.ifindex = if_nametoindex(value_after(word++));
-			if (!args.ifindex)
-				errx(EXIT_FAILURE, "there is no interface \"%s\"", *word);
-		} else if (names_peer && !strcmp(*word, "gid")) {
-			args.gid = value_after(word++);
-		} else if (names_peer && !strcmp(*word, "qpn")) {
-			args.qpn = value_after(word++);
-		} else if (names_peer && !args.address) {
-			args.address = *word;
+			job->dev = value_after(word++);
+		} else if ((takes & TAKES_STATE) && !strcmp(*word, "state")) {
+			job->state = parse_state(value_after(word++));
+			job->by_state = true;
+		} else if ((takes & TAKES_PEER) && !strcmp(*word, "gid")) {
+			job->link.gid = parse_gid(value_after(word++));
+			job->by_gid = true;
+		} else if ((takes & TAKES_PEER) && !strcmp(*word, "qpn")) {
+			job->link.qpn = parse_qpn(value_after(word++));
+		} else if ((takes & TAKES_PEER) && !job->ip[0]) {
+			canonical_ip(*word, job->ip);
 		} else {
 			errx(EXIT_USAGE, "\"%s\" is not expected; try \"ipoibctl help\"", *word);
 		}
 	}
-	return args;
+
+	if ((job->by_gid && job->ip[0]) || (job->link.qpn && !job->by_gid))
+		errx(EXIT_USAGE, "a peer is either an IP address or \"gid GID [ qpn QPN ]\"");
+	if (job->all_namespaces && !(takes & TAKES_ALL))
+		errx(EXIT_USAGE, "%s works in one namespace, without -all", job->command->name);
 }
 
 static noreturn void exit_with_usage(int status)
@@ -159,17 +332,19 @@ static noreturn void exit_with_usage(int status)
 int main(int argc, char **argv)
 {
 	static const struct option options[] = {
+		{ "all", no_argument, NULL, 'a' },
 		{ "json", no_argument, NULL, 'j' },
 		{ "oneline", no_argument, NULL, 'o' },
 		{ "help", no_argument, NULL, 'h' },
 		{}
 	};
-	const struct command *command;
-	struct arguments args;
-	int option;
+	struct job job = {};
+	int option, status;
 
-	while ((option = getopt_long_only(argc, argv, "joh", options, NULL)) != -1) {
-		if (option == 'j')
+	while ((option = getopt_long_only(argc, argv, "ajoh", options, NULL)) != -1) {
+		if (option == 'a')
+			job.all_namespaces = true;
+		else if (option == 'j')
 			print_json = true;
 		else if (option == 'o')
 			print_oneline = true;
@@ -179,10 +354,13 @@ int main(int argc, char **argv)
 	if (optind == argc || !strcmp(argv[optind], "help"))
 		exit_with_usage(optind == argc ? EXIT_USAGE : EXIT_SUCCESS);
 
-	command = find_command(argv[optind]);
-	args = parse_arguments(argv + optind + 1, command->run == reset_peer);
-	command->run(command->id, &args);
+	/* So that every line names its namespace. */
+	print_oneline |= job.all_namespaces;
+
+	job.command = find_command(argv[optind]);
+	parse_arguments(&job, argv + optind + 1);
+	status = job.command->run(&job);
 	if (fflush(stdout))
 		err(EXIT_FAILURE, "standard output");
-	return EXIT_SUCCESS;
+	return status;
 }

@@ -16,6 +16,26 @@ static struct neighbour *neighbours;
 static size_t count;
 static time_t loaded_at;
 
+/* Of the peer that one of the driver's messages is about. */
+struct link_address link_address_of(const struct nlattr *const *attrs)
+{
+	struct link_address link = { .qpn = number_of(attrs[IPOIB_A_QPN]) };
+
+	memcpy(&link.gid, mnl_attr_get_payload(attrs[IPOIB_A_GID]), sizeof(link.gid));
+	return link;
+}
+
+/* Spells @ip as the neighbours have it. The functions below take only that form. */
+void canonical_ip(const char *ip, char canonical[INET6_ADDRSTRLEN])
+{
+	int family = strchr(ip, ':') ? AF_INET6 : AF_INET;
+	struct in6_addr address;
+
+	if (inet_pton(family, ip, &address) != 1)
+		errx(EXIT_USAGE, "\"%s\" is not an IP address", ip);
+	inet_ntop(family, &address, canonical, INET6_ADDRSTRLEN);
+}
+
 static int compare_links(const struct link_address *a, const struct link_address *b)
 {
 	return memcmp(&a->gid, &b->gid, sizeof(a->gid)) ?: (int)a->qpn - (int)b->qpn;
@@ -47,9 +67,7 @@ static int take_neighbour(const struct nlmsghdr *msg, void *unused)
 	found.link.qpn = ntohl(address[0]) & QPN_MASK;
 	memcpy(&found.link.gid, address + 1, sizeof(found.link.gid));
 
-	neighbours = reallocarray(neighbours, count + 1, sizeof(found));
-	if (!neighbours)
-		return MNL_CB_ERROR;
+	neighbours = grow(neighbours, count, sizeof(found));
 	neighbours[count++] = found;
 	return MNL_CB_OK;
 }
@@ -62,7 +80,7 @@ void neighbours_load(void)
 	loaded_at = time(NULL);
 	mnl_nlmsg_put_extra_header(request, sizeof(struct ndmsg));
 	if (request_send(NETLINK_ROUTE, request, take_neighbour, NULL))
-		err(EXIT_FAILURE, "reading the neighbours");
+		request_failed("reading the neighbours");
 	if (count)
 		qsort(neighbours, count, sizeof(*neighbours), compare_neighbours);
 }
@@ -92,21 +110,25 @@ size_t neighbours_at(const struct link_address *link, const struct neighbour **f
 	return high - low;
 }
 
+bool neighbour_is_at(const char *ip, const struct link_address *link)
+{
+	const struct neighbour *neighbour;
+	size_t left;
+
+	for (left = neighbours_at(link, &neighbour); left; left--, neighbour++)
+		if (!strcmp(neighbour->ip, ip))
+			return true;
+	return false;
+}
+
 /* The one on @ifindex, or else the only one, which may be a bond's; or NULL. */
 const struct neighbour *neighbour_with(const char *ip, unsigned int ifindex)
 {
-	int family = strchr(ip, ':') ? AF_INET6 : AF_INET;
 	const struct neighbour *found = NULL;
-	char canonical[INET6_ADDRSTRLEN];
-	struct in6_addr address;
 	size_t i, matches = 0;
 
-	if (inet_pton(family, ip, &address) != 1)
-		errx(EXIT_USAGE, "\"%s\" is not an IP address", ip);
-	inet_ntop(family, &address, canonical, sizeof(canonical));
-
 	for (i = 0; i < count; i++) {
-		if (strcmp(neighbours[i].ip, canonical))
+		if (strcmp(neighbours[i].ip, ip))
 			continue;
 		found = &neighbours[i];
 		if (found->ifindex == ifindex)

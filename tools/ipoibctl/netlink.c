@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /* One netlink request and its replies. */
 
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -13,6 +14,9 @@ struct attr_index {
 	const struct nlattr **attrs;
 	unsigned int max;
 };
+
+/* The kernel's words for why the last request failed, if it had any. */
+static char refusal[256];
 
 static int index_attr(const struct nlattr *attr, void *data)
 {
@@ -33,6 +37,24 @@ void index_attrs(const struct nlmsghdr *msg, size_t offset, const struct nlattr 
 	mnl_attr_parse(msg, offset, index_attr, &index);
 }
 
+/* 0 for an attribute that is absent. */
+unsigned long long number_of(const struct nlattr *attr)
+{
+	if (!attr)
+		return 0;
+
+	switch (mnl_attr_get_payload_len(attr)) {
+	case sizeof(uint8_t):
+		return mnl_attr_get_u8(attr);
+	case sizeof(uint16_t):
+		return mnl_attr_get_u16(attr);
+	case sizeof(uint32_t):
+		return mnl_attr_get_u32(attr);
+	default:
+		return mnl_attr_get_u64(attr);
+	}
+}
+
 /* An ACK and the end of a dump both begin with an errno. */
 static int take_result(const struct nlmsghdr *msg, void *unused)
 {
@@ -47,7 +69,8 @@ static int take_result(const struct nlmsghdr *msg, void *unused)
 		index_attrs(msg, msg->nlmsg_type == NLMSG_DONE ? sizeof(*result) :
 			    sizeof(struct nlmsgerr), attrs, NLMSGERR_ATTR_MSG);
 	if (attrs[NLMSGERR_ATTR_MSG])
-		errx(EXIT_FAILURE, "%s", mnl_attr_get_str(attrs[NLMSGERR_ATTR_MSG]));
+		snprintf(refusal, sizeof(refusal), "%s",
+			 mnl_attr_get_str(attrs[NLMSGERR_ATTR_MSG]));
 	errno = -*result;
 	return MNL_CB_ERROR;
 }
@@ -76,6 +99,7 @@ int request_send(int bus, struct nlmsghdr *request, mnl_cb_t reply, void *data)
 	    mnl_socket_sendto(nl, request, request->nlmsg_len) < 0)
 		err(EXIT_FAILURE, "netlink");
 
+	refusal[0] = '\0';
 	do {
 		status = mnl_socket_recvfrom(nl, buffer, sizeof(buffer));
 		if (status > 0)
@@ -84,4 +108,12 @@ int request_send(int bus, struct nlmsghdr *request, mnl_cb_t reply, void *data)
 	} while (status > 0);
 	mnl_socket_close(nl);
 	return status;
+}
+
+/* Exits with the reason why request_send() has just failed. */
+noreturn void request_failed(const char *what)
+{
+	if (refusal[0])
+		errx(EXIT_FAILURE, "%s", refusal);
+	err(EXIT_FAILURE, "%s", what);
 }

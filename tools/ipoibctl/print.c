@@ -2,7 +2,6 @@
 /* Prints the driver's messages, as text or as JSON with the names of the netlink spec. */
 
 #include <arpa/inet.h>
-#include <linux/genetlink.h>
 #include <stdio.h>
 #include <string.h>
 #include <time.h>
@@ -85,6 +84,9 @@ static const struct field fields[IPOIB_A_MAX + 1] = {
 				      NAMES(IPOIB_DATAGRAMS_NAMES) },
 	[IPOIB_A_WHY_VERBS]	  = { "why-verbs", "why", NAME, NAMES(IPOIB_WHY_VERBS_NAMES) },
 	[IPOIB_A_VECTORS]	  = { "vectors", "vectors", NUMBERS, NULL },
+	[IPOIB_A_ASKED_MTU]	  = { "asked-mtu", "asked-mtu", NUMBER, NULL },
+	[IPOIB_A_LOCAL_QPNS]	  = { "local-qpns", "lqpn", NUMBERS, NULL },
+	[IPOIB_A_REMOTE_QPNS]	  = { "remote-qpns", "rqpn", NUMBERS, NULL },
 };
 
 /* What is no attribute in a layout. */
@@ -100,7 +102,8 @@ enum {
 static const int *const layouts[] = {
 	[IPOIB_CMD_STATUS_GET] =
 		LAYOUT(IPOIB_A_IFNAME, IPOIB_A_LINK_STATE, IPOIB_A_MODE, IPOIB_A_MTU,
-		       IPOIB_A_GROUP_MTU, IPOIB_A_CHANNELS, BREAK, IPOIB_A_ERROR, BREAK,
+		       IPOIB_A_GROUP_MTU, IPOIB_A_ASKED_MTU, IPOIB_A_CHANNELS, BREAK,
+		       IPOIB_A_ERROR, BREAK,
 		       IPOIB_A_HCA, IPOIB_A_PORT, IPOIB_A_GID, IPOIB_A_QPN, IPOIB_A_LID,
 		       IPOIB_A_PKEY, IPOIB_A_LIMITED, BREAK, IPOIB_A_PEERS, IPOIB_A_OPENED,
 		       IPOIB_A_ACCEPTED, IPOIB_A_RECEIVE, IPOIB_A_RX_POSTED_BYTES,
@@ -111,6 +114,7 @@ static const int *const layouts[] = {
 		       IPOIB_A_PEER_STATE, BREAK, IPOIB_A_TRANSPORT, IPOIB_A_WHY_UD, IPOIB_A_FORMAT,
 		       IPOIB_A_MTU, IPOIB_A_OPENED, IPOIB_A_ACCEPTED, IPOIB_A_IDLE_MS,
 		       IPOIB_A_TX_BYTES, IPOIB_A_RX_BYTES, IPOIB_A_BACKLOG_BYTES, BREAK,
+		       IPOIB_A_LOCAL_QPNS, IPOIB_A_REMOTE_QPNS, BREAK,
 		       IPOIB_A_ERROR, IPOIB_A_ERROR_AGE_MS),
 	[IPOIB_CMD_GROUP_GET] =
 		LAYOUT(IPOIB_A_IFNAME, IPOIB_A_GID, IPOIB_A_LID, IPOIB_A_GROUP_STATE,
@@ -158,20 +162,6 @@ static void print_string(const char *text, bool quoted)
 			printf("%s%c", strchr("\"\\", *text) ? "\\" : "", *text);
 	}
 	putchar('"');
-}
-
-static unsigned long long number_of(const struct nlattr *attr)
-{
-	switch (mnl_attr_get_payload_len(attr)) {
-	case sizeof(uint8_t):
-		return mnl_attr_get_u8(attr);
-	case sizeof(uint16_t):
-		return mnl_attr_get_u16(attr);
-	case sizeof(uint32_t):
-		return mnl_attr_get_u32(attr);
-	default:
-		return mnl_attr_get_u64(attr);
-	}
 }
 
 /* NULL for a value that only a newer driver knows. */
@@ -240,11 +230,10 @@ static void print_field(const struct field *field, const struct nlattr *attr)
 
 static void print_addresses(const struct nlattr *const *attrs)
 {
-	struct link_address link = { .qpn = mnl_attr_get_u32(attrs[IPOIB_A_QPN]) };
+	struct link_address link = link_address_of(attrs);
 	const struct neighbour *neighbours;
 	size_t i, count;
 
-	memcpy(&link.gid, mnl_attr_get_payload(attrs[IPOIB_A_GID]), sizeof(link.gid));
 	count = neighbours_at(&link, &neighbours);
 	/* In a monitor, a neighbour is often no older than its first connection. */
 	if (!count && !in_list) {
@@ -274,25 +263,38 @@ static void print_time(void)
 	print_string(text, print_json);
 }
 
-/* @data points to the index of the one interface to show, or to 0. */
-int print_row(const struct nlmsghdr *msg, void *data)
+static void print_word(const char *key, const char *label, const char *word)
 {
-	const struct genlmsghdr *header = mnl_nlmsg_get_payload(msg);
-	const struct nlattr *attrs[IPOIB_A_MAX + 1] = {};
-	const unsigned int *only = data;
+	print_key(key, label);
+	print_string(word, print_json);
+}
+
+static void print_row_begin(void)
+{
+	field_gap = "";
+	if (print_json)
+		printf("%s{", row_gap);
+	if (current_namespace)
+		print_word("netns", "netns", current_namespace);
+}
+
+static void print_row_end(void)
+{
+	fputs(!print_json ? "\n" : in_list ? "}" : "}\n", stdout);
+	row_gap = in_list ? "," : "";
+}
+
+void print_row(uint8_t command, const struct nlattr *const *attrs)
+{
 	const int *item;
 
-	index_attrs(msg, GENL_HDRLEN, attrs, IPOIB_A_MAX);
-	if (header->cmd >= ARRAY_SIZE(layouts) || !layouts[header->cmd] ||
-	    (*only && *only != mnl_attr_get_u32(attrs[IPOIB_A_IFINDEX])))
-		return MNL_CB_OK;
+	if (command >= ARRAY_SIZE(layouts) || !layouts[command])
+		return;
 
-	field_gap = "";
-	if (print_json) {
-		printf("%s{", row_gap);
+	print_row_begin();
+	if (print_json)
 		print_field(&fields[IPOIB_A_IFINDEX], attrs[IPOIB_A_IFINDEX]);
-	}
-	for (item = layouts[header->cmd]; *item != END; item++) {
+	for (item = layouts[command]; *item != END; item++) {
 		if (*item == ADDRESSES)
 			print_addresses(attrs);
 		else if (*item == TIME)
@@ -302,9 +304,39 @@ int print_row(const struct nlmsghdr *msg, void *data)
 		else if (*item != BREAK && attrs[*item])
 			print_field(&fields[*item], attrs[*item]);
 	}
-	fputs(!print_json ? "\n" : in_list ? "}" : "}\n", stdout);
-	row_gap = in_list ? "," : "";
-	return MNL_CB_OK;
+	print_row_end();
+}
+
+static void print_trouble_json(const struct interface *interface, const struct trouble *trouble)
+{
+	if (interface) {
+		print_key("ifindex", NULL);
+		printf("%u", interface->ifindex);
+		print_word("ifname", NULL, interface->name);
+	}
+	print_word("trouble", NULL, trouble->kind);
+	if (trouble->cause)
+		print_word("cause", NULL, trouble->cause);
+	if (trouble->peers) {
+		print_key("peers", NULL);
+		printf("%u", trouble->peers);
+	}
+	print_word("message", NULL, trouble->message);
+	print_word("remedy", NULL, trouble->remedy);
+}
+
+/* @interface is NULL for a trouble of the whole host. */
+void print_trouble(const struct interface *interface, const struct trouble *trouble)
+{
+	print_row_begin();
+	if (print_json) {
+		print_trouble_json(interface, trouble);
+	} else {
+		if (interface)
+			printf("%sdev %s: ", field_gap, interface->name);
+		printf("%s; %s", trouble->message, trouble->remedy);
+	}
+	print_row_end();
 }
 
 /* The bracket waits for the first row, so that a refused request prints nothing. */
