@@ -28,7 +28,7 @@ struct ipoib_status_info {
 	enum ipoib_link_state state;
 	const char *cause;
 	u32 port, qpn, lid;
-	u32 mtu, group_mtu, channels;
+	u32 mtu, asked_mtu, group_mtu, channels;
 	u32 vectors[IPOIB_MAX_CHANNELS];
 	u32 peers, opened, accepted;
 	u32 limits_reached;		/* a bit for each enum ipoib_limit */
@@ -41,6 +41,9 @@ struct ipoib_status_info {
 	u64 posted_bytes;
 	u64 pool_bytes;
 };
+
+/* Enough for a connection each way on every channel, unless the admin has added channels. */
+#define IPOIB_SHOWN_QPNS	(2 * IPOIB_USUAL_CHANNELS)
 
 struct ipoib_peer_info {
 	union ib_gid gid;
@@ -55,7 +58,17 @@ struct ipoib_peer_info {
 	unsigned long last_used;
 	struct ipoib_reason error;
 	unsigned long error_at;
+	u32 nr_qpns;
+	u32 local_qpns[IPOIB_SHOWN_QPNS], remote_qpns[IPOIB_SHOWN_QPNS];
 };
+
+static inline void ipoib_peer_info_add_qpns(struct ipoib_peer_info *info, u32 local, u32 remote)
+{
+	if (info->nr_qpns == IPOIB_SHOWN_QPNS)
+		return;
+	info->local_qpns[info->nr_qpns] = local;
+	info->remote_qpns[info->nr_qpns++] = remote;
+}
 
 struct ipoib_group_info {
 	union ib_gid mgid;

@@ -15,6 +15,7 @@ void ipoib_peers_mode_changed(struct ipoib_dev *priv);
 void ipoib_peers_expire(struct ipoib_dev *priv);
 bool ipoib_peers_reset(struct ipoib_dev *priv, const union ib_gid *gid, u32 qpn);
 unsigned int ipoib_peers_count(struct ipoib_dev *priv);
+unsigned int ipoib_peers_count_fallback(struct ipoib_dev *priv);
 void ipoib_peers_list(struct ipoib_dev *priv, struct ipoib_snapshot *snap);
 
 static inline unsigned long ipoib_idle_time(void)
