@@ -12,10 +12,9 @@
 /*
  * These kernels put a hop-by-hop option into a BIG TCP packet, which must not go on the
  * wire. Linux 6.1's segmentation takes it out as if the link header were Ethernet's, and
- * so damages our packets. This is the only call that a driver gets before that.
+ * so damages our packets.
  */
-static inline netdev_features_t compat_features_check(struct sk_buff *skb, struct net_device *dev,
-						      netdev_features_t features)
+static inline void compat_remove_jumbo_option(struct sk_buff *skb)
 {
 	const unsigned int option_len = sizeof(struct hop_jumbo_hdr);
 	int next_header = ipv6_has_hopopt_jumbo(skb);
@@ -28,6 +27,31 @@ static inline netdev_features_t compat_features_check(struct sk_buff *skb, struc
 		skb->network_header += option_len;
 		ipv6_hdr(skb)->nexthdr = next_header;
 	}
+}
+#else
+#define compat_remove_jumbo_option(skb) ((void)(skb))
+#endif
+
+/*
+ * ip6tnl leaves the transport header on the inner packet's. Some stable kernels take the
+ * gap for extension headers, refuse to offload the checksum, and drop a GSO packet with a
+ * warning. No header shows which do, so we mend the packet on all but the newest kernels.
+ */
+static inline void compat_point_behind_outer_ipv6(struct sk_buff *skb)
+{
+	if (skb_is_gso(skb) && (skb_shinfo(skb)->gso_type & SKB_GSO_IPXIP6) &&
+	    skb->protocol == htons(ETH_P_IPV6) &&
+	    skb_inner_network_offset(skb) == skb_network_offset(skb) + sizeof(struct ipv6hdr))
+		skb_set_transport_header(skb, skb_inner_network_offset(skb));
+}
+
+/* This is the only call that a driver gets before the stack segments or checksums a packet. */
+#if defined(HAVE_HOPOPT_JUMBO) || !defined(HAVE_NETIF_SET_TSO_MAX_SIZE)
+static inline netdev_features_t compat_features_check(struct sk_buff *skb, struct net_device *dev,
+						      netdev_features_t features)
+{
+	compat_remove_jumbo_option(skb);
+	compat_point_behind_outer_ipv6(skb);
 	return vlan_features_check(skb, features);
 }
 #else

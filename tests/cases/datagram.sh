@@ -6,6 +6,7 @@
 # matrix: all
 # cpus: 1
 # connectx: 6.12
+# kernels: 5.10 6.1 6.12
 . tests/lib/common.sh
 
 # offloaded OPERATOR: compare the HCA's use of each offload during an exchange with 0.

@@ -2,7 +2,7 @@
 # SPDX-License-Identifier: GPL-2.0
 # ethtool -K turns the extension's offloads off and on again.
 #
-# kernels: 6.1 6.12 backport
+# kernels: 5.10 6.1 6.12 backport
 . tests/lib/offload.sh
 
 offload() {

@@ -2,6 +2,8 @@
 # SPDX-License-Identifier: GPL-2.0
 # Whole, partly checksummed packets that are routed onward leave with true
 # checksums, in sizes that their next link takes.
+#
+# kernels: 5.10 6.1 6.12
 . tests/lib/offload.sh
 
 # arrives HOST INTERFACE FRAME-SIZE

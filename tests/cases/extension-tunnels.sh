@@ -3,7 +3,7 @@
 # TCP and UDP trains in each kind of tunnel go whole to an extended peer, and cut up
 # with true checksums to a plain one and by UD. So does GENEVE with options.
 #
-# kernels: 6.1 6.12 backport
+# kernels: 5.10 6.1 6.12 backport
 . tests/lib/offload.sh
 
 TUNNELS=('4 vxlan udpcsum' '4 vxlan noudpcsum' '6 vxlan' '4 geneve' '6 geneve' '4 gre'

@@ -4,6 +4,7 @@
 #
 # srq: 1
 # cpus: 1
+# kernels: 5.10 6.1 6.12
 . tests/lib/common.sh
 
 start_fabric

@@ -2,7 +2,7 @@
 # SPDX-License-Identifier: GPL-2.0
 # The mode switches through sysfs and netlink, under traffic.
 #
-# kernels: 6.1 6.12 backport
+# kernels: 5.10 6.1 6.12 backport
 . tests/lib/common.sh
 
 by_sysfs() {

@@ -5,6 +5,7 @@
 # kernel-args: swiotlb=131072,force
 # cpus: 1
 # matrix: all
+# kernels: 5.10 6.1 6.12
 . tests/lib/common.sh
 
 HCA_OPTIONS=dma=direct network connected a b

@@ -2,7 +2,7 @@
 # SPDX-License-Identifier: GPL-2.0
 # Connected mode carries verified TCP and UDP by RC, up to the largest MTU.
 #
-# kernels: 6.1 6.12 debug backport
+# kernels: 5.10 6.1 6.12 debug backport
 # matrix: all
 # connectx: 6.12 backport debug
 . tests/lib/common.sh

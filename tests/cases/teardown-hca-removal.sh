@@ -3,7 +3,7 @@
 # An HCA is removed under traffic, and returns. Whatever the driver leaves on
 # it is a violation.
 #
-# kernels: 6.1 6.12 debug backport
+# kernels: 5.10 6.1 6.12 debug backport
 # matrix: all
 # connectx: 6.12 backport
 . tests/lib/common.sh

@@ -2,7 +2,7 @@
 # SPDX-License-Identifier: GPL-2.0
 # Link down and up under traffic: everything comes back, and no byte is damaged.
 #
-# kernels: 6.1 6.12 debug
+# kernels: 5.10 6.1 6.12 debug
 # matrix: all
 # connectx: backport
 . tests/lib/common.sh

@@ -2,7 +2,7 @@
 # SPDX-License-Identifier: GPL-2.0
 # The driver is unloaded under traffic, and loaded again.
 #
-# kernels: 6.1 6.12 debug backport
+# kernels: 5.10 6.1 6.12 debug backport
 # matrix: all
 # connectx: 6.12
 . tests/lib/common.sh
