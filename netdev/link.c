@@ -70,6 +70,7 @@ struct ipoib_identity {
  * @state: up, down, joining, or the reason why there is no carrier
  * @watching: @events is registered, and @work may act
  * @bound: we listen for connections, with the present priv->gid and priv->pkey
+ * @offers_rc: the link address has the flag of connected mode
  * @pkey_index: where priv->pkey is in the port's table
  * @lid: the port's LID when it was last active, or 0
  * @ud_started_at: when the UD QP was last started, in jiffies
@@ -83,6 +84,7 @@ struct ipoib_link {
 	enum ipoib_link_state state;
 	bool watching;
 	bool bound;
+	bool offers_rc;
 	u16 pkey_index;
 	u32 lid;
 	unsigned long ud_started_at;
@@ -160,8 +162,10 @@ void ipoib_link_set_address(struct ipoib_dev *priv)
 		.gid = { 0xff, 0x12, 0x40, 0x1b, priv->pkey >> 8, priv->pkey & 0xff,
 			 [12] = 0xff, 0xff, 0xff, 0xff },
 	};
-	struct ipoib_addr addr = { .flags_qpn = htonl(IPOIB_ADDR_RC | priv->qpn) };
+	struct ipoib_addr addr = { .flags_qpn = htonl(priv->qpn) };
 
+	if (priv->link->offers_rc)
+		addr.flags_qpn |= htonl(IPOIB_ADDR_RC);
 	memcpy(addr.gid, &priv->gid, sizeof(addr.gid));
 	dev_addr_set(priv->netdev, (const u8 *)&addr);
 	memcpy(priv->netdev->broadcast, &broadcast, sizeof(broadcast));
@@ -491,6 +495,20 @@ void ipoib_link_set_guid(struct ipoib_dev *priv, __be64 guid)
 	ipoib_link_changed(priv);
 }
 
+/*
+ * Nobody on the fabric has seen the address of a link that was never up, so only now
+ * does it need the flag. The core announces the link, with this address, once it is
+ * open. NETDEV_CHANGEADDR would only delete the static neighbours set up beforehand.
+ */
+void ipoib_link_up(struct ipoib_dev *priv)
+{
+	if (!priv->link->offers_rc) {
+		priv->link->offers_rc = true;
+		ipoib_link_set_address(priv);
+	}
+	ipoib_link_changed(priv);
+}
+
 void ipoib_link_down(struct ipoib_dev *priv)
 {
 	ipoib_link_set_state(priv->link, IPOIB_LINK_DOWN);
@@ -536,6 +554,11 @@ int ipoib_link_create(struct ipoib_dev *priv)
 		return -ENOMEM;
 
 	link->priv = priv;
+	/*
+	 * With enhanced datagrams the in-tree driver's address lacks the flag. Ours starts
+	 * out the same, so that udev and the permanent address match what was written for it.
+	 */
+	link->offers_rc = !priv->provider;
 	ipoib_join_diag_init(&link->join_diag, priv, ipoib_link_changed);
 	ipoib_announce_init(&link->announce, priv->netdev);
 	INIT_DELAYED_WORK(&link->work, ipoib_link_work);

@@ -80,7 +80,7 @@ static int ipoib_open(struct net_device *netdev)
 
 	netif_tx_start_all_queues(netdev);
 	ipoib_enhanced_up(priv);
-	ipoib_link_changed(priv);
+	ipoib_link_up(priv);
 	ipoib_set_children_up(priv, true);
 	return 0;
 }
@@ -97,6 +97,16 @@ static int ipoib_stop(struct net_device *netdev)
 	return 0;
 }
 
+/* With a provider, the flag of connected mode appears at link-up, so @addr may have it or not. */
+static bool ipoib_differs_in_guid_only(const struct ipoib_dev *priv, const u8 *addr)
+{
+	u8 ignored = priv->provider ? IPOIB_ADDR_RC >> 24 : 0;
+	const u8 *own = priv->netdev->dev_addr;
+
+	return !((addr[0] ^ own[0]) & ~ignored) &&
+	       !memcmp(addr + 1, own + 1, INFINIBAND_ALEN - sizeof(__be64) - 1);
+}
+
 /* Only the GUID in the address can change. A parent passes it on to its children. */
 static int ipoib_set_mac_address(struct net_device *netdev, void *sockaddr)
 {
@@ -108,7 +118,7 @@ static int ipoib_set_mac_address(struct net_device *netdev, void *sockaddr)
 		ipoib_log(priv, "the link address can change only while the link is down\n");
 		return -EBUSY;
 	}
-	if (!guid || memcmp(addr, netdev->dev_addr, INFINIBAND_ALEN - sizeof(guid))) {
+	if (!guid || !ipoib_differs_in_guid_only(priv, addr)) {
 		ipoib_log(priv, "a link address must keep its first 12 bytes, and have a GUID\n");
 		return -EINVAL;
 	}

@@ -36,7 +36,7 @@ read_files() {
 		value=absent
 		[ ! -e "$NET/$1/$file" ] || read -r value <"$NET/$1/$file" || value=unreadable
 		[ "$file" != address ] || value=${value:0:3}QPN${value:11}
-		# With enhanced datagrams the flags always differ, which is recorded once.
+		# With enhanced datagrams the flags differ after link-up, which is recorded once.
 		[ "$file $PROFILE" != "address connectx" ] || value=${value:3}
 		values+=", $file $value"
 	done 2>/dev/null
