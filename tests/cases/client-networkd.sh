@@ -19,8 +19,7 @@ eventually captured 'listening on'
 
 install_examples /etc/systemd/network/ib0.{network,8001.netdev,8001.network} /etc/udev/rules.d/70-ipoib.rules
 start_udev
-install -d -o systemd-network -g systemd-network /run/systemd/netif
-/lib/systemd/systemd-networkd &
+start_networkd
 
 step "the parent"
 works ib0 $LEASE b

@@ -4,7 +4,7 @@
 # which stays in the initial namespace, with the manual's own examples.
 . tests/lib/faults.sh
 
-MANUAL=$(<Documentation/admin/configuration.md)
+MANUAL=$(cat Documentation/admin/{configuration,rollout,kubernetes}.md)
 LEASE=198.18.0.77
 installed=()
 
@@ -45,12 +45,16 @@ client_network() {
 	ip link set ib0 netns b name of-the-sm
 	add_hca a "ports=$1"
 	start_partitioned_sm
-
-	: >/run/netns/a
-	mkdir /run/lab/sys/a
-	mount --bind /proc/1/ns/net /run/netns/a
-	mount --bind /sys /run/lab/sys/a
+	stay_outside a
 	wait_for_hosts b b1
+}
+
+# stay_outside HOST: its namespace is the initial one.
+stay_outside() {
+	: >"/run/netns/$1"
+	mkdir -p "/run/lab/sys/$1"
+	mount --bind /proc/1/ns/net "/run/netns/$1"
+	mount --bind /sys "/run/lab/sys/$1"
 }
 
 start_dhcp_server() {
@@ -66,6 +70,23 @@ start_udev() {
 	/lib/systemd/systemd-udevd &
 	eventually test -S /run/udev/control
 	udevadm trigger --action=add --subsystem-match=net
+}
+
+start_networkd() {
+	install -d -o systemd-network -g systemd-network /run/systemd/netif
+	/lib/systemd/systemd-networkd &
+}
+
+# install_file FILE: from standard input
+install_file() {
+	cat >"$1"
+	installed+=("$1")
+}
+
+# switch_driver ours|debian: what modprobe loads from now on
+switch_driver() {
+	use-driver "$1"
+	LAB_DRIVER=$1
 }
 
 has_address() {
@@ -85,5 +106,5 @@ works() {
 # The next test gets the same guest.
 remove_clients() {
 	stop_processes "$sm_pid"
-	rm -rf "${installed[@]}" /run/{udev,systemd,dbus,NetworkManager}
+	rm -rf "${installed[@]}" /run/{udev,systemd,dbus,NetworkManager,network}
 }

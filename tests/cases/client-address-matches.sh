@@ -1,0 +1,121 @@
+#!/bin/bash
+# SPDX-License-Identifier: GPL-2.0
+# On a ConnectX, the 20-byte matches that were written for Debian's driver keep working
+# in netplan, .link files and udev. check-address-matches warns of the kind that does not.
+#
+# kernels: 6.12
+# profiles: connectx
+# srq: 1
+# matrix: one
+# cpus: 1
+. tests/lib/clients.sh
+
+ALIAS=00:02:c9:03:00:aa:bb:01
+
+# warnings: the files and lines that the script warns of
+warnings() {
+	scripts/check-address-matches | sed -n 's/: warning: .*//p' | xargs
+}
+
+address_is() {
+	expect "the address of $1" "$(<"/sys/class/net/$1/address")" = "$2"
+}
+
+networkd_state_is() {
+	grep -x "ADMIN_STATE=$2" "/run/systemd/netif/links/$(<"/sys/class/net/$1/ifindex")"
+}
+
+start_fabric
+add_hca a dma=direct
+add_hca b profile=mellanox dma=virtual
+add_hca c dma=direct
+start_sm
+stay_outside a
+
+step "matches for Debian's driver"
+switch_driver debian
+load_driver
+find_interface a
+of_a=$(<"/sys/class/net/$interface/address")
+find_interface c
+of_c=$(<"/sys/class/net/$interface/address")
+expect_match "its addresses" "$of_a $of_c" '^00:.* 00:'
+install_file /etc/netplan/50-fabric.yaml <<-EOF
+	network:
+	  version: 2
+	  ethernets:
+	    fabric:
+	      match: {macaddress: "$of_a"}
+	      set-name: fabric
+	      addresses: [${ip4[a]}/16]
+EOF
+chmod 600 /etc/netplan/50-fabric.yaml
+printf '%s\n' '[Match]' "MACAddress=$of_c" '[Link]' Name=second >/etc/systemd/network/50-second.link
+printf '%s\n' '[Match]' "MACAddress=$of_c" '[Network]' Address=198.19.0.3/24 \
+	>/etc/systemd/network/50-second.network
+installed+=(/etc/systemd/network/50-second.{link,network})
+install_file /etc/udev/rules.d/70-second.rules <<-EOF
+	ACTION=="add", SUBSYSTEM=="net", ATTR{address}=="$of_c", ATTR{ifalias}="matched"
+EOF
+/usr/libexec/netplan/generate
+expect "what is warned of" "$(warnings)" = /etc/systemd/network/50-second.network:2
+unload_driver
+
+# An adapter counts its QP numbers up, so they come out the same only after a reboot.
+step "ours, in connected mode from the start"
+put $SOFTHCA/control reboot a
+put $SOFTHCA/control reboot c
+name_device a
+name_device c
+switch_driver ours
+start_udev
+load_driver mode=connected
+eventually file_is /sys/class/net/second/ifalias matched
+eventually test -e /sys/class/net/fabric
+address_is fabric "$of_a"
+address_is second "$of_c"
+hosts_up connected b
+
+step "an address can be set with the flag or without"
+ip link set second address "80${of_c:2:34}$ALIAS"
+address_is second "${of_c:0:36}$ALIAS"
+refused "Invalid argument" ip link set second address "40${of_c:2}"
+refused "Invalid argument" ip link set second address "00:12:34:56${of_c:11}"
+ip link set second address "$of_c"
+
+step "a child gets the flag at link-up, and keeps its static neighbours"
+ip link add link second name child type ipoib
+of_child=$(</sys/class/net/child/address)
+ip neighbour add 198.18.0.99 lladdr "$(attribute b address)" dev child
+ip link set child up
+expect "the flags" "${of_child:0:2} $(head -c 2 /sys/class/net/child/address)" = "00 80"
+expect_match "the static neighbour" "$(ip neighbour show 198.18.0.99)" PERMANENT
+ip link delete child
+
+step networkd
+start_networkd
+networkd=$!
+works fabric "${ip4[a]}" b
+address_is fabric "80${of_a:2}"
+expect_match "the permanent address" "$(ethtool -P fabric)" "$of_a"
+eventually networkd_state_is fabric configured
+
+step "the match that was warned of ends at link-up, and the remedy works"
+eventually file_is /sys/class/net/second/address "80${of_c:2}"
+eventually networkd_state_is second unmanaged
+sed -i s/^MAC/PermanentMAC/ /etc/systemd/network/50-second.network
+kill $networkd
+wait $networkd
+rm -r /run/systemd/netif
+start_networkd
+eventually has_address second 198.19.0.3
+
+step "of what is left, only a permanent address with the flag is warned of"
+sed -i "s/$of_c/80${of_c:2}/" /etc/systemd/network/50-second.link
+expect "what is warned of" "$(warnings)" = /etc/systemd/network/50-second.link:2
+remove_clients
+
+step "the flag stays"
+ip link set second down
+ip link set second address "$of_c"
+address_is second "80${of_c:2}"
