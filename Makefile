@@ -13,11 +13,13 @@ RELEASE = $(shell uname -r)
 else
 RELEASE = $(shell cut -d'"' -f2 $(HEADERS))
 endif
-INSTALLED = $(DESTDIR)/lib/modules/$(RELEASE)/updates/ib_ipoib.ko
+FINISHED = build/ib_ipoib.ko
+SIGN_HASH = $(shell sed -n 's/^CONFIG_MODULE_SIG_HASH=//p' $(KDIR)/.config)
 DKMS_NAME = ipoib-cm/$(DRIVER_VERSION)
 DKMS_SOURCE = $(DESTDIR)/usr/src/ipoib-cm-$(DRIVER_VERSION)
 IPOIBCTL = -C tools/ipoibctl O=$(CURDIR)/build/ipoibctl PREFIX=$(PREFIX)
-REFRESH = $(if $(DESTDIR),,scripts/refresh-modules $(RELEASE))
+DKMS_SCRIPTS = $(addprefix scripts/,check-address-matches check-loadable place-module refresh-modules)
+PLACE = DESTDIR=$(DESTDIR) scripts/place-module
 
 RUN_OPTIONS = $(addprefix -k ,$(KERNEL)) $(addprefix -p ,$(PROFILE)) $(addprefix -s ,$(SRQ))
 BOOT_OPTIONS = $(addprefix -k ,$(KERNEL)) $(addprefix -d ,$(DRIVER))
@@ -46,28 +48,31 @@ ipoibctl:
 	mkdir -p build/ipoibctl
 	$(MAKE) $(IPOIBCTL)
 
-# depmod prefers updates/ to the kernel's own modules, which stay where they are.
 # modules_install would try to sign with a key that a distribution does not ship.
 install: ipoibctl
+	$(if $(filter 1,$(words $(SIGN_KEY) $(SIGN_CERT))),$(error Signing takes both SIGN_KEY and SIGN_CERT))
 	@test -e $(HEADERS)
 	$(MAKE) -C $(KDIR) M=$(CURDIR) modules
-	install -D -m 644 ib_ipoib.ko $(INSTALLED)
-	$(CROSS_COMPILE)strip --strip-debug $(INSTALLED)
+	$(CROSS_COMPILE)strip --strip-debug -o $(FINISHED) ib_ipoib.ko
+	$(if $(SIGN_KEY),$(KDIR)/scripts/sign-file $(SIGN_HASH) '$(SIGN_KEY)' $(SIGN_CERT) $(FINISHED))
+	scripts/check-loadable $(RELEASE) $(KDIR) $(FINISHED) $(DESTDIR)
 	$(MAKE) $(IPOIBCTL) install
-	$(REFRESH)
+	$(PLACE) copy $(RELEASE) $(FINISHED)
 
 uninstall:
-	rm -f $(INSTALLED)
 	$(MAKE) $(IPOIBCTL) uninstall
-	$(REFRESH)
+	$(PLACE) remove $(RELEASE)
 
+# A failure leaves nothing behind, so it shows the log of a failed build first.
 dkms-install: ipoibctl
 	$(if $(DESTDIR),$(error DKMS takes no DESTDIR: use install-source))
 	@test -e $(HEADERS)
 	@test -z "$$(dkms status $(DKMS_NAME))" || \
 		{ echo "DKMS already has $(DKMS_NAME): run 'make dkms-uninstall' first" >&2; exit 1; }
 	$(MAKE) install-source
-	dkms install $(DKMS_NAME) -k $(RELEASE)
+	dkms install $(DKMS_NAME) -k $(RELEASE) || { \
+		cat /var/lib/dkms/$(DKMS_NAME)/build/make.log >&2 2>/dev/null; \
+		dkms remove $(DKMS_NAME) --all; rm -rf $(DKMS_SOURCE); exit 1; }
 	$(MAKE) $(IPOIBCTL) install
 
 dkms-uninstall:
@@ -79,7 +84,7 @@ dkms-uninstall:
 install-source:
 	for file in $$(scripts/module-sources); do \
 		install -D -m 644 $$file $(DKMS_SOURCE)/$$file || exit; done
-	install -D -t $(DKMS_SOURCE)/scripts scripts/refresh-modules
+	install -D -t $(DKMS_SOURCE)/scripts $(DKMS_SCRIPTS)
 	sed 's/#MODULE_VERSION#/$(DRIVER_VERSION)/' dkms.conf >$(DKMS_SOURCE)/dkms.conf
 
 install-ipoibctl: ipoibctl
@@ -178,7 +183,9 @@ clean-cache:
 help:
 	@echo 'make              build ib_ipoib.ko for the running kernel, or for KDIR'
 	@echo 'make install      build and install it and ipoibctl; KDIR, DESTDIR, PREFIX'
-	@echo 'make uninstall    remove them, which brings back the in-tree driver'
+	@echo '    SIGN_KEY=FILE SIGN_CERT=FILE  sign the module, for Secure Boot'
+	@echo "    OFED_DIR=DIR|none  OFED's headers; by default they are found if the kernel uses OFED"
+	@echo 'make uninstall    remove them, which brings back the previous driver'
 	@echo 'make dkms-install, make dkms-uninstall'
 	@echo '                  the same through DKMS, which follows kernel updates'
 	@echo 'make deb          build the package ipoib-cm-dkms in build/deb; DEBFULLNAME, DEBEMAIL'
