@@ -119,8 +119,11 @@ setup:
 demo: setup
 	@tests/lab/boot $(BOOT_OPTIONS) env $(addprefix PROFILE=,$(PROFILE)) tests/demo
 
+# Whoever chooses tests or their set-up wants all runs that fit.
+SETS ?= first $(if $(T)$(ALL)$(RUN_OPTIONS),second extra)
+
 test:
-	@tests/run $(RUN_OPTIONS) $(if $(WITH_DEBUG),-D) $(if $(ALL),-a) $(TESTS)
+	@tests/run $(RUN_OPTIONS) -S '$(SETS)' $(if $(WITH_DEBUG),-D) $(if $(ALL),-a) $(TESTS)
 
 test-debug:
 	@tests/run $(RUN_OPTIONS) -k debug $(if $(ALL),-a) $(TESTS)
@@ -191,9 +194,10 @@ help:
 	@echo 'make deb          build the package ipoib-cm-dkms in build/deb; DEBFULLNAME, DEBEMAIL'
 	@echo 'make rpm          build the same as an RPM in build/rpm'
 	@echo 'make demo         set up the lab, and show IP over RC in a guest; PROFILE as below'
-	@echo 'make test         run the tests on Linux 6.1, 6.12 and the newest backport'
+	@echo 'make test         run each test once, on Linux 6.1 or 6.12'
+	@echo '    SETS="first second extra"  also its other runs there; also on 5.10, the backport and more'
 	@echo '    T="NAME..."     only these tests; patterns work'
-	@echo '    KERNEL=6.1|6.12|backport|debug  PROFILE=mellanox|rdmavt|connectx  SRQ=1|0'
+	@echo '    KERNEL=5.10|6.1|6.12|backport|debug  PROFILE=mellanox|rdmavt|connectx  SRQ=1|0'
 	@echo '                    connectx is a model of a ConnectX-5, under the real mlx5 drivers'
 	@echo '    ALL=1           every combination of those for every test'
 	@echo '    WITH_DEBUG=1    also on the debug kernel, where a test asks for it'
