@@ -9,69 +9,9 @@
 # driver: debian
 # prepare: tests/install/stage
 . tests/lib/common.sh
+. tests/lib/installed.sh
 
 STAGE=/src/build/install
-SYSTEM=/run/system
-version=$(<VERSION)
-release=$(uname -r)
-
-# enter LAYER...: mount that state of the system.
-enter() {
-	local layers
-
-	printf -v layers "$STAGE/%s:" "$@" base
-	# shellcheck disable=SC2154
-	mount -t overlay overlay $SYSTEM -o "userxattr,lowerdir=$layers/cache/$lab_root"
-}
-
-inside() {
-	chroot $SYSTEM "$@"
-}
-
-# expect_choice DIRECTORY VERSION: of modprobe, on the system and in its initramfs
-expect_choice() {
-	local base
-
-	for base in / /initramfs; do
-		expect_match "the module in $base" "$(inside modinfo -b $base -n ib_ipoib)" \
-			"/lib/modules/${release//+/\\+}/$1/ib_ipoib\\.ko"
-		expect "its version" "$(inside modinfo -b $base -F version ib_ipoib)" = "$2"
-	done
-}
-
-# expect_installed MODULE-DIRECTORY PREFIX
-expect_installed() {
-	expect_choice "$1" "$version"
-	inside modprobe ib_ipoib
-	hosts_up connected a b
-	expect "the version in ethtool -i" "$(field version "$(on a ethtool -i ib0)")" = "$version"
-	connect a b
-	carried b rc_rx $((1 << 19)) tcpcheck -c a -s b -b 512k "${ip4[b]}"
-	expect_match "the list of peers" "$(on a "$SYSTEM$2/sbin/ipoibctl" peers)" "${ip4[b]}"
-	inside sh -c "test -s $2/share/man/man8/ipoibctl.8*"
-	unload_driver
-}
-
-expect_removed() {
-	expect_choice kernel/drivers/infiniband/ulp/ipoib ''
-	inside modprobe ib_ipoib
-	[ ! -e /sys/module/ib_ipoib/version ] || fail "modprobe still loads our driver"
-	unload_driver
-	expect "what is left" "$(find $SYSTEM/{usr/src,var/lib/dkms,usr/{,local/}{sbin,share/man/man8}} \
-		"$SYSTEM/lib/modules/$release/updates/"{,dkms} -maxdepth 1 -name '*ipoib*' 2>/dev/null ||
-		true)" = ''
-}
-
-# try WAY MODULE-DIRECTORY PREFIX
-try() {
-	step "$1"
-	enter "$1-installed"
-	expect_installed "$2" "$3"
-	umount $SYSTEM
-	enter "$1-removed" "$1-installed"
-	expect_removed
-	umount $SYSTEM
-}
 
 staged_files() {
 	enter "$@"
@@ -79,7 +19,6 @@ staged_files() {
 	umount $SYSTEM
 }
 
-mkdir $SYSTEM
 start_fabric
 add_hca a
 add_hca b
