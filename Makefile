@@ -13,20 +13,22 @@ RELEASE = $(shell uname -r)
 else
 RELEASE = $(shell cut -d'"' -f2 $(HEADERS))
 endif
-INSTALLED = $(DESTDIR)/lib/modules/$(RELEASE)/updates/ib_ipoib.ko
+FINISHED = build/ib_ipoib.ko
+SIGN_HASH = $(shell sed -n 's/^CONFIG_MODULE_SIG_HASH=//p' $(KDIR)/.config)
 DKMS_NAME = ipoib-cm/$(DRIVER_VERSION)
 DKMS_SOURCE = $(DESTDIR)/usr/src/ipoib-cm-$(DRIVER_VERSION)
 IPOIBCTL = -C tools/ipoibctl O=$(CURDIR)/build/ipoibctl PREFIX=$(PREFIX)
-REFRESH = $(if $(DESTDIR),,scripts/refresh-modules $(RELEASE))
+DKMS_SCRIPTS = $(addprefix scripts/,check-address-matches check-loadable place-module refresh-modules)
+PLACE = DESTDIR=$(DESTDIR) scripts/place-module
 
 RUN_OPTIONS = $(addprefix -k ,$(KERNEL)) $(addprefix -p ,$(PROFILE)) $(addprefix -s ,$(SRQ))
 BOOT_OPTIONS = $(addprefix -k ,$(KERNEL)) $(addprefix -d ,$(DRIVER))
 SEED ?= $(shell date +%s)
 TESTS = $(patsubst %,'%',$(T))
 
-.PHONY: modules ipoibctl install uninstall dkms-install dkms-uninstall deb
+.PHONY: modules ipoibctl install uninstall dkms-install dkms-uninstall deb rpm
 .PHONY: uapi install-source install-ipoibctl
-.PHONY: setup demo test test-debug chaos sweep properties fuzz shell bench profile lint
+.PHONY: setup demo test test-debug test-arm64 kernels chaos sweep properties fuzz shell bench profile lint
 .PHONY: hardware-build hardware-test clean clean-cache help
 
 modules:
@@ -46,28 +48,31 @@ ipoibctl:
 	mkdir -p build/ipoibctl
 	$(MAKE) $(IPOIBCTL)
 
-# depmod prefers updates/ to the kernel's own modules, which stay where they are.
 # modules_install would try to sign with a key that a distribution does not ship.
 install: ipoibctl
+	$(if $(filter 1,$(words $(SIGN_KEY) $(SIGN_CERT))),$(error Signing takes both SIGN_KEY and SIGN_CERT))
 	@test -e $(HEADERS)
 	$(MAKE) -C $(KDIR) M=$(CURDIR) modules
-	install -D -m 644 ib_ipoib.ko $(INSTALLED)
-	$(CROSS_COMPILE)strip --strip-debug $(INSTALLED)
+	$(CROSS_COMPILE)strip --strip-debug -o $(FINISHED) ib_ipoib.ko
+	$(if $(SIGN_KEY),$(KDIR)/scripts/sign-file $(SIGN_HASH) '$(SIGN_KEY)' $(SIGN_CERT) $(FINISHED))
+	scripts/check-loadable $(RELEASE) $(KDIR) $(FINISHED) $(DESTDIR)
 	$(MAKE) $(IPOIBCTL) install
-	$(REFRESH)
+	$(PLACE) copy $(RELEASE) $(FINISHED)
 
 uninstall:
-	rm -f $(INSTALLED)
 	$(MAKE) $(IPOIBCTL) uninstall
-	$(REFRESH)
+	$(PLACE) remove $(RELEASE)
 
+# A failure leaves nothing behind, so it shows the log of a failed build first.
 dkms-install: ipoibctl
 	$(if $(DESTDIR),$(error DKMS takes no DESTDIR: use install-source))
 	@test -e $(HEADERS)
 	@test -z "$$(dkms status $(DKMS_NAME))" || \
 		{ echo "DKMS already has $(DKMS_NAME): run 'make dkms-uninstall' first" >&2; exit 1; }
 	$(MAKE) install-source
-	dkms install $(DKMS_NAME) -k $(RELEASE)
+	dkms install $(DKMS_NAME) -k $(RELEASE) || { \
+		cat /var/lib/dkms/$(DKMS_NAME)/build/make.log >&2 2>/dev/null; \
+		dkms remove $(DKMS_NAME) --all; rm -rf $(DKMS_SOURCE); exit 1; }
 	$(MAKE) $(IPOIBCTL) install
 
 dkms-uninstall:
@@ -79,7 +84,7 @@ dkms-uninstall:
 install-source:
 	for file in $$(scripts/module-sources); do \
 		install -D -m 644 $$file $(DKMS_SOURCE)/$$file || exit; done
-	install -D -t $(DKMS_SOURCE)/scripts scripts/refresh-modules
+	install -D -t $(DKMS_SOURCE)/scripts $(DKMS_SCRIPTS)
 	sed 's/#MODULE_VERSION#/$(DRIVER_VERSION)/' dkms.conf >$(DKMS_SOURCE)/dkms.conf
 
 install-ipoibctl: ipoibctl
@@ -96,6 +101,15 @@ else
 		in_root env "DEBEMAIL=$$builder" scripts/build-deb'
 endif
 
+rpm:
+ifneq ($(shell command -v rpmbuild),)
+	scripts/build-rpm
+else
+	@echo "rpmbuild is not installed: building the package in the lab's Debian 12 root."
+	@tests/lab/setup
+	@bash -c '. tests/lab/host.sh && in_root scripts/build-rpm'
+endif
+
 uapi: setup
 	@bash -c '. tests/lab/host.sh && in_root scripts/generate-uapi uapi'
 
@@ -105,11 +119,20 @@ setup:
 demo: setup
 	@tests/lab/boot $(BOOT_OPTIONS) env $(addprefix PROFILE=,$(PROFILE)) tests/demo
 
+# Whoever chooses tests or their set-up wants all runs that fit.
+SETS ?= first $(if $(T)$(ALL)$(RUN_OPTIONS),second extra)
+
 test:
-	@tests/run $(RUN_OPTIONS) $(if $(WITH_DEBUG),-D) $(if $(ALL),-a) $(TESTS)
+	@tests/run $(RUN_OPTIONS) -S '$(SETS)' $(if $(WITH_DEBUG),-D) $(if $(ALL),-a) $(TESTS)
 
 test-debug:
 	@tests/run $(RUN_OPTIONS) -k debug $(if $(ALL),-a) $(TESTS)
+
+test-arm64:
+	@tests/arm64
+
+kernels:
+	@tests/kernels $(SERIES)
 
 chaos: MINUTES ?= 30
 chaos:
@@ -163,18 +186,24 @@ clean-cache:
 help:
 	@echo 'make              build ib_ipoib.ko for the running kernel, or for KDIR'
 	@echo 'make install      build and install it and ipoibctl; KDIR, DESTDIR, PREFIX'
-	@echo 'make uninstall    remove them, which brings back the in-tree driver'
+	@echo '    SIGN_KEY=FILE SIGN_CERT=FILE  sign the module, for Secure Boot'
+	@echo "    OFED_DIR=DIR|none  OFED's headers; by default they are found if the kernel uses OFED"
+	@echo 'make uninstall    remove them, which brings back the previous driver'
 	@echo 'make dkms-install, make dkms-uninstall'
 	@echo '                  the same through DKMS, which follows kernel updates'
 	@echo 'make deb          build the package ipoib-cm-dkms in build/deb; DEBFULLNAME, DEBEMAIL'
+	@echo 'make rpm          build the same as an RPM in build/rpm'
 	@echo 'make demo         set up the lab, and show IP over RC in a guest; PROFILE as below'
-	@echo 'make test         run the tests on Linux 6.1, 6.12 and the newest backport'
+	@echo 'make test         run each test once, on Linux 6.1 or 6.12'
+	@echo '    SETS="first second extra"  also its other runs there; also on 5.10, the backport and more'
 	@echo '    T="NAME..."     only these tests; patterns work'
-	@echo '    KERNEL=6.1|6.12|backport|debug  PROFILE=mellanox|rdmavt|connectx  SRQ=1|0'
+	@echo '    KERNEL=5.10|6.1|6.12|backport|debug  PROFILE=mellanox|rdmavt|connectx  SRQ=1|0'
 	@echo '                    connectx is a model of a ConnectX-5, under the real mlx5 drivers'
 	@echo '    ALL=1           every combination of those for every test'
 	@echo '    WITH_DEBUG=1    also on the debug kernel, where a test asks for it'
 	@echo 'make test-debug   run every test on the debug kernel'
+	@echo 'make test-arm64   boot arm64 with 64 KiB pages, and pass traffic'
+	@echo "make kernels      build for every series in Debian's archive; SERIES='5.10 6.16'"
 	@echo 'make chaos        random faults under traffic, on the debug kernel; SEED, MINUTES=30'
 	@echo "    PARALLEL=1      with the guest's CPUs side by side, on Debian 13's QEMU"
 	@echo 'make sweep        fail every verb call and allocation in turn'
