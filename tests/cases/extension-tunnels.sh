@@ -34,8 +34,12 @@ whole() {
 }
 
 whole_with_trains() {
+	local sizes=(-gt 4000)
+
 	whole "$@"
-	messages_average "$1" rx -gt 4000 trains a "$@"
+	# There the tunnel's own device cuts trains up.
+	[ "$LAB_KERNEL" != 5.10 ] || sizes=(-le 2060)
+	messages_average "$1" rx "${sizes[@]}" trains a "$@"
 }
 
 cut_up() {
