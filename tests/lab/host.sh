@@ -17,8 +17,10 @@ ROOT=$CACHE/root-$(recipe_hash "$LAB/packages" "$LAB/dpkg.cfg")
 BACKPORT_ROOT=$CACHE/backport-$(recipe_hash "$LAB/backport-packages" "$LAB/dpkg.cfg")
 OLDEST_ROOT=$CACHE/oldest-$(recipe_hash "$LAB/oldest-packages" "$LAB/dpkg.cfg")
 QEMU_ROOT=$CACHE/qemu-$(recipe_hash "$LAB/qemu-packages" "$LAB/dpkg.cfg")
+ARM64_ROOT=$CACHE/arm64-root-$(recipe_hash "$LAB/arm64-packages" "$LAB/dpkg.cfg")
 DEBUG=debug-$(recipe_hash "$LAB/debug.config")
 ARM64=arm64-$(recipe_hash "$LAB/arm64.config")
+ARM64_GUEST=arm64-guest-$(recipe_hash "$LAB/arm64-guest.config")
 
 FOR_ARM64=(ARCH=arm64 CROSS_COMPILE=aarch64-linux-gnu-)
 AS_ROOT=()
@@ -37,6 +39,19 @@ die() {
 need() {
 	command -v "$1" >/dev/null ||
 		die "$1 is missing: run 'make setup', or install the package $2"
+}
+
+# install_packages PACKAGE...: on the host
+install_packages() {
+	local as_root=()
+
+	((EUID == 0)) || as_root=(sudo)
+	command -v "${as_root[0]:-apt-get}" >/dev/null ||
+		die "these packages are missing; install them as root: $*"
+	say "installing $*"
+	"${as_root[@]}" apt-get update
+	"${as_root[@]}" env DEBIAN_FRONTEND=noninteractive \
+		apt-get install -y --no-install-recommends "$@"
 }
 
 # lock FILE: hold it until this shell exits.
@@ -111,24 +126,35 @@ own_kernel() {
 	VMLINUX=$KDIR/vmlinux
 }
 
+arm64_guest_kernel() {
+	"$LAB/mkroot" arm64
+	"$LAB/mkkernel" arm64-guest
+	own_kernel "$ARM64_GUEST"
+	VMLINUX=$KDIR/arch/arm64/boot/Image
+	GUEST_ROOT=$ARM64_ROOT MACHINE=aarch64 CROSS=("${FOR_ARM64[@]}")
+}
+
 # select_kernel NAME: set RELEASE, KROOT for the root that has its compiler, and
 # as in_root sees them, KDIR for the headers, KMODULES for the kernel's own
-# modules and VMLINUX for its image.
+# modules and VMLINUX for its image. Its guests are of the kind MACHINE, and run
+# the programs of GUEST_ROOT.
 select_kernel() {
 	"$LAB/mkroot"
+	GUEST_ROOT=$ROOT MACHINE=x86_64 CROSS=()
 	case $1 in
 	5.10) "$LAB/mkroot" oldest && debian_kernel "$OLDEST_ROOT" "$1." ;;
 	6.1 | 6.12) debian_kernel "$ROOT" "$1." ;;
 	backport) "$LAB/mkroot" backport && debian_kernel "$BACKPORT_ROOT" '' ;;
 	debug) "$LAB/mkkernel" debug && own_kernel "$DEBUG" ;;
 	arm64) "$LAB/mkkernel" arm64 && own_kernel "$ARM64" ;;
-	*) die "there is no kernel '$1': choose 5.10, 6.1, 6.12, backport or debug" ;;
+	arm64-guest) arm64_guest_kernel ;;
+	*) die "there is no kernel '$1': choose 5.10, 6.1, 6.12, backport, debug or arm64-guest" ;;
 	esac
 }
 
 # kbuild MAKE-ARGUMENT...: for the selected kernel
 kbuild() {
-	ROOT=$KROOT WITH_CCACHE=1 in_root make -j"$(nproc)" -C "$KDIR" "$@"
+	ROOT=$KROOT WITH_CCACHE=1 in_root make -j"$(nproc)" -C "$KDIR" "${CROSS[@]}" "$@"
 }
 
 # kbuild_module DIRECTORY MAKE-ARGUMENT...: the linters and the tests use the

@@ -113,7 +113,7 @@ static void note_event(struct ib_event *event, void *context)
 	set_bit(event->event, &rig->events);
 }
 
-static void note_interrupt(struct ib_cq *cq, void *context)
+static void record_interrupt(struct ib_cq *cq, void *context)
 {
 	struct rig *rig = context;
 
@@ -215,7 +215,7 @@ static int create_queues(struct rig *rig, const struct rig_setup *setup)
 	};
 
 	rig->send_cq = ib_create_cq(rig->dev, NULL, note_event, rig, &cq);
-	rig->recv_cq = ib_create_cq(rig->dev, note_interrupt, note_event, rig, &cq);
+	rig->recv_cq = ib_create_cq(rig->dev, record_interrupt, note_event, rig, &cq);
 	if (setup->srq)
 		rig->srq = ib_create_srq(rig->pd, &srq);
 	if (IS_ERR(rig->send_cq) || IS_ERR(rig->recv_cq) || IS_ERR(rig->srq))
