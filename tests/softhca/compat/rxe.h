@@ -11,9 +11,12 @@
 struct rxe_queue_buf {
 	u32 log2_elem_size;
 	u32 index_mask;
-	u32 producer_index __aligned(128);
-	u32 consumer_index __aligned(128);
-	u8 data[] __aligned(128);
+	u32 before_producer[30];
+	u32 producer_index;
+	u32 before_consumer[31];
+	u32 consumer_index;
+	u32 before_data[31];
+	u8 data[];
 };
 #endif
 

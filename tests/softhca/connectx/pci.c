@@ -209,8 +209,9 @@ bool cx_pci_interrupt(struct cx_adapter *cx, u32 vector)
 	    control & PCI_MSIX_ENTRY_CTRL_MASKBIT)
 		return false;
 	for_each_online_cpu(cpu) {
-		if (address & MESSAGE_LOGICAL ? target & BIT(cpu) : target == cpu_physical_id(cpu)) {
-			apic->send_IPI_mask(cpumask_of(cpu), FIELD_GET(MESSAGE_VECTOR, data));
+		if (address & MESSAGE_LOGICAL ? target & BIT(cpu) :
+						target == cpu_physical_id(cpu)) {
+			apic->send_IPI_mask(cpumask_of(cpu), data & MESSAGE_VECTOR);
 			return true;
 		}
 	}
