@@ -181,7 +181,7 @@ clean:
 		-o -name Module.symvers -o -name modules.order \) -prune -exec rm -rf {} +
 
 clean-cache:
-	bash -c '. tests/lab/host.sh && rm -rf "$$CACHE"/{root,backport,qemu,debug,arm64}-* "$$CACHE"/{ccache,linted}'
+	bash -c '. tests/lab/host.sh && rm -rf "$$CACHE"/{root,oldest,backport,qemu,debug,arm64}-* "$$CACHE"/{ccache,linted,headers}'
 
 help:
 	@echo 'make              build ib_ipoib.ko for the running kernel, or for KDIR'
@@ -203,7 +203,7 @@ help:
 	@echo '    WITH_DEBUG=1    also on the debug kernel, where a test asks for it'
 	@echo 'make test-debug   run every test on the debug kernel'
 	@echo 'make test-arm64   boot arm64 with 64 KiB pages, and pass traffic'
-	@echo "make kernels      build for every series in Debian's archive; SERIES='5.10 6.16'"
+	@echo "make kernels      build for every series in Debian's archive; SERIES='5.10 6.12'"
 	@echo 'make chaos        random faults under traffic, on the debug kernel; SEED, MINUTES=30'
 	@echo "    PARALLEL=1      with the guest's CPUs side by side, on Debian 13's QEMU"
 	@echo 'make sweep        fail every verb call and allocation in turn'

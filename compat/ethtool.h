@@ -36,10 +36,15 @@ static int name##_compat(struct net_device *dev, struct ethtool_coalesce *coales
 struct kernel_ethtool_ringparam {
 };
 
-#define COMPAT_RINGPARAM(type, name)							\
-static type name##_compat(struct net_device *dev, struct ethtool_ringparam *ring)	\
+#define COMPAT_RINGPARAM(get, set)							\
+static void get##_compat(struct net_device *dev, struct ethtool_ringparam *ring)	\
 {											\
-	return name(dev, ring, NULL, NULL);						\
+	get(dev, ring, NULL, NULL);							\
+}											\
+											\
+static int set##_compat(struct net_device *dev, struct ethtool_ringparam *ring)		\
+{											\
+	return set(dev, ring, NULL, NULL);						\
 }
 
 #define compat_ringparam(name) name##_compat

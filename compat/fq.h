@@ -5,32 +5,26 @@
 
 #include <net/fq.h>
 
-/* compat_fq_tin(name) declares a tin, and compat_fq_default_flow() finds its default flow. */
-#ifdef HAVE_FQ_DEFAULT_FLOW
-#define compat_fq_tin(name) struct fq_tin name
-
-static inline struct fq_flow *compat_fq_default_flow(struct fq_tin *tin)
-{
-	return &tin->default_flow;
-}
-#else
-struct compat_fq_tin {
-	struct fq_tin tin;
+/* This must follow each tin that takes packets. */
+struct compat_fq_tin_tail {
+#ifndef HAVE_FQ_DEFAULT_FLOW
 	struct fq_flow default_flow;
+#endif
 };
 
-#define compat_fq_tin(name) union { struct fq_tin name; struct compat_fq_tin name##_and_flow; }
-
 static inline struct fq_flow *compat_fq_default_flow(struct fq_tin *tin)
 {
-	return &container_of(tin, struct compat_fq_tin, tin)->default_flow;
-}
+#ifdef HAVE_FQ_DEFAULT_FLOW
+	return &tin->default_flow;
+#else
+	return &((struct compat_fq_tin_tail *)(tin + 1))->default_flow;
 #endif
+}
+
+typedef void (*compat_fq_visit_t)(struct fq_flow *flow, void *context);
 
 /* Calls @visit for each flow that has packets. */
-static inline void compat_fq_for_each_flow(struct fq *fq,
-					   void (*visit)(struct fq_flow *flow, void *context),
-					   void *context)
+static inline void compat_fq_for_each_flow(struct fq *fq, compat_fq_visit_t visit, void *context)
 {
 #ifdef HAVE_FQ_DEFAULT_FLOW
 	struct fq_tin *tin;

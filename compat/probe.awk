@@ -4,10 +4,9 @@
 
 FNR == NR {
 	if (/^(PROBE|NEED)\(/) {
-		split($0, words, /[(,"]/)
-		count++
-		needed[count] = words[1] == "NEED"
-		names[count] = needed[count] ? words[3] : words[2]
+		needed[++count] = /^NEED/
+		split($0, words, needed[count] ? "\"" : "[(,]")
+		names[count] = words[2]
 	}
 	probe_at[FNR] = count
 	next

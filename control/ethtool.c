@@ -364,8 +364,7 @@ static int ipoib_set_channels(struct net_device *netdev, struct ethtool_channels
 
 COMPAT_COALESCE(ipoib_get_coalesce)
 COMPAT_COALESCE(ipoib_set_coalesce)
-COMPAT_RINGPARAM(void, ipoib_get_ringparam)
-COMPAT_RINGPARAM(int, ipoib_set_ringparam)
+COMPAT_RINGPARAM(ipoib_get_ringparam, ipoib_set_ringparam)
 
 static const struct ethtool_ops ipoib_ethtool_ops = {
 	.supported_coalesce_params = ETHTOOL_COALESCE_RX_USECS | ETHTOOL_COALESCE_RX_MAX_FRAMES |

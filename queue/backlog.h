@@ -16,6 +16,7 @@ struct ipoib_channel;
  * struct ipoib_backlog - one send queue's share of its channel's fair queue
  * @ch: the channel
  * @tin: the flows that have packets here
+ * @tin_tail: what older kernels' tins lack
  * @codel: the CoDel state of @tin's default flow
  * @collided: for which flow indices, modulo 64, that default flow holds packets
  * @bytes: the truesize of all packets
@@ -27,7 +28,8 @@ struct ipoib_channel;
  */
 struct ipoib_backlog {
 	struct ipoib_channel *ch;
-	compat_fq_tin(tin);
+	struct fq_tin tin;
+	struct compat_fq_tin_tail tin_tail;
 	struct codel_vars codel;
 	u64 collided;
 	u32 bytes;

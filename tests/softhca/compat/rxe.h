@@ -32,12 +32,14 @@ struct rxe_create_ah_resp {
 };
 #endif
 
+typedef int (*shca_create_ah_t)(struct ib_ah *ah, struct rdma_ah_init_attr *attr,
+				struct ib_udata *udata);
+
 /*
  * An older core has one verb for the address handles of the kernel and of
  * processes, and offers a process no command that the provider has not listed.
  */
-static inline void shca_offer_user_verbs(struct ib_device *ibdev,
-					 typeof(ibdev->ops.create_ah) create_ah)
+static inline void shca_offer_user_verbs(struct ib_device *ibdev, shca_create_ah_t create_ah)
 {
 #ifdef HAVE_CREATE_USER_AH
 	ibdev->ops.create_user_ah = create_ah;
