@@ -24,7 +24,7 @@ static inline struct fq_flow *compat_fq_default_flow(struct fq_tin *tin)
 typedef void (*compat_fq_visit_t)(struct fq_flow *flow, void *context);
 
 /* Calls @visit for each flow that has packets. */
-static inline void compat_fq_for_each_flow(struct fq *fq, compat_fq_visit_t visit, void *context)
+static inline void compat_fq_visit_flows(struct fq *fq, compat_fq_visit_t visit, void *context)
 {
 #ifdef HAVE_FQ_DEFAULT_FLOW
 	struct fq_tin *tin;

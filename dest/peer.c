@@ -713,7 +713,7 @@ static void ipoib_peer_update(struct ipoib_peer *peer)
 		else if (state == PEER_CONNECTED)
 			ipoib_peer_tend_lanes(peer, &path);
 
-		/* Datagram mode ends a fallback. That would undo a sender's retry harmlessly. */
+		/* Datagram mode ends a fallback, and with it any retry that was just asked for. */
 		if (state == PEER_FALLBACK && !ipoib_peer_may_connect(peer))
 			ipoib_peer_move(peer, PEER_IDLE, NULL);
 	}

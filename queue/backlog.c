@@ -143,7 +143,7 @@ static struct ipoib_victim ipoib_fq_find_victim(struct ipoib_fq *queue, u32 floo
 {
 	struct ipoib_victim victim = { .bytes = floor };
 
-	compat_fq_for_each_flow(&queue->fq, ipoib_consider_victim, &victim);
+	compat_fq_visit_flows(&queue->fq, ipoib_consider_victim, &victim);
 	return victim;
 }
 
