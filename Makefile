@@ -120,7 +120,7 @@ demo: setup
 	@tests/lab/boot $(BOOT_OPTIONS) env $(addprefix PROFILE=,$(PROFILE)) tests/demo
 
 # Whoever chooses tests or their set-up wants all runs that fit.
-SETS ?= first $(if $(T)$(ALL)$(RUN_OPTIONS),second extra)
+SETS ?= first $(if $(strip $(T) $(ALL) $(RUN_OPTIONS)),second extra)
 
 test:
 	@tests/run $(RUN_OPTIONS) -S '$(SETS)' $(if $(WITH_DEBUG),-D) $(if $(ALL),-a) $(TESTS)
