@@ -8,6 +8,9 @@
 # matrix: one
 . tests/lib/invented-peers.sh
 
+# The HCA's counter that shows each sign of life
+declare -A ARRIVALS=([by_arp]=ud_rx_messages [by_nd]=ud_rx_messages [by_req]=mad_rx)
+
 by_arp() {
 	on b ip neighbour flush dev ib0
 	pings b "${ip4[a]}" -W 0.01 || true
@@ -50,9 +53,12 @@ for sign in by_arp by_nd by_req; do
 	failed=$(statistic a rc_failed)
 	fault a rules drop match=rc
 	pings a "${ip4[b]}" -W 0.01 || true
-	start=$(now_ms)
+	heard=$(counter a "${ARRIVALS[$sign]}")
 	[ $sign != by_req ] || set_mode b connected
 	$sign
+	# The time that b takes to send it, for instance to join a group, does not count.
+	eventually counter_is a "${ARRIVALS[$sign]}" -gt "$heard"
+	start=$(now_ms)
 	eventually statistic_is a rc_failed -gt "$failed"
 	expect_figure "the time to give up, in ms" $(($(now_ms) - start)) -lt 2200
 	fault a rules clear
