@@ -2,6 +2,7 @@
 /* ipoibctl check: what counts as trouble, and the remedy for each. */
 
 #include <arpa/inet.h>
+#include <assert.h>
 #include <linux/genetlink.h>
 #include <stdarg.h>
 #include <stdio.h>
@@ -119,6 +120,8 @@ static void report_carrier(const struct interface *interface)
 	const char *why = interface->error;
 	char message[LINE_SIZE] = "";
 
+	static_assert(ARRAY_SIZE(carrier_remedies) == ARRAY_SIZE(states), "a state lacks a remedy");
+
 	if (interface->state == IPOIB_LINK_DOWN)
 		why = "the link is set down";
 	else if (interface->state == IPOIB_LINK_JOINING)
@@ -138,6 +141,8 @@ static void check_limits(const struct interface *interface)
 	static const char *const limits[] = { IPOIB_LIMIT_NAMES };
 	uint32_t reached = interface->limits_reached;
 	unsigned int i;
+
+	static_assert(ARRAY_SIZE(limit_remedies) == ARRAY_SIZE(limits), "a limit lacks a remedy");
 
 	for (i = 0; reached; i++, reached >>= 1) {
 		char message[LINE_SIZE] = "";
