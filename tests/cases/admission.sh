@@ -33,13 +33,13 @@ keep_knocking a server 500 1000
 busy=$!
 eventually statistic_is server rc_accepted -eq 500
 alone=$(busy_us 0.5)
-posted=$(counter server posted_bytes)
+posted=$(counter server rc_posted_bytes)
 knock a server 1000 -r 10000
 eventually counter_is a cm_req -ge 1000
 expect_figure "their cost for half a second, in us" $(($(busy_us 0.5) - alone)) -lt 15000
 expect_statistic server rc_refused -eq 0
 expect_counter server rc_qps -eq 500
-expect_counter server posted_bytes -eq "$posted"
+expect_counter server rc_posted_bytes -eq "$posted"
 eventually statistic_is server rc_refused -eq 500
 kill $busy
 

@@ -11,6 +11,11 @@ as_nobody() {
 	on "$1" setpriv --reuid=65534 --inh-caps=-all "${@:2}"
 }
 
+# A datagram that arrives between the two readings, such as a router solicitation, parts them.
+posted_memory_agrees() {
+	counter_is a posted_bytes -eq "$(figure posted-bytes "$(entry a status .)")"
+}
+
 start_fabric
 for hca in a b c; do
 	add_hca $hca
@@ -56,7 +61,7 @@ line=$(entry a status .)
 receive=rings
 ((!SRQ)) || receive=srq
 expect_match "the status" "$line" "gid $(gid a) .* lid $(lid a) pkey 0xffff .* receive $receive "
-expect "posted memory" "$(figure posted-bytes "$line")" -eq "$(counter a posted_bytes)"
+eventually posted_memory_agrees
 expect "all memory" "$(figure pool-bytes "$line")" -ge "$(figure posted-bytes "$line")"
 
 step "a table larger than one netlink message, beside a second interface"
