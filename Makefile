@@ -195,7 +195,7 @@ help:
 	@echo 'make rpm          build the same as an RPM in build/rpm'
 	@echo 'make demo         set up the lab, and show IP over RC in a guest; PROFILE as below'
 	@echo 'make test         one run of nearly every test, on Linux 6.1 or 6.12'
-	@echo '    SETS="first second extra"  also its other runs there; also installation, 5.10 and the backport'
+	@echo '    SETS="first second extra"  also its other runs there; also slow tests, 5.10 and the backport'
 	@echo '    T="NAME..."     only these tests; patterns work'
 	@echo '    KERNEL=5.10|6.1|6.12|backport|debug  PROFILE=mellanox|rdmavt|connectx  SRQ=1|0'
 	@echo '                    connectx is a model of a ConnectX-5, under the real mlx5 drivers'

@@ -11,6 +11,7 @@
 # kernel-args: maxcpus=16
 # memory: 2048
 # qemu: -smp sockets=8,cores=8 -object memory-backend-ram,id=m0,size=1G -object memory-backend-ram,id=m1,size=1G -numa node,memdev=m0,cpus=0-7,cpus=16-63 -numa node,memdev=m1,cpus=8-15
+# sets: extra second
 . tests/lib/common.sh
 
 # vectors HOST [INTERFACE]

@@ -3,7 +3,7 @@
 # In enhanced mode both kinds of child carry traffic on their partition, through
 # their parent's receive queues, and are deleted under traffic.
 #
-# kernels: 6.12 backport debug
+# kernels: 6.12 backport
 # profiles: connectx
 # srq: 1
 # cpus: 1

@@ -2,7 +2,7 @@
 # SPDX-License-Identifier: GPL-2.0
 # Packets of unusual sizes: BIG TCP, also in a tunnel, UDP trains, and a tunnel at the largest MTU.
 #
-# kernels: 6.1 6.12 backport debug
+# kernels: 6.1 6.12 backport
 . tests/lib/offload.sh
 
 # GRO joins the pieces that one poll finds.

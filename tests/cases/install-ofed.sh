@@ -8,6 +8,7 @@
 # cpus: 1
 # driver: debian
 # prepare: tests/ofed/stage
+# sets: extra second
 . tests/lib/common.sh
 
 KEPT=/src/build/ofed/kept

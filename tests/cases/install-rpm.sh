@@ -11,6 +11,7 @@
 # prepare: tests/install/stage-rpm
 # qemu: -initrd build/install-rpm/initramfs.img
 # kernel-args: root=nbd:198.18.0.1:root:cramfs ro ip=198.18.0.2:::255.255.0.0::ib0:none rd.driver.pre=ib_ipoib ib_ipoib.mode=connected rd.net.timeout.carrier=200 rd.shell=0
+# sets: extra second
 . tests/lib/common.sh
 . tests/lib/installed.sh
 

@@ -8,6 +8,7 @@
 # cpus: 1
 # driver: debian
 # prepare: tests/install/stage
+# sets: extra second
 . tests/lib/common.sh
 . tests/lib/installed.sh
 

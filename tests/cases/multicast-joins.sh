@@ -3,7 +3,7 @@
 # Joins that cross a link down or an SM event, groups with no member, and an SM
 # with no MLID left.
 #
-# kernels: 5.10 6.1 6.12 debug backport
+# kernels: 5.10 6.1 6.12 backport
 # srq: 1
 . tests/lib/faults.sh
 

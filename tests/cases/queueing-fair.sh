@@ -7,6 +7,7 @@
 # clock: instructions
 # matrix: one
 # kernels: 6.12
+# sets: extra second
 . tests/lib/queueing.sh
 
 # A message of 64 KiB takes this long on the slow link.

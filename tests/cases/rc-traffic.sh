@@ -5,6 +5,7 @@
 # kernels: 5.10 6.1 6.12 debug backport
 # matrix: all
 # connectx: 6.12 backport debug
+# sets: first extra
 . tests/lib/common.sh
 
 network connected a b

@@ -4,7 +4,6 @@
 # would give up by itself some seconds after the reaper, and that counts as a failure.
 # Time is counted in instructions, so that a slow machine cannot change the order.
 #
-# kernels: 6.1 6.12 debug
 # cpus: 1
 # clock: instructions
 . tests/lib/common.sh

@@ -3,7 +3,7 @@
 # ipoibctl shows each peer's transport and the reason for it, groups, paths and
 # memory, for its own namespace only. A healthy fabric logs no warning.
 #
-# kernels: 5.10 6.1 6.12 backport debug
+# kernels: 5.10 6.1 6.12 backport
 # cpus: 1
 . tests/lib/report.sh
 

@@ -9,6 +9,7 @@
 # peer: debian
 # cpus: 1
 # timeout: 900
+# sets: extra second
 . tests/lib/common.sh
 
 # As ssh would, run a command line in the second guest and return its status.
