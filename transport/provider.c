@@ -65,6 +65,29 @@ void ipoib_provider_wait_detached(struct ipoib_port *port)
 	wait_var_event(port, !atomic_read(&port->providers));
 }
 
+/*
+ * To change a setting, mlx5 stops the TX queues, replaces their rings and starts them
+ * again, but does not run their qdiscs. What was queued meanwhile would wait for the next
+ * packet, and TCP sends none while its retransmission is still in the host.
+ */
+static void ipoib_provider_run_qdiscs(struct net_device *netdev)
+{
+	unsigned int queue;
+
+	for (queue = 0; queue < netdev->real_num_tx_queues; queue++)
+		netif_schedule_queue(netdev_get_tx_queue(netdev, queue));
+}
+
+static void ipoib_provider_ethtool_complete(struct net_device *netdev)
+{
+	const struct ipoib_provider *provider = ipoib_priv(netdev)->provider;
+
+	if (provider->ethtool_ops->complete)
+		provider->ethtool_ops->complete(netdev);
+	if (provider->open)
+		ipoib_provider_run_qdiscs(netdev);
+}
+
 /* Hardware timestamps are the provider's alone. */
 static void ipoib_provider_merge_netdev_ops(struct ipoib_provider *provider)
 {
@@ -84,6 +107,7 @@ static void ipoib_provider_merge_ethtool_ops(struct ipoib_provider *provider,
 	*merged = *provider->ethtool_ops;
 	merged->supported_coalesce_params |= own->supported_coalesce_params;
 	compat_add_op_needs_rtnl(merged, own);
+	merged->complete = ipoib_provider_ethtool_complete;
 	merged->get_drvinfo = own->get_drvinfo;
 	merged->get_link_ext_state = own->get_link_ext_state;
 	merged->get_coalesce = own->get_coalesce;
@@ -236,6 +260,8 @@ int ipoib_provider_open(struct ipoib_dev *priv, u16 pkey_index)
 	err = priv->provider->netdev_ops->ndo_open(priv->netdev);
 	priv->provider->pkey = priv->pkey;
 	priv->provider->open = !err;
+	if (!err)
+		ipoib_provider_run_qdiscs(priv->netdev);
 	return err;
 }
 
@@ -263,6 +289,8 @@ int ipoib_provider_set_rx_mtu(struct ipoib_dev *priv, unsigned int mtu)
 		return 0;
 	err = priv->provider->netdev_ops->ndo_change_mtu(netdev, mtu);
 	WRITE_ONCE(netdev->mtu, own_mtu);
+	if (priv->provider->open)
+		ipoib_provider_run_qdiscs(netdev);
 	if (err)
 		return err;
 
