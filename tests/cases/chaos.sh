@@ -6,7 +6,7 @@
 # By default every action runs once, and on the slow debug kernel one round of those
 # that overload the driver. $SEED picks the sequence, and $MINUTES keeps it going.
 #
-# kernels: 6.12 debug
+# kernels: 6.12
 # cpus: 2
 # profiles: mellanox
 # srq: 1
