@@ -11,6 +11,7 @@
 # profiles: mellanox
 # srq: 1
 # timeout: 900
+# sets: extra second
 . tests/lib/common.sh
 
 : "${SEED:=1}" "${MINUTES:=0}"

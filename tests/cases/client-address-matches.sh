@@ -8,6 +8,7 @@
 # srq: 1
 # matrix: one
 # cpus: 1
+# sets: extra second
 . tests/lib/clients.sh
 
 ALIAS=00:02:c9:03:00:aa:bb:01

@@ -5,6 +5,7 @@
 # kernels: 6.12 backport
 # profiles: connectx
 # srq: 1
+# sets: extra second
 . tests/lib/connectx.sh
 . tests/lib/report.sh
 

@@ -4,6 +4,7 @@
 # with true checksums to a plain one and by UD. So does GENEVE with options.
 #
 # kernels: 5.10 6.1 6.12 backport
+# sets: extra second
 . tests/lib/offload.sh
 
 TUNNELS=('4 vxlan udpcsum' '4 vxlan noudpcsum' '6 vxlan' '4 geneve' '6 geneve' '4 gre'

@@ -8,6 +8,7 @@
 # clock: instructions
 # matrix: one
 # srq: 1
+# sets: extra second
 . tests/lib/report.sh
 
 # addresses FORMAT COUNT: FORMAT takes the two bytes of each number.
