@@ -1,5 +1,4 @@
 # SPDX-License-Identifier: GPL-2.0
-obj-m := ib_ipoib.o
 
 # One line for each layer, from the top. A file may include only headers of its
 # own layer and of those below; the lint "layers" reads the order from here.
@@ -19,6 +18,15 @@ ib_ipoib-y += $(addprefix queue/,ah.o backlog.o channel.o hca.o moderation.o pol
 ib_ipoib-y += $(addprefix packet/,fit.o gso.o headers.o offload.o restore.o wire.o)
 ib_ipoib-y += $(addprefix common/,limit.o stats.o trace.o)
 
+# With IPOIB_TRIAL=1, the same sources make a module that loads beside another IPoIB driver.
+ifdef IPOIB_TRIAL
+obj-m := ipoib_try.o
+ipoib_try-y := $(ib_ipoib-y) ipoib_trial.o
+ccflags-y += -DIPOIB_TRIAL
+else
+obj-m := ib_ipoib.o
+endif
+
 include $(src)/compat/ofed.mk
 
 ccflags-y += -I$(obj) -I$(src) -idirafter $(src)/compat/include
@@ -36,5 +44,5 @@ $(obj)/compat/config.h: $(src)/compat/probe.c $(src)/compat/probe.awk FORCE
 	$(if $(CONFIG_PAGE_POOL),,$(error ib_ipoib needs a kernel with CONFIG_PAGE_POOL))
 	$(call if_changed,probe)
 
-$(addprefix $(obj)/,$(ib_ipoib-y)): $(obj)/compat/config.h
+$(addprefix $(obj)/,$(ib_ipoib-y) ipoib_trial.o): $(obj)/compat/config.h
 targets += compat/config.h

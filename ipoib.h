@@ -15,6 +15,14 @@
 #include "packet/wire.h"
 #include "uapi/ipoib_genl.h"
 
+/* The module for "make try" runs beside another IPoIB driver, so all that it registers differs. */
+#ifdef IPOIB_TRIAL
+#define IPOIB_SUFFIX		"_try"
+#else
+#define IPOIB_SUFFIX		""
+#endif
+#define IPOIB_NAME		"ipoib" IPOIB_SUFFIX
+
 #define IPOIB_MAX_CHANNELS	BITS_PER_LONG	/* a peer keeps a bit for each */
 #define IPOIB_USUAL_CHANNELS	16U		/* the most that an interface starts with */
 #define IPOIB_MIN_SEND_RING	128

@@ -7,6 +7,7 @@
 
 #include "control/control.h"
 #include "ipoib_cm.h"
+#include "ipoib_trial.h"
 #include "netdev/netdev.h"
 #include "netdev/rdma_cm.h"
 #include "sa/path.h"
@@ -21,7 +22,7 @@ struct ib_sa_client ipoib_sa_client;
 struct workqueue_struct *ipoib_wq;
 struct workqueue_struct *ipoib_link_wq;
 
-static int ipoib_port_add_parent(struct ipoib_port *port)
+static int ipoib_port_add_parent(struct ipoib_port *port, struct net *net)
 {
 	struct ipoib_config config = { .connected = ipoib_params.connected };
 	int err;
@@ -34,12 +35,12 @@ static int ipoib_port_add_parent(struct ipoib_port *port)
 
 	rtnl_lock();
 	ipoib_netdev_make_room(port, &ipoib_rtnl_ops);
-	err = ipoib_netdev_create(port, &ipoib_rtnl_ops, "ib%d", &config);
+	err = ipoib_netdev_create(port, net, &ipoib_rtnl_ops, "ib%d", &config);
 	rtnl_unlock();
 	return err;
 }
 
-static struct ipoib_port *ipoib_port_add(struct ib_device *hca, u32 num)
+static struct ipoib_port *ipoib_port_add(struct ib_device *hca, u32 num, struct net *net)
 {
 	struct ipoib_port *port;
 	int err;
@@ -77,7 +78,7 @@ static struct ipoib_port *ipoib_port_add(struct ib_device *hca, u32 num)
 	port->drain_wq = alloc_workqueue("ipoib_drain", WQ_UNBOUND | WQ_MEM_RECLAIM, 0);
 	if (!port->drain_wq)
 		goto destroy_conn_wq;
-	err = ipoib_port_add_parent(port);
+	err = ipoib_port_add_parent(port, net);
 	if (err)
 		goto destroy_drain_wq;
 	return port;
@@ -125,9 +126,11 @@ static int ipoib_add_hca(struct ib_device *hca)
 	INIT_LIST_HEAD(ports);
 
 	rdma_for_each_port(hca, num) {
-		if (!rdma_protocol_ib(hca, num))
+		struct net *net = ipoib_port_home(hca, num);
+
+		if (!net || !rdma_protocol_ib(hca, num))
 			continue;
-		port = ipoib_port_add(hca, num);
+		port = ipoib_port_add(hca, num, net);
 		if (IS_ERR(port))
 			ibdev_err(hca, "no IPoIB interface for port %u: %pe\n", num, port);
 		else
@@ -161,7 +164,7 @@ static struct net_device *ipoib_get_net_dev_by_params(struct ib_device *hca, com
 }
 
 static struct ib_client ipoib_client = {
-	.name			= "ipoib",
+	.name			= IPOIB_NAME,
 	.add			= ipoib_add_hca,
 	.remove			= ipoib_remove_hca,
 	.get_net_dev_by_params	= ipoib_get_net_dev_by_params,
@@ -190,6 +193,7 @@ static int __init ipoib_module_init(void)
 	if (err)
 		goto unregister_genl;
 
+	ipoib_trial_begin(&ipoib_client);
 	ib_sa_register_client(&ipoib_sa_client);
 	err = ib_register_client(&ipoib_client);
 	if (err)
@@ -198,6 +202,7 @@ static int __init ipoib_module_init(void)
 
 unregister_sa:
 	ib_sa_unregister_client(&ipoib_sa_client);
+	ipoib_trial_end();
 	ipoib_debugfs_unregister();
 unregister_genl:
 	ipoib_genl_unregister();
@@ -214,6 +219,7 @@ static void __exit ipoib_module_exit(void)
 {
 	ib_unregister_client(&ipoib_client);
 	ib_sa_unregister_client(&ipoib_sa_client);
+	ipoib_trial_end();
 	ipoib_debugfs_unregister();
 	ipoib_genl_unregister();
 	rtnl_link_unregister(&ipoib_rtnl_ops);
@@ -227,4 +233,4 @@ module_exit(ipoib_module_exit);
 MODULE_DESCRIPTION("IP over InfiniBand, datagram and connected mode");
 MODULE_LICENSE("GPL");
 MODULE_VERSION(IPOIB_VERSION);
-MODULE_ALIAS_RTNL_LINK("ipoib");
+MODULE_ALIAS_RTNL_LINK(IPOIB_NAME);

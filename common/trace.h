@@ -1,7 +1,11 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /* A tracepoint for each kind of object, at every change of its state. */
 #undef TRACE_SYSTEM
+#ifdef IPOIB_TRIAL
+#define TRACE_SYSTEM ipoib_try
+#else
 #define TRACE_SYSTEM ipoib
+#endif
 
 #ifndef IPOIB_TRACE_TYPES
 #define IPOIB_TRACE_TYPES

@@ -153,7 +153,7 @@ int __init ipoib_debugfs_register(void)
 {
 	int err;
 
-	ipoib_debugfs_root = debugfs_create_dir("ipoib", NULL);
+	ipoib_debugfs_root = debugfs_create_dir(IPOIB_NAME, NULL);
 	err = register_netdevice_notifier(&ipoib_debugfs_notifier);
 	if (err)
 		debugfs_remove(ipoib_debugfs_root);

@@ -391,7 +391,7 @@ static const struct genl_multicast_group ipoib_genl_groups[] = {
 };
 
 static struct genl_family ipoib_family __ro_after_init = {
-	.name		= IPOIB_FAMILY_NAME,
+	.name		= IPOIB_FAMILY_NAME IPOIB_SUFFIX,
 	.version	= IPOIB_FAMILY_VERSION,
 	.module		= THIS_MODULE,
 	.netnsok	= true,

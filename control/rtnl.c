@@ -107,7 +107,7 @@ static int ipoib_fill_info(struct sk_buff *skb, const struct net_device *netdev)
 }
 
 struct rtnl_link_ops ipoib_rtnl_ops __read_mostly = {
-	.kind			= "ipoib",
+	.kind			= IPOIB_NAME,
 	.netns_refund		= true,
 	.maxtype		= IFLA_IPOIB_MAX,
 	.policy			= ipoib_rtnl_policy,

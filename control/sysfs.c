@@ -164,7 +164,8 @@ static int ipoib_create_child(struct ipoib_dev *parent, int pkey)
 
 	/* Tools expect the name to have the P_Key as they wrote it, full-membership bit or not. */
 	snprintf(name, sizeof(name), "%.10s.%04x", parent->netdev->name, (u16)pkey);
-	return ipoib_netdev_create(parent->port, parent->netdev->rtnl_link_ops, name, &config);
+	return ipoib_netdev_create(parent->port, dev_net(parent->netdev),
+				   parent->netdev->rtnl_link_ops, name, &config);
 }
 
 static int ipoib_delete_child(struct ipoib_dev *parent, int pkey)

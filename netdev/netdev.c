@@ -591,8 +591,8 @@ int ipoib_netdev_register(struct net_device *netdev, struct ipoib_port *port,
 }
 
 /* Allocates an interface as rtnetlink would for the kind @ops, and registers it. */
-int ipoib_netdev_create(struct ipoib_port *port, const struct rtnl_link_ops *ops, const char *name,
-			const struct ipoib_config *config)
+int ipoib_netdev_create(struct ipoib_port *port, struct net *net, const struct rtnl_link_ops *ops,
+			const char *name, const struct ipoib_config *config)
 {
 	struct net_device *netdev;
 	int err;
@@ -603,10 +603,9 @@ int ipoib_netdev_create(struct ipoib_port *port, const struct rtnl_link_ops *ops
 	if (!netdev)
 		return -ENOMEM;
 	netdev->rtnl_link_ops = ops;
+	dev_net_set(netdev, net);
 
-	if (port->parent) {
-		dev_net_set(netdev, dev_net(port->parent->netdev));
-	} else {
+	if (!port->parent) {
 		SET_NETDEV_DEV(netdev, port->hca->dev.parent);
 		netdev->dev_port = port->num - 1;
 		netdev->dev_id = port->num - 1;

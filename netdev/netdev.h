@@ -28,8 +28,8 @@ bool ipoib_netdev_is_ours(const struct net_device *netdev);
 bool ipoib_netdev_is_parent(const struct net_device *netdev);
 int ipoib_netdev_register(struct net_device *netdev, struct ipoib_port *port,
 			  const struct ipoib_config *config, struct netlink_ext_ack *extack);
-int ipoib_netdev_create(struct ipoib_port *port, const struct rtnl_link_ops *ops, const char *name,
-			const struct ipoib_config *config);
+int ipoib_netdev_create(struct ipoib_port *port, struct net *net, const struct rtnl_link_ops *ops,
+			const char *name, const struct ipoib_config *config);
 void ipoib_netdev_unregister_all(struct ipoib_port *port);
 
 void ipoib_netdev_set_mode(struct ipoib_dev *priv, bool connected);

@@ -11,18 +11,7 @@
 # timeout: 900
 # sets: extra second
 . tests/lib/common.sh
-
-# As ssh would, run a command line in the second guest and return its status.
-control_port() {
-	local line
-
-	echo "bash -c ${1@Q} 2>&1 && echo status 0 || echo status \$?" >&"$peer_fd"
-	while IFS= read -r -u "$peer_fd" line && [[ $line != 'status '* ]]; do
-		echo "$line"
-	done
-	read -r -u "$peer_fd" _
-	return "${line#status }"
-}
+. tests/lib/remote-shell.sh
 
 # The run gets a signal once both drivers are swapped.
 interrupting_port() {
@@ -76,8 +65,8 @@ before=$(both_states)
 
 step "refusals"
 refused "REPLACES THE IPoIB DRIVER.*SWAP_DRIVER is not set" tests/hardware/run
-export -f control_port interrupting_port
-export peer_fd SWAP_DRIVER=yes REMOTE_SHELL=control_port REMOTE_DIR=/src REPORT=/out/two-hosts.md \
+export -f interrupting_port
+export SWAP_DRIVER=yes REMOTE_SHELL=control_port REMOTE_DIR=/src REPORT=/out/two-hosts.md \
 	LOCAL_INTERFACE=fabric LOCAL_ADDRESS=198.18.0.1/24 REMOTE_INTERFACE=ib0 \
 	REMOTE_ADDRESS=198.18.0.2/24 MODES="${MODES:-connected}" DURATION=1 MEGABYTES=1 MESSAGES=20
 export {LOCAL,REMOTE}_MODULE="/src/build/$LAB_KERNEL/ib_ipoib/ib_ipoib.ko"

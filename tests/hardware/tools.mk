@@ -1,8 +1,10 @@
 # SPDX-License-Identifier: GPL-2.0
-# The traffic tools of the two-host mode, for the machine that runs this.
+# The traffic tools of the trial and the two-host test, for the machine that runs this.
 
-all: build/hardware/tcpcheck build/hardware/udpcheck
+BIN := build/hardware
 
-build/hardware/%: tests/tools/%.c $(wildcard tests/tools/*.h)
+all: $(addprefix $(BIN)/,tcpcheck udpcheck goodput)
+
+$(BIN)/%: tests/tools/%.c $(wildcard tests/tools/*.h)
 	mkdir -p $(@D)
 	$(CC) -O2 -Wall -o $@ $<

@@ -31,10 +31,10 @@ install_examples() {
 	installed+=("$@")
 }
 
-# client_network PORTS: a's are ib0 and so on. Its peers are b, and b1 on the partition.
+# client_network PORTS [PARTITION-LINE SM-OPTION]: a's are ib0 and so on. Its peers are b, and b1 on the partition.
 client_network() {
 	partitioned_fabric
-	example /etc/opensm/partitions.conf >"$PARTITIONS"
+	example /etc/opensm/partitions.conf | sed "${2:+s/^Storage.*/$2/}" >"$PARTITIONS"
 	name_host a a 1
 	add_hca b
 	load_driver
@@ -44,7 +44,7 @@ client_network() {
 	on b1 ip address add "${ip4[b1]}/24" dev ib0
 	ip link set ib0 netns b name of-the-sm
 	add_hca a "ports=$1"
-	start_partitioned_sm
+	start_partitioned_sm "${@:3}"
 	stay_outside a
 	wait_for_hosts b b1
 }
