@@ -15,7 +15,7 @@
 . tests/lib/trial.sh
 
 rdma_cm_connects() {
-	on b timeout "$DEADLINE" rping -c -C 1 -a "${ip4[a]}" >/run/lab/rping 2>&1
+	on b timeout "$DEADLINE" cmcheck "${ip4[a]}"
 }
 
 # Before a command that matches $AT, these signal the whole trial, as a terminal would.
@@ -66,8 +66,8 @@ ip link set "$interface" up
 reach b "${ip4[a]}"
 stub_make
 
-rping -s -P -C 1 -a "${ip4[a]}" >/dev/null 2>&1 &
-eventually listens_by_rdma_cm $!
+cmcheck -l -R /run/lab/listening "${ip4[a]}" &
+eventually test -e /run/lab/listening
 rdma_cm_connects
 udpcheck -c b -s . -e -i 20 -n 0 -w 60000 -t 3000 -R /run/lab/ready "${ip4[a]}" >/run/lab/stream &
 stream=$!

@@ -28,7 +28,7 @@ stub_make() {
 
 # host_state HCA: all that a trial must leave as it found it
 host_state() {
-	cut -d' ' -f1,3 /proc/modules | grep -e ipoib -e ' 0$' | sort
+	cut -d' ' -f1 /proc/modules | sort
 	cat /proc/mounts
 	ls /run /tmp /sys/kernel/debug
 	ip -details link
