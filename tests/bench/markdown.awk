@@ -1,6 +1,6 @@
 # SPDX-License-Identifier: GPL-2.0
-# Print a whole run as Markdown, after figures.awk: every table under its heading,
-# and then the missed targets. With only="ROW...", print one table of those rows.
+# Print a whole run as Markdown, after figures.awk: the tables that have one of the rows
+# in tables="ROW...", and then all missed targets. With only="ROW...", print one table of those rows.
 
 function cells(name, ours, debian, our_gain, enhanced, lead, veth) {
 	return "| " name " | " ours " |" (with_debian ? " " debian " |" : "") \
@@ -33,15 +33,18 @@ function print_table(names,    list, count, row, rule, i) {
 	print ""
 }
 
-function print_tables(    names, i) {
+function print_tables(    names, wanted, i) {
 	print ""
 	for (i = 1; i <= row_count; i++) {
 		names = names " " rows[i]
+		wanted += index(" " tables " ", " " rows[i] " ")
 		if (table[rows[i + 1]] == table[rows[i]])
 			continue
-		print "### " table[rows[i]]
-		print_table(names)
-		names = ""
+		if (wanted) {
+			print "### " table[rows[i]]
+			print_table(names)
+		}
+		names = wanted = ""
 	}
 }
 

@@ -1,6 +1,6 @@
 # SPDX-License-Identifier: GPL-2.0
-# Print a run after goodput.awk, and fail if a target is missed. With -v page=1, print it for
-# the manual, and do not fail.
+# Print a run after goodput.awk, and fail if a target is missed. With -v page=1, print only
+# the cells that miss one, for the manual, and do not fail.
 
 function shown(cell, driver) {
 	return has(cell, driver) ? with_commas(rate[cell, driver]) " (" busy[cell, driver] "%)" : "-"
@@ -22,30 +22,41 @@ function ratio_without_engine(cell,    ours, debian) {
 }
 
 function described() {
-	return sprintf("%s | %s | %d | %s | %s | %s | %s | %s",
-		       !streams ? "UDP" : streams == 1 ? "TCP" : streams " TCP", mtu, channels,
-		       delay_us / 1000, interrupts, set == "auto" ? "automatic" : peer,
-		       adapter == "verbs" ? adapter : "ConnectX", link ? with_commas(link) : "-")
+	return sprintf("%s, MTU %s, %s ms%s, %s peer on %s%s",
+		       !streams ? "UDP" : streams == 1 ? "TCP" : streams " TCP", mtu, delay_us / 1000,
+		       interrupts == "late" ? ", late interrupts" : "", set == "auto" ? "automatic" : peer,
+		       adapter == "verbs" ? adapter : "ConnectX", link ? ", link of " with_commas(link) : "")
+}
+
+function print_miss(cell, verdicts) {
+	gsub(/[^;]*: met(; |$)|: MISSED/, "", verdicts)
+	if (verdicts)
+		printf "| %s | %s | %s | %s | %s |\n", described(), with_commas(rate[cell, "ours"]),
+		       with_commas(rate[cell, "debian"]), ratio(cell), verdicts
 }
 
 END {
-	format = page ? "| %s | %s | %s | %s | %s | %s |\n" : "%-66s %13s %13s %7s %9s  %s\n"
-	print ""
-	printf format, page ? "Work | MTU | Channels | Delay, ms | Interrupts | Peer | Adapter | Link, Mb/s" \
-			    : "Cell", page ? "This driver" : "Ours", page ? "In-tree" : "Debian",
-	       "Ratio", "No engine", "Targets"
+	format = "%-66s %13s %13s %7s %9s  %s\n"
 	if (page)
-		print "|---|--:|--:|--:|---|---|---|--:|--:|--:|--:|--:|---|"
+		print "\n| Cell | This driver, Mb/s | In-tree | Ratio | Missed target |\n|---|--:|--:|--:|---|"
+	else
+		printf "\n" format, "Cell", "Ours", "Debian", "Ratio", "No engine", "Targets"
 	for (i = 1; i <= cell_count; i++) {
 		cell = cells[i]
 		if (!(cell in measured))
 			continue
 		read_cell(cell)
-		printf format, page ? described() : cell, shown(cell, "ours"), shown(cell, "debian"),
-		       ratio(cell), ratio_without_engine(cell), judge(cell)
+		if (page)
+			print_miss(cell, judge(cell))
+		else
+			printf format, cell, shown(cell, "ours"), shown(cell, "debian"), ratio(cell),
+			       ratio_without_engine(cell), judge(cell)
 	}
-	print "\nRates are goodput in Mb/s of the guest's time, with the busy share of its CPU."
-	print "\"No engine\" is the ratio without the software HCA's own time, where both drivers fill the CPU."
+	print ""
+	if (!page) {
+		print "Rates are goodput in Mb/s of the guest's time, with the busy share of its CPU."
+		print "\"No engine\" is the ratio without the software HCA's own time, where both drivers fill the CPU."
+	}
 	printf "This run meets %d of %d targets.\n\n", met_count, met_count + missed_count
 	exit !page && missed_count
 }

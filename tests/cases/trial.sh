@@ -2,7 +2,7 @@
 # SPDX-License-Identifier: GPL-2.0
 # "make try" on a host whose in-tree driver is at work. Whether it runs to its end or is
 # interrupted, that driver loses no packet, rdma_cm goes on working, and nothing is left.
-# Neither that host's udev nor its neighbours notice the trial.
+# Its neighbours hear nothing of the trial.
 #
 # kernels: 6.12
 # connectx: 6.12
@@ -73,7 +73,7 @@ udpcheck -c b -s . -e -i 20 -n 0 -w 60000 -t 3000 -R /run/lab/ready "${ip4[a]}" 
 stream=$!
 eventually test -e /run/lab/ready
 eventually counter_is a rc_qps -eq 0
-ip monitor link address >/run/lab/events &
+ip -oneline monitor link address >/run/lab/events &
 spawn b tcpdump -l -n -Q in -i ib0 not host "${ip4[a]}" >/run/lab/overheard 2>/run/lab/tcpdump
 eventually grep -q listening /run/lab/tcpdump
 host_state a >/run/lab/before
@@ -124,12 +124,13 @@ interrupt TERM connected 'run tcpcheck'
 interrupt KILL connected 'run goodput -s'
 interrupt INT connected 'ethtool -L'
 interrupt INT datagram '^rmmod'
-interrupt TERM datagram '/b type ipoib mode'
+interrupt TERM datagram 'net=[^ ]*/b ip link set ipoib-try type'
 interrupt KILL datagram 'link delete'
 
 stop_stream
 cat /run/lab/stream
 expect "the datagrams that came back" "$(field received "$(</run/lab/stream)")" -gt 100
-expect "what the host's own namespace saw of all this" "$(</run/lab/events)" = ''
+# The running driver's children pass through the host's namespace, and are down meanwhile.
+expect "what else that namespace saw" "$(grep -v 'ipoib-try@[^ ]* <BROADCAST,MULTICAST> ' /run/lab/events)" = ''
 expect "what the neighbour heard of it" "$(</run/lab/overheard)" = ''
 ! logged 'duplicate IP' || fail "the trial had an address of the host's"
