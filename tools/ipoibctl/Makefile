@@ -12,10 +12,10 @@ MAN = $(DESTDIR)$(PREFIX)/share/man/man8
 
 all: $(O)/ipoibctl
 
-$(O)/ipoibctl: $(wildcard *.[ch] ../../uapi/*.h)
+$(O)/ipoibctl: $(wildcard *.[ch] ../../uapi/*.h) ../../VERSION
 	mkdir -p $(O)
-	$(CC) -Wall -Wextra -D_GNU_SOURCE -I../../uapi $(CPPFLAGS) $(CFLAGS) $(LDFLAGS) -o $@ \
-		$(filter %.c,$^) -lmnl
+	$(CC) -Wall -Wextra -D_GNU_SOURCE -DIPOIBCTL_VERSION=\"$(file <../../VERSION)\" -I../../uapi \
+		$(CPPFLAGS) $(CFLAGS) $(LDFLAGS) -o $@ $(filter %.c,$^) -lmnl
 
 install: all
 	install -D $(O)/ipoibctl $(SBIN)/ipoibctl

@@ -13,7 +13,6 @@
 #include <stdarg.h>
 #include <stdio.h>
 #include <string.h>
-#include <unistd.h>
 
 #include "ipoib_names.h"
 #include "ipoibctl.h"
@@ -96,22 +95,11 @@ static void report(const struct interface *interface, const struct trouble *trou
 /* Returns whether our driver is there to be asked. */
 bool check_driver(void)
 {
-	struct trouble trouble = { .kind = "driver" };
+	const struct trouble *trouble = driver_trouble();
 
-	if (ipoib_is_loaded())
-		return true;
-
-	if (access("/sys/module/ib_ipoib", F_OK)) {
-		trouble.cause = "not-loaded";
-		trouble.message = "ib_ipoib is not loaded";
-		trouble.remedy = "run modprobe ib_ipoib";
-	} else {
-		trouble.cause = "other-driver";
-		trouble.message = "the loaded ib_ipoib is not ipoib-cm's";
-		trouble.remedy = "install ipoib-cm for this kernel, and reload the module";
-	}
-	report(NULL, &trouble);
-	return false;
+	if (trouble)
+		report(NULL, trouble);
+	return !trouble;
 }
 
 void report_no_interface(void)

@@ -111,6 +111,10 @@ void check_interface(const struct interface *interface, bool named);
 void report_no_interface(void);
 void report_all_down(void);
 
+/* driver.c */
+const struct trouble *driver_trouble(void);
+const char *driver_version(void);
+
 /* print.c */
 extern bool print_json, print_oneline;
 
@@ -118,5 +122,6 @@ void print_list_begin(void);
 void print_list_end(void);
 void print_row(uint8_t command, const struct nlattr *const *attrs);
 void print_trouble(const struct interface *interface, const struct trouble *trouble);
+void print_versions(const char *driver, const struct trouble *trouble);
 
 #endif

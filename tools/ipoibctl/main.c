@@ -18,10 +18,12 @@ static const char usage[] =
 	"                                         [ state STATE ] [ dev DEV ]\n"
 	"       ipoibctl [ -j ] monitor [ dev DEV ]\n"
 	"       ipoibctl reset { ADDRESS [ dev DEV ] | gid GID [ qpn QPN ] dev DEV }\n"
+	"       ipoibctl [ -j | -o ] -V\n"
 	"\n"
 	"  -a, -all      cover all network namespaces\n"
 	"  -j, -json     print JSON\n"
-	"  -o, -oneline  print each entry on one line\n";
+	"  -o, -oneline  print each entry on one line\n"
+	"  -V, -version  print the versions of ipoibctl and of the loaded driver\n";
 
 /* What a command takes besides "dev DEV" */
 #define TAKES_ALL	0x1
@@ -333,37 +335,59 @@ static noreturn void exit_with_usage(int status)
 	exit(status);
 }
 
+static int show_versions(void)
+{
+	const struct trouble *trouble = driver_trouble();
+
+	print_list_begin();
+	print_versions(trouble ? NULL : driver_version(), trouble);
+	print_list_end();
+	return EXIT_SUCCESS;
+}
+
+static int run_command(struct job *job, char **words)
+{
+	if (!*words || !strcmp(*words, "help"))
+		exit_with_usage(*words ? EXIT_SUCCESS : EXIT_USAGE);
+
+	/* So that every line names its namespace. */
+	print_oneline |= job->all_namespaces;
+
+	job->command = find_command(*words);
+	parse_arguments(job, words + 1);
+	return job->command->run(job);
+}
+
 int main(int argc, char **argv)
 {
 	static const struct option options[] = {
 		{ "all", no_argument, NULL, 'a' },
 		{ "json", no_argument, NULL, 'j' },
 		{ "oneline", no_argument, NULL, 'o' },
+		{ "version", no_argument, NULL, 'V' },
 		{ "help", no_argument, NULL, 'h' },
 		{}
 	};
+	bool versions = false;
 	struct job job = {};
 	int option, status;
 
-	while ((option = getopt_long_only(argc, argv, "ajoh", options, NULL)) != -1) {
+	while ((option = getopt_long_only(argc, argv, "ajoVh", options, NULL)) != -1) {
 		if (option == 'a')
 			job.all_namespaces = true;
 		else if (option == 'j')
 			print_json = true;
 		else if (option == 'o')
 			print_oneline = true;
+		else if (option == 'V')
+			versions = true;
 		else
 			exit_with_usage(option == 'h' ? EXIT_SUCCESS : EXIT_USAGE);
 	}
-	if (optind == argc || !strcmp(argv[optind], "help"))
-		exit_with_usage(optind == argc ? EXIT_USAGE : EXIT_SUCCESS);
+	if (versions && optind < argc)
+		errx(EXIT_USAGE, "-version takes no command");
 
-	/* So that every line names its namespace. */
-	print_oneline |= job.all_namespaces;
-
-	job.command = find_command(argv[optind]);
-	parse_arguments(&job, argv + optind + 1);
-	status = job.command->run(&job);
+	status = versions ? show_versions() : run_command(&job, argv + optind);
 	if (fflush(stdout))
 		err(EXIT_FAILURE, "standard output");
 	return status;

@@ -344,6 +344,20 @@ void print_trouble(const struct interface *interface, const struct trouble *trou
 	print_row_end();
 }
 
+/* @driver is the version of ours, or else @trouble says why there is none. */
+void print_versions(const char *driver, const struct trouble *trouble)
+{
+	print_row_begin();
+	print_word("ipoibctl", "ipoibctl", IPOIBCTL_VERSION);
+	if (!print_json)
+		field_gap = print_oneline ? ", " : "\n";
+	if (driver)
+		print_word("driver", "ib_ipoib", driver);
+	else
+		print_word("cause", NULL, print_json ? trouble->cause : trouble->message);
+	print_row_end();
+}
+
 /* The bracket waits for the first row, so that a refused request prints nothing. */
 void print_list_begin(void)
 {
