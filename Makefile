@@ -19,23 +19,32 @@ DKMS_NAME = ipoib-cm/$(DRIVER_VERSION)
 DKMS_SOURCE = $(DESTDIR)/usr/src/ipoib-cm-$(DRIVER_VERSION)
 DKMS_VERSIONS = $(patsubst /var/lib/dkms/ipoib-cm/%/source,%,$(wildcard /var/lib/dkms/ipoib-cm/*/source))
 IPOIBCTL = -C tools/ipoibctl O=$(CURDIR)/build/ipoibctl PREFIX=$(PREFIX)
-DKMS_SCRIPTS = $(addprefix scripts/,check-loadable dracut-module fall-back initramfs-hook \
-	package-hook place-module refresh-modules)
+NODE_SCRIPTS = $(addprefix scripts/,check-loadable dracut-module fall-back initramfs-hook \
+	place-module refresh-modules)
+KMOD_FILES = build/kmod-files
 PLACE = DESTDIR=$(DESTDIR) scripts/place-module
+
+# Packages keep their files' dates, so kbuild can miss that the headers are now another kernel's,
+# and reuse the objects. Each of them is, or depends on, one of these three files.
+define COMPILE
+@cmp -s $(HEADERS) build/utsrelease.h || { rm -f compat/config.h ib_ipoib.mod.o .module-common.o && \
+	install -D -m 644 $(HEADERS) build/utsrelease.h; }
++$(MAKE) -C $(KDIR) M=$(CURDIR) modules
+endef
 
 RUN_OPTIONS = $(addprefix -k ,$(KERNEL)) $(addprefix -p ,$(PROFILE)) $(addprefix -s ,$(SRQ))
 BOOT_OPTIONS = $(addprefix -k ,$(KERNEL)) $(addprefix -d ,$(DRIVER))
 SEED ?= $(shell date +%s)
 TESTS = $(patsubst %,'%',$(T))
 
-.PHONY: modules ipoibctl install uninstall dkms-install dkms-uninstall deb rpm
-.PHONY: uapi install-source install-ipoibctl
+.PHONY: modules ipoibctl install uninstall dkms-install dkms-uninstall deb rpm kmod-deb kmod-rpm
+.PHONY: uapi finished-module kmod-files can-package-deb can-package-rpm install-source install-ipoibctl
 .PHONY: setup demo test test-debug test-arm64 kernels chaos sweep properties fuzz shell bench profile lint
 .PHONY: hardware-build hardware-test clean clean-cache help
 
 modules:
 ifneq ($(wildcard $(KDIR)/Makefile),)
-	$(MAKE) -C $(KDIR) M=$(CURDIR) modules
+	$(COMPILE)
 else ifneq ($(origin KDIR),file)
 	$(error KDIR=$(KDIR) holds no kernel headers)
 else ifneq ($(wildcard $(dir $(KDIR))),)
@@ -51,12 +60,13 @@ ipoibctl:
 	$(MAKE) $(IPOIBCTL)
 
 # modules_install would try to sign with a key that a distribution does not ship.
-install: ipoibctl
+finished-module:
 	$(if $(filter 1,$(words $(SIGN_KEY) $(SIGN_CERT))),$(error Signing takes both SIGN_KEY and SIGN_CERT))
-	@test -e $(HEADERS)
-	$(MAKE) -C $(KDIR) M=$(CURDIR) modules
+	$(COMPILE)
 	$(CROSS_COMPILE)strip --strip-debug -o $(FINISHED) ib_ipoib.ko
 	$(if $(SIGN_KEY),$(KDIR)/scripts/sign-file $(SIGN_HASH) '$(SIGN_KEY)' $(SIGN_CERT) $(FINISHED))
+
+install: ipoibctl finished-module
 	scripts/check-loadable $(RELEASE) $(KDIR) $(FINISHED) $(DESTDIR)
 	$(MAKE) $(IPOIBCTL) install
 	$(PLACE) copy $(RELEASE) $(FINISHED)
@@ -88,7 +98,7 @@ dkms-uninstall:
 install-source:
 	for file in $$(scripts/module-sources); do \
 		install -D -m 644 $$file $(DKMS_SOURCE)/$$file || exit; done
-	install -D -t $(DKMS_SOURCE)/scripts $(DKMS_SCRIPTS)
+	install -D -t $(DKMS_SOURCE)/scripts $(NODE_SCRIPTS) scripts/package-hook
 	sed 's/#MODULE_VERSION#/$(DRIVER_VERSION)/' dkms.conf >$(DKMS_SOURCE)/dkms.conf
 
 install-ipoibctl: ipoibctl
@@ -113,6 +123,21 @@ else
 	@tests/lab/setup
 	@bash -c '. tests/lab/host.sh && in_root scripts/build-rpm'
 endif
+
+# The build host needs only the kernel's headers, so the full check waits for the node.
+kmod-files: finished-module
+	scripts/stage-kmod $(KMOD_FILES) $(RELEASE) $(KDIR) $(FINISHED) $(NODE_SCRIPTS) scripts/kmod-hook
+	scripts/check-loadable $(RELEASE) $(KDIR) $(FINISHED) $(KMOD_FILES)
+
+kmod-deb kmod-rpm: kmod-%: can-package-% kmod-files
+	scripts/build-$* $(RELEASE) $(KMOD_FILES)
+
+can-package-deb: PACKAGER = dh
+can-package-rpm: PACKAGER = rpmbuild
+can-package-deb can-package-rpm:
+	$(if $(CROSS_COMPILE),$(error A binary package is for the architecture that builds it: drop CROSS_COMPILE))
+	@command -v $(PACKAGER) >/dev/null || \
+		{ echo "$(PACKAGER) is missing: install debhelper for a deb, or rpm-build for an RPM" >&2; exit 1; }
 
 uapi: setup
 	@bash -c '. tests/lab/host.sh && in_root scripts/generate-uapi uapi'
@@ -197,6 +222,9 @@ help:
 	@echo '                  the same through DKMS, which follows kernel updates'
 	@echo 'make deb          build the package ipoib-cm-dkms in build/deb; DEBFULLNAME, DEBEMAIL'
 	@echo 'make rpm          build the same as an RPM in build/rpm'
+	@echo 'make kmod-deb, make kmod-rpm'
+	@echo "                  build a binary package for KDIR's kernel, and one of ipoibctl, in"
+	@echo '                  build/kmod-deb/RELEASE or build/kmod-rpm/RELEASE; SIGN_KEY, SIGN_CERT, OFED_DIR'
 	@echo 'make demo         set up the lab, and compare both drivers in a guest; PROFILE as below'
 	@echo 'make test         one run of nearly every test, on Linux 6.1 or 6.12'
 	@echo '    SETS="first second extra"  also its other runs there; also slow tests, 5.10 and the backport'

@@ -1,15 +1,15 @@
 #!/bin/bash
 # SPDX-License-Identifier: GPL-2.0
-# This guest has booted the initramfs that dracut made when the RPM was installed, and
-# that has mounted the root over our driver. With the RPM or DKMS, modprobe and dracut choose
-# our driver; after its removal they choose Debian's again.
+# This guest has booted the initramfs that dracut made when the binary RPM was installed into an
+# image, and that has mounted the root over our driver. With either RPM or DKMS, modprobe and
+# dracut choose our driver; after its removal they choose Debian's again.
 #
 # kernels: 6.12
 # matrix: one
 # cpus: 1
 # driver: debian
 # prepare: tests/install/stage-rpm
-# qemu: -initrd build/install-rpm/initramfs.img
+# qemu: -kernel build/install-rpm/vmlinux -initrd build/install-rpm/initramfs.img
 # kernel-args: root=nbd:198.18.0.1:root:cramfs ro ip=198.18.0.2:::255.255.0.0::ib0:none rd.driver.pre=ib_ipoib ib_ipoib.mode=connected rd.net.timeout.carrier=200 rd.shell=0
 # sets: extra second
 . tests/lib/common.sh
@@ -19,7 +19,7 @@ STAGE=/src/build/install-rpm
 NODE_ROOT=/proc/1/root
 
 step "the root over IPoIB"
-expect "the loaded version" "$(</sys/module/ib_ipoib/version)" = "$version"
+expect_booted_signed
 expect_match "the first process's mounts" "$(</proc/1/mounts)" '/dev/nbd0 / cramfs '
 expect_match "its program" "$(stat -Lc %Hd /proc/1/exe)" "^$(stat -c %Hr /dev/nbd0)\$"
 expect_match "the route to the server" "$(ip route get 198.18.0.1)" ' dev ib0 '
@@ -43,3 +43,4 @@ add_hca b
 start_sm
 try rpm extra /usr
 try dkms extra /usr/local
+try_image

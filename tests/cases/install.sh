@@ -2,12 +2,15 @@
 # SPDX-License-Identifier: GPL-2.0
 # After "make install", DKMS or the package, modprobe and the initramfs have our
 # driver, and it passes traffic. After each removal they have Debian's again.
+# This guest has booted an image into which the binary package was installed.
 #
 # kernels: 6.12
 # matrix: one
 # cpus: 1
 # driver: debian
 # prepare: tests/install/stage
+# qemu: -kernel build/install/vmlinux -initrd build/install/initramfs.img
+# kernel-args: boot=lab init=/src/tests/lab/guest-init
 # sets: extra second
 . tests/lib/common.sh
 . tests/lib/installed.sh
@@ -19,6 +22,9 @@ staged_files() {
 	(cd $SYSTEM/staged && find . -type f -printf '%P\n' | sort | xargs)
 	umount $SYSTEM
 }
+
+expect_booted_signed
+unload_driver
 
 start_fabric
 add_hca a
@@ -36,3 +42,5 @@ expect_match "what was staged" "$(staged_files make-installed)" \
 		usr/lib/{dracut/modules.d/90ipoib/module-setup.sh,ipoib-cm/fall-back} \
 		usr/local/{sbin/ipoibctl,share/man/man8/ipoibctl.8})\$"
 expect "what is left of it" "$(staged_files make-removed make-installed)" = ''
+
+try_image

@@ -33,6 +33,9 @@ expect_choice() {
 # expect_installed MODULE-DIRECTORY PREFIX
 expect_installed() {
 	expect_choice "$1" "$version"
+	inside modprobe --ignore-install -d /initramfs ib_ipoib
+	expect "the version from the initramfs" "$(</sys/module/ib_ipoib/version)" = "$version"
+	unload_driver
 	inside modprobe ib_ipoib
 	hosts_up connected a b
 	expect "the version in ethtool -i" "$(field version "$(on a ethtool -i ib0)")" = "$version"
@@ -63,4 +66,32 @@ try() {
 	enter "$1-removed" "$1-installed"
 	expect_removed
 	umount $SYSTEM
+}
+
+# The kernel has loaded the binary package's driver from the initramfs, and found its signature good.
+expect_booted_signed() {
+	expect "the loaded version" "$(</sys/module/ib_ipoib/version)" = "$version"
+	expect "its taints" "$(</sys/module/ib_ipoib/taint)" = O
+}
+
+# try_image: the one that this guest runs in. No unsigned module loads afterwards.
+try_image() {
+	local modules=/lib/modules/$release file
+
+	step "the binary package's removal"
+	enter kmod-removed kmod-installed image
+	expect_removed
+	umount $SYSTEM
+
+	step "the binary package, with signatures enforced"
+	# The lab has put its own modules over the image's.
+	while mountpoint -q "$modules"; do
+		umount "$modules"
+	done
+	for file in /usr/bin/{cc,gcc,ld,make} /usr/sbin/dkms /usr/src/linux-headers-* /root/key; do
+		[ ! -e "$file" ] || fail "the image has $file"
+	done
+	put /sys/module/module/parameters/sig_enforce Y
+	refused 'Key was rejected' insmod "$modules"/kernel/drivers/infiniband/ulp/ipoib/ib_ipoib.ko
+	SYSTEM=/ expect_installed updates /usr
 }

@@ -10,5 +10,6 @@ installkernel() {
 
 install() {
 	inst_multiple chroot
+	inst_script "$moddir/mount-image" /bin/mount-image
 	inst_hook pre-udev 90 "$moddir/start-lab.sh"
 }
