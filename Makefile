@@ -23,6 +23,8 @@ NODE_SCRIPTS = $(addprefix scripts/,check-loadable dracut-module fall-back initr
 	place-module refresh-modules)
 KMOD_FILES = build/kmod-files
 PLACE = DESTDIR=$(DESTDIR) scripts/place-module
+# Without the semicolon, make 4.2 would look for a program named "command".
+program = $(shell command -v $1;)
 
 # Packages keep their files' dates, so kbuild can miss that the headers are now another kernel's,
 # and reuse the objects. Each of them is, or depends on, one of these three files.
@@ -106,7 +108,7 @@ install-ipoibctl: ipoibctl
 
 # The lab's root has neither the builder's environment nor their user name.
 deb:
-ifneq ($(shell command -v dh),)
+ifneq ($(call program,dh),)
 	scripts/build-deb
 else
 	@echo "debhelper is not installed: building the package in the lab's Debian 12 root."
@@ -116,7 +118,7 @@ else
 endif
 
 rpm:
-ifneq ($(shell command -v rpmbuild),)
+ifneq ($(call program,rpmbuild),)
 	scripts/build-rpm
 else
 	@echo "rpmbuild is not installed: building the package in the lab's Debian 12 root."
@@ -133,11 +135,12 @@ kmod-deb kmod-rpm: kmod-%: can-package-% kmod-files
 	scripts/build-$* $(RELEASE) $(KMOD_FILES)
 
 can-package-deb: PACKAGER = dh
+can-package-deb: PACKAGER_FROM = debhelper
 can-package-rpm: PACKAGER = rpmbuild
+can-package-rpm: PACKAGER_FROM = rpm-build, or on Debian rpm
 can-package-deb can-package-rpm:
 	$(if $(CROSS_COMPILE),$(error A binary package is for the architecture that builds it: drop CROSS_COMPILE))
-	@command -v $(PACKAGER) >/dev/null || \
-		{ echo "$(PACKAGER) is missing: install debhelper for a deb, or rpm-build for an RPM" >&2; exit 1; }
+	$(if $(call program,$(PACKAGER)),,$(error $(PACKAGER) is missing: install $(PACKAGER_FROM)))
 
 uapi: setup
 	@bash -c '. tests/lab/host.sh && in_root scripts/generate-uapi uapi'
