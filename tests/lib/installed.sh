@@ -42,6 +42,7 @@ expect_installed() {
 	connect a b
 	carried b rc_rx $((1 << 19)) tcpcheck -c a -s b -b 512k "${ip4[b]}"
 	expect_match "the list of peers" "$(on a "$SYSTEM$2/sbin/ipoibctl" peers)" "${ip4[b]}"
+	expect "the versions" "$("$SYSTEM$2/sbin/ipoibctl" -o -V)" = "ipoibctl $version, ib_ipoib $version"
 	inside sh -c "test -s $2/share/man/man8/ipoibctl.8*"
 	unload_driver
 }

@@ -18,7 +18,7 @@ add_other_kernel() {
 
 # build_kmods DIRECTORY RELEASE MAKE-ARGUMENT...
 build_kmods() {
-	admin_make kmod-deb kmod-rpm "${@:3}" >"$STAGE/kmod.log" 2>&1 || die "$(<"$STAGE/kmod.log")"
+	admin_make kmod-deb kmod-rpm 'CFLAGS=-O0 -g' "${@:3}" >"$STAGE/kmod.log" 2>&1 || die "$(<"$STAGE/kmod.log")"
 	mkdir "$CLONE/$1"
 	mv "$CLONE"/build/kmod-*/"$2"/*.{deb,rpm} "$CLONE/$1"
 }
@@ -98,6 +98,18 @@ try_kmods() {
 	! comm -13 <(echo "$before") <(tree) | grep . || die "that is left"
 }
 
+# test_deb has left the DKMS package.
+try_switch() {
+	say "apt puts the binary packages in the place of the DKMS one, and keeps an ipoibctl"
+	as_admin env IPOIB_SKIP_KEY_CHECK=1 dpkg --install new.deb
+	refused 'Depends: ipoibctl' as_admin sh -c 'apt-get -y install ./new/ipoib-cm-kmod-*.deb'
+	as_admin sh -c 'apt-get -y install ./new/*.deb'
+	expect_choice updates/ib_ipoib.ko
+	says '^ipoibctl: /usr/sbin/ipoibctl$' as_admin dpkg --search /usr/sbin/ipoibctl
+	remove_deb "ipoib-cm-kmod-$RELEASE" ipoibctl
+	expect_nothing_left
+}
+
 # The scripts do not care which kind of package has brought them, or none.
 try_hook() {
 	local package=build/kmod-files/usr/lib/ipoib-cm-kmod/$RELEASE
@@ -136,5 +148,6 @@ test_kmod() {
 	try_kmods deb "depends on linux-image-$OTHER "
 	try_kmods rpm "kernel-uname-r = $OTHER is needed"
 	rm -r "$HOST/lib/modules/$OTHER"
+	try_switch
 	try_hook
 }
