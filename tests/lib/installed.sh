@@ -16,7 +16,7 @@ enter() {
 }
 
 inside() {
-	chroot $SYSTEM "$@"
+	chroot "$SYSTEM" "$@"
 }
 
 # expect_choice DIRECTORY VERSION: of modprobe, on the system and in its initramfs

@@ -91,7 +91,7 @@ try_kmods() {
 	say "$1: packages for two kernels come and go independently"
 	"$install" other $skip
 	"$remove" "ipoib-cm-kmod-$RELEASE"
-	expect_choice $IN_TREE
+	expect_choice "$IN_TREE"
 	says "/$OTHER/updates/ib_ipoib.ko" as_admin modinfo -k $OTHER -n ib_ipoib
 	ls "$HOST"/{lib/modprobe.d/zz99-ipoib-cm.conf,usr/lib/ipoib-cm/fall-back}
 	"$remove" "ipoib-cm-kmod-$OTHER" ipoibctl
@@ -123,7 +123,7 @@ try_hook() {
 	"${hook[@]}" install
 
 	say "it outranks OFED's driver, and is refused without OFED, or beside DKMS"
-	expect_choice $OURS
+	expect_choice "$OURS"
 	"${hook[@]}" remove
 	remove_ofed
 	refused "built for OFED's RDMA stack" "${hook[@]}" install
