@@ -5,6 +5,8 @@
 %global _build_id_links none
 # Stripping would take the module's signature off.
 %global __strip /bin/true
+# The package requires its kernel, and not each symbol, for which OFED may have no provider.
+%global __requires_exclude_from ib_ipoib.ko$
 # A kernel's release may have two hyphens, as SUSE's do.
 %global _wrong_version_format_terminate_build 0
 %global kmod ipoib-cm-kmod-%{kmod_release}

@@ -93,6 +93,7 @@ try_image() {
 		[ ! -e "$file" ] || fail "the image has $file"
 	done
 	put /sys/module/module/parameters/sig_enforce Y
+	# This kernel trusts the package's key in the place of Debian's.
 	refused 'Key was rejected' insmod "$modules"/kernel/drivers/infiniband/ulp/ipoib/ib_ipoib.ko
 	SYSTEM=/ expect_installed updates /usr
 }
