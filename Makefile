@@ -14,7 +14,6 @@ else
 RELEASE = $(shell cut -d'"' -f2 $(HEADERS))
 endif
 FINISHED = build/ib_ipoib.ko
-SIGN_HASH = $(shell sed -n 's/^CONFIG_MODULE_SIG_HASH=//p' $(KDIR)/.config)
 DKMS_NAME = ipoib-cm/$(DRIVER_VERSION)
 DKMS_SOURCE = $(DESTDIR)/usr/src/ipoib-cm-$(DRIVER_VERSION)
 DKMS_VERSIONS = $(patsubst /var/lib/dkms/ipoib-cm/%/source,%,$(wildcard /var/lib/dkms/ipoib-cm/*/source))
@@ -42,7 +41,7 @@ TESTS = $(patsubst %,'%',$(T))
 .PHONY: modules ipoibctl install uninstall dkms-install dkms-uninstall deb rpm kmod-deb kmod-rpm
 .PHONY: uapi finished-module kmod-files can-package-deb can-package-rpm install-source install-ipoibctl
 .PHONY: setup demo test test-debug test-arm64 kernels chaos sweep properties fuzz shell bench profile lint
-.PHONY: hardware-build hardware-test clean clean-cache help
+.PHONY: try try-build hardware-build hardware-test clean clean-cache help
 
 modules:
 ifneq ($(wildcard $(KDIR)/Makefile),)
@@ -61,12 +60,9 @@ ipoibctl:
 	mkdir -p build/ipoibctl
 	$(MAKE) $(IPOIBCTL)
 
-# modules_install would try to sign with a key that a distribution does not ship.
 finished-module:
-	$(if $(filter 1,$(words $(SIGN_KEY) $(SIGN_CERT))),$(error Signing takes both SIGN_KEY and SIGN_CERT))
 	$(COMPILE)
-	$(CROSS_COMPILE)strip --strip-debug -o $(FINISHED) ib_ipoib.ko
-	$(if $(SIGN_KEY),$(KDIR)/scripts/sign-file $(SIGN_HASH) '$(SIGN_KEY)' $(SIGN_CERT) $(FINISHED))
+	scripts/finish-module $(KDIR) ib_ipoib.ko $(FINISHED)
 
 install: ipoibctl finished-module
 	scripts/check-loadable $(RELEASE) $(KDIR) $(FINISHED) $(DESTDIR)
@@ -197,6 +193,12 @@ bench:
 profile:
 	@tests/bench/profile
 
+try:
+	@tests/hardware/try
+
+try-build:
+	+@rm -rf build/try && KDIR=$(KDIR) tests/hardware/trial-host build build/try
+
 hardware-build: modules
 	$(MAKE) -f tests/hardware/tools.mk
 
@@ -217,6 +219,9 @@ clean-cache:
 
 help:
 	@echo 'make              build ib_ipoib.ko for the running kernel, or for KDIR'
+	@echo "make try          as root: try the driver on this host's adapter, beside the running one"
+	@echo '                  IT LOADS UNTRIED CODE INTO THE KERNEL: see Documentation/admin/hardware.md'
+	@echo 'make try-build    build that in build/try, for hosts with no compiler; KDIR, SIGN_KEY, SIGN_CERT'
 	@echo 'make install      build and install it and ipoibctl; KDIR, DESTDIR, PREFIX'
 	@echo '    SIGN_KEY=FILE SIGN_CERT=FILE  sign the module, for Secure Boot'
 	@echo "    OFED_DIR=DIR|none  OFED's headers; by default they are found if the kernel uses OFED"

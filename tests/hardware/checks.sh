@@ -108,15 +108,17 @@ check_udp() {
 	check "Verified UDP, 60,000 bytes" verified udp "$2" -e -n $((MESSAGES / 10 + 1)) -l 60000
 }
 
-# statistic NAME: of the interface at this end
+# statistic NAME: from the output of ethtool -S
 statistic() {
-	[[ $(near ethtool -S "$LOCAL_INTERFACE") =~ \ $1:\ ([0-9]+) ]] && echo "${BASH_REMATCH[1]}"
+	awk -v name="$1:" '$1 == name { print $2 }'
 }
 
 rc_carried_it() {
 	local bytes
 
-	bytes=$(statistic rc_tx_bytes) && echo "rc_tx_bytes: $bytes" && ((bytes >= MEGABYTES << 20))
+	bytes=$(near ethtool -S "$LOCAL_INTERFACE" | statistic rc_tx_bytes)
+	echo "rc_tx_bytes: $bytes"
+	((bytes >= MEGABYTES << 20))
 }
 
 # ping_time PING-OPTION...: the mean, in microseconds
