@@ -21,7 +21,8 @@ struct ipoib_lane_load {
 /**
  * struct ipoib_lanes - a peer's connections
  * @count: how many there can be, and so the length of each array
- * @by_queue: the connection that each TX queue sends on, for lockless senders
+ * @by_queue: the connection that each TX queue sends on, for lockless senders. It has no
+ *	type because gcc 7 and 8 refuse the RCU macros on a pointer to an opaque struct.
  * @sharing: the queues that send on the home lane and could have their own
  * @busy_bytes: what one of them must send in a second to earn that
  * @conns: each lane's connection, from its opening until it is released
@@ -39,7 +40,7 @@ struct ipoib_lane_load {
  */
 struct ipoib_lanes {
 	unsigned int count;
-	struct ipoib_conn __rcu **by_queue;
+	void __rcu **by_queue;
 	unsigned long sharing;
 	unsigned int busy_bytes;
 
