@@ -9,6 +9,7 @@
 #include <compat/config.h>
 
 #include "compat/ethtool.h"
+#include "compat/ip.h"
 #include "compat/lib.h"
 #include "compat/netdev.h"
 #include "compat/netlink.h"

@@ -34,6 +34,21 @@ static void name##_compat(struct net_device *dev)	\
 #define ndo_set_rx_mode_async ndo_set_rx_mode
 #endif
 
+#ifdef HAVE_SELECT_QUEUE_WITHOUT_FALLBACK
+#define COMPAT_SELECT_QUEUE(...)
+#define compat_select_queue(name) name
+#else
+/* Defines compat_select_queue(name), a wrapper for RHEL 8. Its fallback is netdev_pick_tx(). */
+#define COMPAT_SELECT_QUEUE(name)							\
+static u16 name##_compat(struct net_device *dev, struct sk_buff *skb,			\
+			 struct net_device *sb_dev, select_queue_fallback_t fallback)	\
+{											\
+	return name(dev, skb, sb_dev);							\
+}
+
+#define compat_select_queue(name) name##_compat
+#endif
+
 #ifndef HAVE_NETIF_GET_FLAGS
 #define netif_get_flags dev_get_flags
 #endif

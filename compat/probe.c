@@ -9,10 +9,13 @@
 
 #include <linux/dim.h>
 #include <linux/ethtool.h>
+#include <linux/icmpv6.h>
 #include <linux/netdevice.h>
 #include <linux/rbtree.h>
 #include <linux/string_helpers.h>
 #include <net/genetlink.h>
+#include <net/icmp.h>
+#include <net/ip.h>
 #include <net/ipv6.h>
 #include <net/netdev_lock.h>
 #include <net/netdev_queues.h>
@@ -61,6 +64,12 @@ PROBE(KERNEL_RINGPARAM, ANY(ethtool_ops)->get_ringparam(NULL, NULL, NULL, NULL))
 PROBE(LINK_EXT_STATE_MODULE, ETHTOOL_LINK_EXT_STATE_MODULE);
 PROBE(OP_NEEDS_RTNL, ANY(ethtool_ops)->op_needs_rtnl);
 
+/* compat/ip.h */
+PROBE(ICMPV6_NDO_SEND, icmpv6_ndo_send);
+PROBE(ICMP_NDO_SEND, icmp_ndo_send);
+PROBE(IP6_FRAG_NEXT, ip6_frag_next);
+PROBE(IP_FRAG_NEXT, ip_frag_next);
+
 /* compat/lib.h */
 PROBE(NET_DIM_SAMPLE_POINTER, net_dim(NULL, (const struct dim_sample *)NULL));
 PROBE(HRTIMER_SETUP, hrtimer_setup);
@@ -84,6 +93,7 @@ PROBE(NETIF_SET_REAL_NUM_QUEUES, netif_set_real_num_queues);
 PROBE(NETIF_SET_TSO_MAX_SIZE, netif_set_tso_max_size);
 PROBE(REQUEST_OPS_LOCK, ANY(net_device)->request_ops_lock);
 PROBE(RX_MODE_ASYNC, ANY(net_device_ops)->ndo_set_rx_mode_async);
+PROBE(SELECT_QUEUE_WITHOUT_FALLBACK, ANY(net_device_ops)->ndo_select_queue(NULL, NULL, NULL));
 PROBE(SW_NETSTATS_U64_STATS, ANY(pcpu_sw_netstats)->rx_packets.v);
 PROBE(XPS_MAPS, XPS_CPUS);
 

@@ -362,6 +362,8 @@ static void ipoib_uninit(struct net_device *netdev)
 	ipoib_destroy_parts(priv, ARRAY_SIZE(ipoib_parts));
 }
 
+COMPAT_SELECT_QUEUE(ipoib_select_queue)
+
 static const struct net_device_ops ipoib_netdev_ops = {
 	.ndo_init		= ipoib_init,
 	.ndo_uninit		= ipoib_uninit,
@@ -369,7 +371,7 @@ static const struct net_device_ops ipoib_netdev_ops = {
 	.ndo_stop		= ipoib_stop,
 	.ndo_start_xmit		= ipoib_start_xmit,
 	.ndo_features_check	= ipoib_features_check,
-	.ndo_select_queue	= ipoib_select_queue,
+	.ndo_select_queue	= compat_select_queue(ipoib_select_queue),
 	.ndo_change_mtu		= ipoib_change_mtu,
 	.ndo_set_mac_address	= ipoib_set_mac_address,
 	.ndo_fix_features	= ipoib_fix_features,
