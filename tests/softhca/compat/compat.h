@@ -47,6 +47,11 @@ static inline void hrtimer_setup(struct hrtimer *timer,
 }
 #endif
 
+/* They differ only in a lock that a character device never takes. */
+#ifndef HAVE_STREAM_OPEN
+#define stream_open nonseekable_open
+#endif
+
 #ifdef HAVE_WIDE_PORT_NUMBERS
 #define shca_port_num u32
 #else

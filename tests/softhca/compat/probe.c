@@ -22,6 +22,11 @@ const struct dma_map_ops probe = { .map_phys = NULL };
 void *probe = hrtimer_setup;
 #endif
 
+#ifdef PROBE_STREAM_OPEN
+#include <linux/fs.h>
+void *probe = stream_open;
+#endif
+
 #ifdef PROBE_LINUX_UNALIGNED_H
 #include <linux/unaligned.h>
 #endif

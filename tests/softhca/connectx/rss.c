@@ -130,14 +130,15 @@ static u32 flow_hash(const struct tir *tir, const struct shca_layers *at, struct
 {
 	u32 address_len = at->ip4 ? sizeof(at->ip4->saddr) : sizeof(at->ip6->saddr);
 	struct tuple tuple = {};
-	const void *addresses;
+	const void *source, *dest;
 	u32 hash;
 
 	if (!tir->fields || (!at->ip4 && !at->ip6))
 		return 0;
-	addresses = at->ip4 ? (void *)&at->ip4->addrs : (void *)&at->ip6->addrs;
-	append(&tuple, tir->fields & HASHED(SRC_IP), addresses, address_len);
-	append(&tuple, tir->fields & HASHED(DST_IP), addresses + address_len, address_len);
+	source = at->ip4 ? (void *)&at->ip4->saddr : (void *)&at->ip6->saddr;
+	dest = at->ip4 ? (void *)&at->ip4->daddr : (void *)&at->ip6->daddr;
+	append(&tuple, tir->fields & HASHED(SRC_IP), source, address_len);
+	append(&tuple, tir->fields & HASHED(DST_IP), dest, address_len);
 	cqe->rss_hash_type = at->ip4 ? CQE_HASH_IPV4 : CQE_HASH_IPV6;
 
 	if (at->l4 && tir->fields & (HASHED(L4_SPORT) | HASHED(L4_DPORT))) {
