@@ -16,15 +16,20 @@ recipe_hash() {
 ROOT=$CACHE/root-$(recipe_hash "$LAB/packages" "$LAB/dpkg.cfg")
 BACKPORT_ROOT=$CACHE/backport-$(recipe_hash "$LAB/backport-packages" "$LAB/dpkg.cfg")
 OLDEST_ROOT=$CACHE/oldest-$(recipe_hash "$LAB/oldest-packages" "$LAB"/{,oldest-}dpkg.cfg)
+GCC_ROOT=$CACHE/oldest-gcc-$(recipe_hash "$LAB/gcc-packages")
 QEMU_ROOT=$CACHE/qemu-$(recipe_hash "$LAB/qemu-packages" "$LAB/dpkg.cfg")
 ARM64_ROOT=$CACHE/arm64-root-$(recipe_hash "$LAB/arm64-packages" "$LAB/dpkg.cfg")
 DEBUG=debug-$(recipe_hash "$LAB/debug.config")
 ARM64=arm64-$(recipe_hash "$LAB/arm64.config")
 ARM64_GUEST=arm64-guest-$(recipe_hash "$LAB/arm64-guest.config")
 
+KERNELS='5.10, 6.1, 6.12, backport, debug, arm64-guest or a built tree as ./DIR or /DIR'
 FOR_ARM64=(ARCH=arm64 CROSS_COMPILE=aarch64-linux-gnu-)
 AS_ROOT=()
 ((EUID == 0)) || AS_ROOT=(--map-root-user)
+
+# shellcheck source=tests/lab/tree.sh
+. "$LAB/tree.sh"
 
 say() {
 	echo "lab: $*" >&2
@@ -105,6 +110,14 @@ in_root() {
 	' in_root "$ROOT" "$TOP" "$CACHE" "${WITH_CCACHE:+/usr/lib/ccache:}" "$@"
 }
 
+# on_host PATH: where the host has what in_root sees there
+on_host() {
+	case $1 in
+	/cache/*) echo "$CACHE${1#/cache}" ;;
+	/src/*) echo "$TOP${1#/src}" ;;
+	esac
+}
+
 # debian_kernel ROOT RELEASE-PREFIX
 debian_kernel() {
 	local dir
@@ -114,7 +127,7 @@ debian_kernel() {
 	RELEASE=${dir##*/}
 	KDIR=/usr/src/linux-headers-$RELEASE
 	KMODULES=/cache/${1##*/}/lib/modules/$RELEASE
-	VMLINUX=/cache/${1##*/}/boot/vmlinux-$RELEASE
+	VMLINUX=$1/boot/vmlinux-$RELEASE
 }
 
 # own_kernel CACHE-ENTRY
@@ -123,24 +136,24 @@ own_kernel() {
 	RELEASE=$(<"$CACHE/$1/source/include/config/kernel.release")
 	KDIR=/cache/$1/source
 	KMODULES=/cache/$1/lib/modules/$RELEASE
-	VMLINUX=$KDIR/vmlinux
+	VMLINUX=$CACHE/$1/source/vmlinux
 }
 
 arm64_guest_kernel() {
 	"$LAB/mkroot" arm64
 	"$LAB/mkkernel" arm64-guest
 	own_kernel "$ARM64_GUEST"
-	VMLINUX=$KDIR/arch/arm64/boot/Image
+	VMLINUX=${VMLINUX%/*}/arch/arm64/boot/Image
 	GUEST_ROOT=$ARM64_ROOT MACHINE=aarch64 CROSS=("${FOR_ARM64[@]}")
 }
 
-# select_kernel NAME: set RELEASE, KROOT for the root that has its compiler, and
-# as in_root sees them, KDIR for the headers, KMODULES for the kernel's own
-# modules and VMLINUX for its image. Its guests are of the kind MACHINE, and run
-# the programs of GUEST_ROOT.
+# select_kernel NAME: set RELEASE, VMLINUX for its image, KROOT for the root that has
+# its compiler, or nothing for the host, and KDIR for the headers there. KMODULES has
+# the kernel's own modules, as in_root sees them. Its guests are of the kind MACHINE,
+# run the programs of GUEST_ROOT, and reach the host by the file system SHARES.
 select_kernel() {
 	"$LAB/mkroot"
-	GUEST_ROOT=$ROOT MACHINE=x86_64 CROSS=()
+	GUEST_ROOT=$ROOT MACHINE=x86_64 CROSS=() SHARES=9p
 	case $1 in
 	5.10) "$LAB/mkroot" oldest && debian_kernel "$OLDEST_ROOT" "$1." ;;
 	6.1 | 6.12) debian_kernel "$ROOT" "$1." ;;
@@ -148,13 +161,22 @@ select_kernel() {
 	debug) "$LAB/mkkernel" debug && own_kernel "$DEBUG" ;;
 	arm64) "$LAB/mkkernel" arm64 && own_kernel "$ARM64" ;;
 	arm64-guest) arm64_guest_kernel ;;
-	*) die "there is no kernel '$1': choose 5.10, 6.1, 6.12, backport, debug or arm64-guest" ;;
+	tree-*) tree_kernel "$1" ;;
+	*) die "there is no kernel '$1': choose $KERNELS" ;;
 	esac
+	SHARES=${LAB_SHARES:-$SHARES}
 }
 
-# kbuild MAKE-ARGUMENT...: for the selected kernel
+# kbuild MAKE-ARGUMENT...: for the selected kernel, with the checkout as M=/src
 kbuild() {
-	ROOT=$KROOT WITH_CCACHE=1 in_root make -j"$(nproc)" -C "$KDIR" "${CROSS[@]}" "$@"
+	local make=(make -j"$(nproc)" -C "$KDIR" "${CROSS[@]}")
+
+	if [ "$KROOT" ]; then
+		ROOT=$KROOT WITH_CCACHE=1 in_root "${make[@]}" "$@"
+	else
+		# The variables of "make test KERNEL=..." are not meant for kbuild.
+		env -i PATH="$PATH" HOME="$HOME" "${make[@]}" "${@/#M=\/src/"M=$TOP"}"
+	fi
 }
 
 # kbuild_module DIRECTORY MAKE-ARGUMENT...: the linters and the tests use the

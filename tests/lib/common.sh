@@ -117,12 +117,12 @@ logged() {
 
 # The subnet manager has an HCA of its own, so that a test can harm any other.
 start_fabric() {
-	local id=0
+	local id=0 defer=/proc/sys/net/core/skb_defer_max
 
 	[ "$LAB_ROLE" != peer ] || id=1
 	mkdir -p /run/lab /run/netns
 	# An idle CPU would keep the skbs that it is to free, and so their pages.
-	[ "$LAB_KERNEL" = 5.10 ] || put /proc/sys/net/core/skb_defer_max 0
+	[ ! -e $defer ] || put $defer 0
 	modprobe -a ib_umad ib_cm
 	modprobe softhca fabric_id=$id switch_ports="${SWITCH_PORTS:-16}"
 	[ "$LAB_ROLE" = peer ] || put $SOFTHCA/control add $SM dma=virtual
