@@ -14,6 +14,7 @@ int shca_dma_init(struct shca *hca)
 		.size_data = sizeof(domain),
 		.dma_mask = DMA_BIT_MASK(64),
 	};
+	struct shca_domain *copy;
 	int err;
 
 	if (!node_online(hca->opt.node))
@@ -24,7 +25,9 @@ int shca_dma_init(struct shca *hca)
 
 	set_dev_node(&hca->pdev->dev, hca->opt.node);
 	hca->dma_dev = get_device(&hca->pdev->dev);
-	((struct shca_domain *)dev_get_platdata(hca->dma_dev))->home = hca->dma_dev;
+	copy = dev_get_platdata(hca->dma_dev);
+	copy->home = hca->dma_dev;
+	hca->dma_dev->dma_parms = &copy->parms;
 	if (hca->opt.dma >= SHCA_DMA_IOMMU)
 		shca_iommu_attach(hca->dma_dev);
 	dma_set_max_seg_size(&hca->pdev->dev, SZ_1G);

@@ -210,6 +210,7 @@ bool shca_dma_copy(struct shca *hca, u64 addr, void *buf, u32 len, enum dma_data
 struct shca_domain {
 	struct shca *hca;	/* NULL once it is removed; mappings may outlive it */
 	struct device *home;	/* the platform device, whose data this is */
+	struct device_dma_parameters parms;	/* RHEL 8's platform devices have none */
 	bool bounce;
 	int mappings;
 	atomic_t coherent;	/* how many of them dma_alloc_coherent() made */

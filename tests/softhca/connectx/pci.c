@@ -176,6 +176,7 @@ int cx_pci_add(struct cx_adapter *cx)
 	slot->bridge = bridge;
 	bridge->sysdata = &slot->sysdata;
 	bridge->ops = &config_ops;
+	bridge->busnr = slot->numbers.start;
 	pci_add_resource(&bridge->windows, &slot->window);
 	pci_add_resource(&bridge->windows, &slot->numbers);
 
