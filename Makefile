@@ -40,7 +40,7 @@ TESTS = $(patsubst %,'%',$(T))
 
 .PHONY: modules ipoibctl install uninstall dkms-install dkms-uninstall deb rpm kmod-deb kmod-rpm
 .PHONY: uapi finished-module kmod-files can-package-deb can-package-rpm install-source install-ipoibctl
-.PHONY: setup demo test test-debug test-arm64 kernels chaos sweep properties fuzz shell bench profile lint
+.PHONY: setup demo test test-all test-debug test-arm64 kernels chaos sweep properties fuzz shell bench profile lint
 .PHONY: try try-build hardware-build hardware-test clean clean-cache help
 
 modules:
@@ -154,6 +154,10 @@ SETS ?= first $(if $(strip $(T) $(ALL) $(RUN_OPTIONS)),second extra)
 test:
 	@tests/run $(RUN_OPTIONS) -S '$(SETS)' $(if $(WITH_DEBUG),-D) $(if $(ALL),-a) $(TESTS)
 
+test-all:
+	@tests/run -D -S 'first slow'
+	@tests/changed run
+
 test-debug:
 	@tests/run $(RUN_OPTIONS) -k debug $(if $(ALL),-a) $(TESTS)
 
@@ -167,10 +171,10 @@ chaos: MINUTES ?= 30
 chaos:
 	@LAB_PARALLEL=$(PARALLEL) tests/lab/boot -k $(or $(KERNEL),debug) -o build/chaos \
 		-t $$((60 * $(MINUTES) + 3600)) -c $(or $(CPUS),2/4) \
-		env SEED=$(SEED) MINUTES=$(MINUTES) bash tests/cases/chaos.sh
+		env SEED=$(SEED) MINUTES=$(MINUTES) bash tests/cases/stress/chaos.sh
 
 sweep:
-	@tests/run $(RUN_OPTIONS) -D $(if $(ALL),-a) -e SWEEP=all 'sweep-*'
+	@tests/run $(RUN_OPTIONS) -D $(if $(ALL),-a) -e SWEEP=all 'stress-sweep-*'
 
 properties:
 	@tests/property/run
@@ -241,6 +245,7 @@ help:
 	@echo '                    connectx is a model of a ConnectX-5, under the real mlx5 drivers'
 	@echo '    ALL=1           every combination of those for every test'
 	@echo '    WITH_DEBUG=1    also on the debug kernel, where a test asks for it'
+	@echo "make test-all     all that CI can run, also what it leaves out while that is unchanged"
 	@echo 'make test-debug   run every test on the debug kernel'
 	@echo 'make test-arm64   boot arm64 with 64 KiB pages, and pass traffic'
 	@echo "make kernels      build for every series in Debian's archive; SERIES='5.10 6.12'"

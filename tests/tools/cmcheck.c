@@ -34,7 +34,7 @@ static const struct tool_option options[] = {
 	{}
 };
 
-static void send_command(int number, const void *body, size_t size, size_t response_size)
+static void command(int number, const void *body, size_t size, size_t response_size)
 {
 	struct {
 		struct rdma_ucm_cmd_hdr header;
@@ -46,16 +46,13 @@ static void send_command(int number, const void *body, size_t size, size_t respo
 		err(EXIT_SETUP, "rdma_cm command %d", number);
 }
 
-#define command(name, body, response_size) \
-	send_command(RDMA_USER_CM_CMD_##name, body, sizeof(*(body)), response_size)
-
 /* Returns the ID that the event is about. */
 static __u32 await(__u32 wanted)
 {
 	struct rdma_ucm_event_resp event;
 	struct rdma_ucm_get_event get = { .response = (__u64)&event };
 
-	command(GET_EVENT, &get, sizeof(event));
+	command(RDMA_USER_CM_CMD_GET_EVENT, &get, sizeof(get), sizeof(event));
 	if (event.event != wanted)
 		errx(EXIT_LOST, "event %u with status %d, not %u", event.event, event.status,
 		     wanted);
@@ -68,12 +65,12 @@ static void serve(__u32 id, const union address *address)
 	struct rdma_ucm_bind_ip bind = { .id = id, .addr = address->v6 };
 	struct rdma_ucm_listen listen = { .id = id };
 
-	command(BIND_IP, &bind, 0);
-	command(LISTEN, &listen, 0);
+	command(RDMA_USER_CM_CMD_BIND_IP, &bind, sizeof(bind), 0);
+	command(RDMA_USER_CM_CMD_LISTEN, &listen, sizeof(listen), 0);
 	announce_ready(&ready_file);
 	for (;;) {
 		accept.id = await(CONNECT_REQUEST);
-		command(ACCEPT, &accept, 0);
+		command(RDMA_USER_CM_CMD_ACCEPT, &accept, sizeof(accept), 0);
 	}
 }
 
@@ -85,11 +82,11 @@ static void find(__u32 id, const union address *address)
 	struct rdma_ucm_resolve_route route = { .id = id, .timeout_ms = TIMEOUT_MS };
 	struct rdma_ucm_connect connect = { .id = id, .conn_param.valid = true };
 
-	command(RESOLVE_IP, &ip, 0);
+	command(RDMA_USER_CM_CMD_RESOLVE_IP, &ip, sizeof(ip), 0);
 	await(ADDR_RESOLVED);
-	command(RESOLVE_ROUTE, &route, 0);
+	command(RDMA_USER_CM_CMD_RESOLVE_ROUTE, &route, sizeof(route), 0);
 	await(ROUTE_RESOLVED);
-	command(CONNECT, &connect, 0);
+	command(RDMA_USER_CM_CMD_CONNECT, &connect, sizeof(connect), 0);
 	await(ESTABLISHED);
 }
 
@@ -107,7 +104,7 @@ int main(int argc, char **argv)
 		errx(EXIT_SETUP, "%s", usage);
 	address = parse_address(argv[optind], PORT);
 	cm = must(open("/dev/infiniband/rdma_cm", O_RDWR), "rdma_cm");
-	command(CREATE_ID, &create, sizeof(created));
+	command(RDMA_USER_CM_CMD_CREATE_ID, &create, sizeof(create), sizeof(created));
 	if (listens)
 		serve(created.id, &address);
 	find(created.id, &address);

@@ -1,0 +1,54 @@
+#!/bin/bash
+# SPDX-License-Identifier: GPL-2.0
+# Readers that stop, and hogs that take all memory, cost sixteen senders no byte and no
+# connection. Afterwards the memory returns.
+#
+# clock: instructions
+# timeout: 1800
+# matrix: one
+. tests/lib/pressure.sh
+
+pool_bytes() {
+	figure pool-bytes "$(on receiver ipoibctl -o status)"
+}
+
+# A queue shrinks only as its buffers are used, and halves once a minute.
+memory_is_back() {
+	local i
+
+	pause 60
+	for ((i = 1; i <= (SRQ ? 1 : SENDERS); i++)); do
+		on senders ping -nq -c 140 -i 0.002 "10.$i.0.2"
+	done
+	reading_is pool_bytes - - -le $((before + (1 << 20)))
+}
+
+# scenario FUNCTION: sets $figures.
+scenario() {
+	step "$1"
+	"$1" >/run/lab/figures
+	figures=$(</run/lab/figures)
+	echo "$figures"
+	DEADLINE=900 eventually memory_is_back
+}
+
+HCA_OPTIONS=dma=virtual network connected senders receiver
+prepare_senders
+before=$(pool_bytes)
+put $PARAMETERS/conn_idle_time 3600
+
+scenario stopped_readers
+expect "the KiB received" "$(field received_kib "$figures")" -eq $((SENDERS * 2048))
+expect "the milliseconds to finish" "$(field resume_ms "$figures")" -le 2000
+
+scenario beside_hogs
+expect "the KiB received" "$(field received_kib "$figures")" -eq $((SENDERS * 1024))
+expect "the longest silence" "$(field silence_ms "$figures")" -le 1000
+expect_statistic receiver rc_failed -eq 0
+expect_statistic receiver rc_accepts -eq $SENDERS
+
+step "buffers that no message uses go with their connections"
+stopped_readers
+expect "the memory after the burst" "$(pool_bytes)" -gt $((before + (1 << 20)))
+put $PARAMETERS/conn_idle_time 3
+eventually reading_is pool_bytes - - -le "$before"
