@@ -24,13 +24,13 @@
 #define IPOIB_FLOWS		BIT(IPOIB_FLOW_BITS)
 
 #define IPOIB_FLOW_USED_AT	GENMASK(15, 0)	/* on the clock of ipoib_flow_clock() */
-#define IPOIB_FLOW_TURN		GENMASK(30, 16)
+#define IPOIB_FLOW_TICKET	GENMASK(30, 16)
 #define IPOIB_FLOW_VALID	BIT(31)
 
 #define IPOIB_FLOW_IDLE_TICKS	32
 
 struct ipoib_flow_table {
-	atomic_t turn;
+	atomic_t tickets;
 	u32 flows[IPOIB_FLOWS] ____cacheline_aligned_in_smp;
 };
 
@@ -41,26 +41,26 @@ static u16 ipoib_flow_clock(void)
 }
 
 /* Returns a number that is the same for all packets of a connection. */
-static u32 ipoib_flow_turn(struct ipoib_flow_table *table, const struct sock *sk)
+static u32 ipoib_flow_ticket(struct ipoib_flow_table *table, const struct sock *sk)
 {
 	u32 *entry = &table->flows[hash_32(sk->sk_hash, IPOIB_FLOW_BITS)];
 	u16 now = ipoib_flow_clock();
-	u32 old, new, turn;
+	u32 old, new, ticket;
 	s16 idle;
 
 	old = READ_ONCE(*entry);
 	do {
 		idle = now - FIELD_GET(IPOIB_FLOW_USED_AT, old);
-		turn = FIELD_GET(IPOIB_FLOW_TURN, old);
+		ticket = FIELD_GET(IPOIB_FLOW_TICKET, old);
 		if (!(old & IPOIB_FLOW_VALID) || abs(idle) > IPOIB_FLOW_IDLE_TICKS)
-			turn = atomic_inc_return(&table->turn) & FIELD_MAX(IPOIB_FLOW_TURN);
+			ticket = atomic_inc_return(&table->tickets) & FIELD_MAX(IPOIB_FLOW_TICKET);
 		else if (likely(idle <= 0))
 			break;
 
-		new = IPOIB_FLOW_VALID | FIELD_PREP(IPOIB_FLOW_TURN, turn) |
+		new = IPOIB_FLOW_VALID | FIELD_PREP(IPOIB_FLOW_TICKET, ticket) |
 		      FIELD_PREP(IPOIB_FLOW_USED_AT, now);
 	} while (!try_cmpxchg(entry, &old, new));
-	return turn;
+	return ticket;
 }
 
 /* Whether one qdisc takes the packets of all TX queues, of which there must be several. */
@@ -93,7 +93,7 @@ u16 ipoib_select_queue(struct net_device *netdev, struct sk_buff *skb, struct ne
 	if (priv->provider || netdev_get_num_tc(netdev) || compat_netif_has_xps(netdev) ||
 	    !ipoib_has_tcp_socket(skb))
 		return netdev_pick_tx(netdev, skb, sb_dev);
-	return ipoib_flow_turn(priv->flows, skb->sk) % count;
+	return ipoib_flow_ticket(priv->flows, skb->sk) % count;
 }
 
 /* The TX queue will not do here: a provider's XPS moves a flow whenever its sender changes CPU. */
@@ -104,7 +104,7 @@ unsigned int ipoib_provider_lane_of(struct ipoib_dev *priv, struct sk_buff *skb,
 	if (netdev_get_num_tc(priv->netdev))
 		return skb_get_queue_mapping(skb) % count;
 	if (ipoib_has_tcp_socket(skb))
-		return ipoib_flow_turn(priv->flows, skb->sk) % count;
+		return ipoib_flow_ticket(priv->flows, skb->sk) % count;
 	return reciprocal_scale(skb_get_hash(skb), count);
 }
 

@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * Shares an HCA's completion vectors out among its interfaces, and notices when it dies.
+ * Divides an HCA's completion vectors among its interfaces, and notices when it dies.
  *
- * No provider tells which CPU a vector interrupts. But mlx5 and hfi1 give their first
+ * No HCA's driver tells which CPU a vector interrupts. But mlx5 and hfi1 give their first
  * vectors to the CPUs of the adapter's NUMA node, so we call those near. mlx4 gives vector N
  * to CPU N, and leaves it to irqbalance or the admin to move them. Only speed depends on this.
  */

@@ -302,7 +302,7 @@ static void ipoib_recvq_refill(struct ipoib_recvq *rq)
 		posted++;
 	}
 
-	bad = chain;	/* not every provider sets it */
+	bad = chain;	/* not every HCA's driver sets it */
 	if (likely(chain)) {
 		if (rq->srq)
 			err = ib_post_srq_recv(rq->srq->ibsrq, chain, &bad);

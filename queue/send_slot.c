@@ -70,7 +70,7 @@ int ipoib_slot_map(struct ib_device *hca, struct ipoib_send_slot *slot, bool ext
 		return -ENOMEM;
 
 	memcpy(slot->buffer + header_len, skb->data, copy);
-	ipoib_slot_share(hca, slot, header_len + copy);
+	ipoib_slot_sync(hca, slot, header_len + copy);
 	ud->wr.num_sge = 1 + slot->nr_mapped;
 
 	if (lso) {

@@ -99,7 +99,7 @@ static __always_inline u32 ipoib_slot_put_header(struct ipoib_send_slot *slot,
 }
 
 /* Has the HCA fetch the first @len bytes of the slot's buffer. */
-static inline void ipoib_slot_share(struct ib_device *hca, struct ipoib_send_slot *slot, u32 len)
+static inline void ipoib_slot_sync(struct ib_device *hca, struct ipoib_send_slot *slot, u32 len)
 {
 	slot->sge[0].addr = slot->dma;
 	slot->sge[0].length = len;
@@ -135,7 +135,7 @@ static __always_inline void ipoib_slot_copy(struct ib_device *hca, struct ipoib_
 
 	slot->ud.wr.num_sge = 1;
 	if (len > max_inline) {
-		ipoib_slot_share(hca, slot, len);
+		ipoib_slot_sync(hca, slot, len);
 		return;
 	}
 	slot->ud.wr.send_flags |= IB_SEND_INLINE;

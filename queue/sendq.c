@@ -395,7 +395,7 @@ void ipoib_sendq_doorbell(struct ipoib_sendq *sq)
 		}
 
 		*sq->chain_end = NULL;
-		bad = sq->chain;	/* not every provider sets it */
+		bad = sq->chain;	/* not every HCA's driver sets it */
 		err = ib_post_send(qp->ibqp, sq->chain, &bad);
 		if (likely(!err)) {
 			ipoib_sendq_clear_chain(sq);
