@@ -15,7 +15,7 @@
 #include "packet/wire.h"
 #include "uapi/ipoib_genl.h"
 
-/* The module for "make try" runs beside another IPoIB driver, so all that it registers differs. */
+/* The module for "make try" runs beside another IPoIB driver, so it registers other names. */
 #ifdef IPOIB_TRIAL
 #define IPOIB_SUFFIX		"_try"
 #else
@@ -64,8 +64,8 @@ struct ipoib_room {
 
 /* The connections that we opened, or those that we accepted. Each side has its own limit. */
 struct ipoib_cm_side {
-	struct ipoib_sampler live;	/* those that have not ended */
-	unsigned int count;		/* those, and the closing ones */
+	struct ipoib_sampler live;	/* the connections that have not ended */
+	unsigned int count;		/* the live ones, plus those that are closing */
 };
 
 /* One InfiniBand port. It outlives its interfaces. */
@@ -75,20 +75,23 @@ struct ipoib_port {
 	struct ib_pd *pd;
 	u32 num;
 	struct ipoib_paths *paths;
-	struct workqueue_struct *conn_wq;	/* runs its connections' state machines */
-	struct workqueue_struct *drain_wq;	/* takes them down */
-	struct semaphore teardown;		/* held for the firmware commands of that */
-	struct mutex cm_lock;			/* for its interfaces' tables of connections */
-	struct ipoib_cm_side auto_opened;	/* their automatic connections, under that */
+	struct workqueue_struct *conn_wq;	/* runs the connections' state machines */
+	struct workqueue_struct *drain_wq;	/* drains and frees connections */
+	struct semaphore teardown;		/* limits the firmware commands of @drain_wq */
+	struct mutex cm_lock;			/* for the interfaces' tables of connections */
+	struct ipoib_cm_side auto_opened;	/* automatic connections, under @cm_lock */
 	struct ipoib_cm_side auto_accepted;
 	struct ipoib_dev *parent;
-	struct list_head children;		/* changed under RTNL, read under that or RCU */
+	struct list_head children;		/* changed under RTNL, read under RTNL or RCU */
 	struct ipoib_room offer;		/* what the provider needs, or zeros... */
-	enum ipoib_why_verbs why_verbs;		/* ...and then why */
+	enum ipoib_why_verbs why_verbs;		/* ...and then why there is no offer */
 	bool has_flow_rules;			/* on the parent, for all enhanced datagrams */
-	atomic_t providers;			/* interfaces of which it still owns a part */
+	atomic_t providers;			/* interfaces that the provider is attached to */
 
-	/* All its interfaces share these, which lie apart from what every packet reads. */
+	/*
+	 * All the port's interfaces share these budgets. They lie apart from what every
+	 * packet reads.
+	 */
 	struct ipoib_budget send_budget ____cacheline_aligned_in_smp;	/* max_send_buffer */
 	struct ipoib_budget receive_budget;				/* max_receive_buffer */
 	struct ipoib_budget auto_budget;	/* the same for automatic connections */
@@ -96,8 +99,8 @@ struct ipoib_port {
 
 struct ipoib_moderation {
 	u16 frames;	/* the completions that a CQ may collect before it interrupts */
-	u16 usecs;	/* how long it may wait for them */
-	bool adaptive;	/* each channel chooses both by its load instead */
+	u16 usecs;	/* how long the CQ may wait for that many */
+	bool adaptive;	/* each channel chooses @frames and @usecs by its load instead */
 };
 
 /* How a peer has shown that it is up */
@@ -117,10 +120,10 @@ struct ipoib_allowance {
 
 /**
  * struct ipoib_dev - one network interface: a port's parent, or a child on a partition
- * @netdev: the net device, whose private area ends with this
+ * @netdev: the net device, whose private area ends with this struct
  * @port: the InfiniBand port
  * @stats: the counters
- * @hca_use: its completion vectors, and whether the HCA has died
+ * @hca_use: the interface's completion vectors, and whether the HCA has died
  * @flows: the TX queue of each TCP connection
  * @channels: an array of @max_channels, of which the first @nr_channels are in use
  * @txqs: an array of @max_txqs
@@ -141,17 +144,17 @@ struct ipoib_allowance {
  * @pkey: the partition key
  * @alias_guid: the admin chose a GUID other than the port's own
  * @connected: the interface is in connected mode
- * @auto_connect: it accepts automatic connections, and in datagram mode opens them
+ * @auto_connect: automatic connections are accepted, and in datagram mode also opened
  * @rx_timestamps: the provider puts hardware timestamps on the datagrams that it receives
  * @umcast: the driver leaves alone multicast groups that user space has joined
  * @use_srq: connections receive through SRQs
  * @no_batches: every packet gets its doorbell, as the provider may stop a queue at any time
  * @no_offer: datagrams cannot be enhanced
- * @why_verbs: why not
+ * @why_verbs: the reason for @no_offer
  * @traffic_class: the traffic class of the broadcast group
  * @moderation: when the channels' CQs interrupt
  * @nr_channels: how many channels are in use
- * @max_channels: how many there can be
+ * @max_channels: how many channels there can be
  * @max_txqs: how many TX queues can be in use
  * @send_ring: the size of the send ring of a connection that we open
  * @recv_ring: the size of a new receive queue
@@ -162,7 +165,7 @@ struct ipoib_allowance {
  * @admin_mtu: the MTU that the admin set, or 0 for the largest possible
  * @parent: a child's parent, while the child is registered
  * @sibling: a child's entry in @port->children
- * @sysfs_key: the value that was written to create_child to make it, or 0
+ * @sysfs_key: the value that was written to create_child to make this child, or 0
  * @made_by_container: someone other than the host's admin created this child
  * @limit_reached_at: when each limit last held something back, in jiffies, or 0
  * @log_limit: limits the rate of ipoib_log()
@@ -233,15 +236,15 @@ extern struct ipoib_params ipoib_params;
 extern struct ib_sa_client ipoib_sa_client;
 
 /*
- * Paths, groups and peers run on ipoib_wq. Connections wait for firmware, so they
- * run on their port's workqueues. Link-down holds RTNL while it waits for work items
- * on all these, so those must never take RTNL. Work that needs it runs on
+ * Paths, groups and peers run on ipoib_wq. Connections wait for firmware, so they run on
+ * their port's workqueues. Link-down holds RTNL while it waits for work items on all
+ * these queues, so their items must never take RTNL. Work that needs RTNL runs on
  * ipoib_link_wq.
  */
 extern struct workqueue_struct *ipoib_wq;
 extern struct workqueue_struct *ipoib_link_wq;
 
-/* Each interface has its own limit, so that a noisy one cannot silence the others. */
+/* Each interface has its own rate limit, so that a noisy one cannot silence the others. */
 #define ipoib_log(priv, fmt, ...)					\
 	do {								\
 		struct ipoib_dev *__priv = (priv);			\
@@ -250,7 +253,7 @@ extern struct workqueue_struct *ipoib_link_wq;
 			netdev_info(__priv->netdev, fmt, ##__VA_ARGS__);\
 	} while (0)
 
-/* The start of the private area is for a provider, which leaves this pointer to us. */
+/* A provider owns the start of the private area, but leaves clnt_priv to us. */
 static inline struct ipoib_dev *ipoib_priv(const struct net_device *netdev)
 {
 	const struct rdma_netdev *rn = netdev_priv(netdev);

@@ -3,17 +3,20 @@
  * Decides which automatic connections a port keeps.
  *
  * They only save CPU time, and nobody has asked for them. So they have a small table and
- * budget of their own, which all of a port's interfaces share, and to be refused or
- * evicted is no event. When the table is full, it holds the busiest.
+ * budget of their own, which all of a port's interfaces share, and a refusal or an
+ * eviction is not treated as a fault. When the table is full, it holds the busiest.
  */
 
 #include "ipoib_auto.h"
 #include "ipoib_cm_table.h"
 
-/* The default number of connections take 20 MiB more, and a port should stay under 64. */
+/*
+ * At the default max_auto_conns the connections take 20 MiB besides these buffers, and a
+ * port should stay under 64 MiB in all.
+ */
 #define IPOIB_AUTO_BUFFER_MIB	40U
 
-/* These may be closing beside the live ones. */
+/* So many connections may be closing, in addition to max_auto_conns live ones. */
 #define IPOIB_AUTO_MAX_CLOSING	8
 
 /* A connection ends when it has stayed under this fraction of auto_connect_rate for this long. */
@@ -23,8 +26,8 @@
 #define ipoib_for_each_live(entry, side) list_for_each_entry(entry, &(side)->live.members, live)
 
 /*
- * A connection's packets get no hardware timestamp. Those of a host without receive
- * checksums or GRO would have to be summed and cut up in software.
+ * A connection's packets get no hardware timestamp. On a host without receive checksums
+ * or GRO they would have to be summed and cut up in software.
  */
 static bool ipoib_auto_may_accept(const struct ipoib_dev *priv)
 {
@@ -44,8 +47,9 @@ static struct ipoib_cm_entry *ipoib_auto_least_busy(struct ipoib_cm_side *side)
 }
 
 /*
- * At the limit one more may come, if it is over twice as busy as one that is there. The
- * margin keeps equals from replacing each other. ipoib_auto_trim() then restores the limit.
+ * At the limit one more connection may come, if it is over twice as busy as the least
+ * busy one. The margin keeps equals from replacing each other. ipoib_auto_trim() then
+ * restores the limit.
  */
 bool ipoib_auto_has_room(struct ipoib_dev *priv, struct ipoib_cm_side *side,
 			 const struct ipoib_conn_attr *attr)
@@ -89,7 +93,7 @@ static void ipoib_auto_review_one(struct ipoib_cm_entry *entry)
 		entry->busy_at = jiffies;
 
 	if (attr->accepted) {
-		/* The peer could claim any load, so it must soon live up to that. */
+		/* The peer's REQ could claim any load, so cap it by the traffic seen. */
 		if (time_in_range(jiffies, attr->created + HZ, attr->created + 3 * HZ))
 			entry->load.kib = min_t(u64, entry->load.kib,
 						(u64)entry->traffic * IPOIB_LOAD_DECAY);
@@ -110,7 +114,7 @@ static void ipoib_auto_review_side(struct ipoib_dev *priv, struct ipoib_cm_side 
 		if (entry->priv == priv)
 			ipoib_auto_review_one(entry);
 	}
-	/* Nothing makes room for a connection that we open and that may yet be refused. */
+	/* Evict only when no handshake is going on, as the peer may yet refuse ours. */
 	if (settled)
 		ipoib_auto_trim(side);
 }
@@ -138,9 +142,9 @@ static void ipoib_auto_end_like(struct ipoib_dev *priv, struct ipoib_cm_side *si
 }
 
 /*
- * The peer is too far for the connection @lost, or that has stalled, so its other lanes
- * go too. After a stall so do the peer's own connections, or it would lose its answers
- * to our datagrams until it had seen a stall itself.
+ * The connection @lost has stalled, or its peer is too far, so our other lanes to that
+ * peer end too. After a stall so do the connections that the peer opened. Otherwise its
+ * answers to our datagrams would be lost until it had seen a stall itself.
  */
 void ipoib_auto_give_up(struct ipoib_dev *priv, const struct ipoib_conn *lost)
 {

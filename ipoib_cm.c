@@ -2,11 +2,11 @@
 /*
  * Connected mode (RFC 4755).
  *
- * Two hosts talk over a pair of RC connections: each sends only on the one that
- * it opened, because the in-tree driver cannot receive on its own. A peer
- * (dest/) calls ipoib_cm_connect() when it has a packet to send. The other
- * host hears the REQ on a service ID made of its UD QPN, and decides here whether
- * it has room. From then on each connection runs by itself (transport/conn.c).
+ * Two hosts talk over a pair of RC connections: each sends only on the one that it
+ * opened, because the in-tree driver cannot receive on a connection that it opened. A
+ * peer (dest/) calls ipoib_cm_connect() when it has a packet to send. The other host
+ * hears the REQ on a service ID made of its UD QPN, and decides here whether it has
+ * room. From then on each connection runs by itself (transport/conn.c).
  *
  * This file keeps the table of all of an interface's connections, and so decides
  * what they may cost. With an SRQ they share their receive buffers and are cheap.
@@ -31,8 +31,9 @@
 #include "transport/rc.h"
 
 /*
- * An evicted connection keeps its QP for a while, and the new one does not wait for
- * that. So closing ones may exceed a limit by this fraction of it, or by a few.
+ * An evicted connection keeps its QP for a while, and the new one does not wait for the
+ * QP to go. So closing connections may exceed a limit by this fraction of the limit, or
+ * by IPOIB_MIN_CLOSING if that is more.
  */
 #define IPOIB_CLOSING_FRACTION	16
 #define IPOIB_MIN_CLOSING	8U
@@ -98,8 +99,8 @@ static const struct ipoib_conn_ops ipoib_cm_conn_ops = {
 };
 
 /*
- * Spreads peers over the channels, and puts a peer's lanes on neighbouring ones.
- * Both directions use this, so the channel that sends our lane N to a peer also
+ * Spreads peers over the channels, and puts a peer's lanes on neighbouring ones. Both
+ * directions use this function, so the channel that sends our lane N to a peer also
  * receives its lane N, and one CPU sees a socket's completions and its ACKs.
  */
 static unsigned int ipoib_cm_choose_channel(struct ipoib_cm *cm, const struct ipoib_conn_attr *attr)
@@ -238,7 +239,7 @@ static u8 ipoib_cm_free_lane(struct ipoib_cm *cm, const struct ipoib_conn_attr *
 	return find_first_zero_bit(&taken, IPOIB_MAX_CHANNELS - 1);
 }
 
-/* Returns NULL if the port has busier ones, or no memory. */
+/* Returns NULL if the port has busier automatic connections, or no memory. */
 static struct ipoib_conn *ipoib_cm_add_automatic(struct ipoib_cm *cm, struct ipoib_conn_attr *attr)
 {
 	struct ipoib_conn *conn;
@@ -277,8 +278,8 @@ static struct ipoib_conn *ipoib_cm_add_opened(struct ipoib_cm *cm, struct ipoib_
 /**
  * ipoib_cm_connect() - open a connection
  * @priv: the interface
- * @attr: its path, service, peer_qpn, automatic and load; the rest is filled in
- * @purpose: what it is for
+ * @attr: the caller sets path, service, peer_qpn, automatic and load; the rest is filled in
+ * @purpose: what the connection is for
  * @owner: a work item to kick whenever something happens to the connection
  * @error: set to the reason if there is no connection, unless it was to be automatic
  *
@@ -305,7 +306,7 @@ struct ipoib_conn *ipoib_cm_connect(struct ipoib_dev *priv, struct ipoib_conn_at
 	return conn;
 }
 
-/* Gives @id to a new connection. Returns false if it cannot, and sets @why if a limit is why. */
+/* Gives @id to a new connection. On failure returns false, and sets @why if a limit was hit. */
 static bool ipoib_cm_admit(struct ipoib_cm *cm, struct ib_cm_id *id, struct ipoib_conn_attr *attr,
 			   struct ipoib_reason *why)
 {
@@ -342,8 +343,8 @@ static bool ipoib_cm_admit(struct ipoib_cm *cm, struct ib_cm_id *id, struct ipoi
 		why->detail = ipoib_cm_no_room(cm, IPOIB_LIMIT_RECEIVE_MEMORY).detail;
 		/*
 		 * A victim gives its memory back only when it has closed. That is too
-		 * late for this REQ, but serves the peer's next. Until then the peer may
-		 * ask many times, so only one connection closes at a time.
+		 * late for this REQ, but serves the peer's next REQ. Until then the peer
+		 * may ask many times, so only one connection closes at a time.
 		 */
 		if (side->count == side->live.count)
 			ipoib_cm_evict(side, attr);
@@ -453,9 +454,9 @@ void ipoib_cm_end_all(struct ipoib_dev *priv, enum ipoib_end why)
 }
 
 /*
- * The port with @gid has a new LID, so the connections that it opened from
- * @old_lid are dead. As long as our CM remembers them, it rejects as stale every
- * REQ of that port which reuses one of their QPNs.
+ * The port with @gid has a new LID, so the connections that it opened from @old_lid are
+ * dead. As long as our CM remembers them, it rejects as stale every REQ of that port
+ * which reuses the QPN of such a connection.
  */
 void ipoib_cm_peer_moved(struct ipoib_dev *priv, const union ib_gid *gid, u32 old_lid)
 {
@@ -473,9 +474,10 @@ void ipoib_cm_peer_moved(struct ipoib_dev *priv, const union ib_gid *gid, u32 ol
 }
 
 /*
- * The peer has forgotten the connection @lost, and so those that it had opened, which
- * would make its new ones look stale. Any that it uses is new, and so is any that came
- * with its sign of life or later.
+ * The peer has forgotten the connection @lost, so it has also forgotten the connections
+ * that it had opened. End those, or our CM could reject its new REQs as stale. A
+ * connection that is in use dates from after the restart and stays, as does any that was
+ * created since the peer's sign of life.
  */
 void ipoib_cm_peer_restarted(struct ipoib_dev *priv, const struct ipoib_conn *lost)
 {
@@ -621,7 +623,7 @@ static int ipoib_cm_listen(struct ipoib_cm *cm, unsigned int index, u64 service)
 	return ib_cm_listen(id, cpu_to_be64(service | cm->priv->qpn));
 }
 
-/* Listens, if we do not yet. The mode governs only sending, so this is for datagram mode too. */
+/* Listens for REQs, if we do not yet. Datagram mode listens too: the mode governs only sending. */
 int ipoib_cm_start(struct ipoib_dev *priv)
 {
 	struct ipoib_cm *cm = priv->cm;

@@ -12,7 +12,7 @@ struct ipoib_cm_counts {
 	u64 extended;
 };
 
-/* What a connection is opened for. Only a peer's first may evict an idle one. */
+/* What a connection is opened for. Only a peer's first connection may evict an idle one. */
 enum ipoib_cm_purpose {
 	IPOIB_CM_FIRST,
 	IPOIB_CM_LANE,

@@ -12,11 +12,11 @@ struct ipoib_cm_entry {
 	struct ipoib_cm_side *side;
 	struct list_head node;		/* in its interface's list of all */
 	struct list_head live;		/* in @side->live, or empty */
-	long ring_bytes;		/* its first buffers, which it has been charged for */
+	long ring_bytes;		/* what the budget was charged for the first buffers */
 
 	/* For an automatic connection */
 	struct ipoib_load load;
-	u32 traffic;			/* ipoib_conn_traffic(), as far as @load has it */
+	u32 traffic;			/* ipoib_conn_traffic() when @load was last updated */
 	u32 single_traffic;		/* ipoib_conn_single_traffic() at that time */
 	unsigned long busy_at;
 };

@@ -103,7 +103,7 @@ static void ipoib_port_remove(struct ipoib_port *port)
 	rtnl_unlock();
 	ipoib_provider_wait_detached(port);
 
-	/* A drain ends by cancelling an item of conn_wq, so its queue goes first. */
+	/* A drain ends by cancelling an item of conn_wq, so drain_wq goes first. */
 	destroy_workqueue(port->drain_wq);
 	destroy_workqueue(port->conn_wq);
 	ipoib_paths_destroy(port);

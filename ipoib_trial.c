@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
  * ipoib_try.ko is this driver under other names, so that it can be loaded beside the
- * one that a host runs. It takes a single port. Its interface appears in the network
- * namespace of whoever loads it, where neither udev nor a network manager looks.
+ * IPoIB driver that a host runs. It takes a single port. Its interface appears in the
+ * network namespace of whoever loads it, where neither udev nor a network manager looks.
  */
 
 #include <linux/module.h>
@@ -39,7 +39,7 @@ void ipoib_trial_end(void)
 	put_net(ipoib_trial_net);
 }
 
-/* These are what the driver sizes its queues and chooses its offloads by. */
+/* Reports the HCA's attributes by which the driver sizes its queues and chooses offloads. */
 static void ipoib_trial_describe(const struct ib_device_attr *attr)
 {
 	scnprintf(ipoib_trial_capabilities, sizeof(ipoib_trial_capabilities),

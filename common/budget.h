@@ -10,8 +10,8 @@
 struct ipoib_budget {
 	atomic_long_t used;
 	long limit;
-	bool optional;		/* its users can do without, so running out is no event */
-	atomic_t grown;		/* the receive queues that have wanted more than at first */
+	bool optional;		/* running out is not reported, as users can do without */
+	atomic_t grown;		/* how many receive queues have tried to grow */
 };
 
 static inline void ipoib_budget_init(struct ipoib_budget *budget, unsigned int mib)

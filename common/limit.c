@@ -1,15 +1,15 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * A limit counts as reached until a minute after it last held something back.
- * It is logged when that begins, so an overload gives one line however long it
- * lasts, and ipoibctl shows it meanwhile.
+ * A limit counts as reached until a minute after it last held something back. Only the
+ * start of that time is logged, so an overload gives one line however long it lasts, and
+ * ipoibctl shows it meanwhile.
  */
 
 #include "common/limit.h"
 
 #define IPOIB_LIMIT_MEMORY	(60 * HZ)
 
-/* Each begins with the name that ipoibctl shows. Retired limits have none. */
+/* Each text begins with the name that ipoibctl shows. A retired limit has no text. */
 static const char *const ipoib_limit_texts[] = {
 	[IPOIB_LIMIT_SEND_MEMORY]	   = "send-memory (max_send_buffer)",
 	[IPOIB_LIMIT_RECEIVE_MEMORY]	   = "receive-memory (max_receive_buffer)",

@@ -7,14 +7,14 @@
 #include <linux/minmax.h>
 #include <linux/sizes.h>
 
-/* A connection saves a packet about as much work as it saves this many bytes. */
+/* A connection saves about as much work for each packet as for this many bytes. */
 #define IPOIB_PACKET_LOAD	SZ_1K
 
 #define IPOIB_LOAD_DECAY	8
 /* After so many seconds, nothing is left of any load. */
 #define IPOIB_LOAD_MEMORY	160UL
 
-/* The KiB of traffic, with each packet as one more. It loses an eighth every second. */
+/* Traffic in KiB, where each packet adds 1 KiB. The sum loses an eighth every second. */
 struct ipoib_load {
 	u32 kib;
 	unsigned long at;

@@ -1,8 +1,8 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /*
- * Chooses whom a full table evicts. Keeping a table in order of use would cost
- * every packet a lock. So a search looks at a few members only, and the next one
- * goes on where it stopped. The caller provides the lock.
+ * Chooses whom a full table evicts. Keeping a table in order of use would cost every
+ * packet a lock. So a search looks at a few members only, and the next search goes on
+ * from there. The caller provides the lock.
  */
 #ifndef IPOIB_SAMPLER_H
 #define IPOIB_SAMPLER_H

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* Snapshots of the driver's tables, so that readers hold none of their locks. */
+/* Snapshots of the driver's tables, so that readers hold none of the tables' locks. */
 #ifndef IPOIB_SNAPSHOT_H
 #define IPOIB_SNAPSHOT_H
 
@@ -75,7 +75,7 @@ static inline void ipoib_peer_info_add_qpns(struct ipoib_peer_info *info, u32 lo
 struct ipoib_group_info {
 	union ib_gid mgid;
 	enum ipoib_group_state state;
-	u16 mlid;			/* 0 while we cannot send to it */
+	u16 mlid;			/* 0 while we cannot send to the group */
 	bool full_member;
 	u32 pending_packets, pending_bytes;
 	unsigned long created;

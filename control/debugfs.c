@@ -86,8 +86,8 @@ static int ipoib_paths_show(struct seq_file *file, void *unused)
 DEFINE_SHOW_ATTRIBUTE(ipoib_paths);
 
 /*
- * All network namespaces share the directory, so another interface may have taken
- * the name. Then this one goes without the file, and we return NULL.
+ * All network namespaces share the directory, so another interface may have taken the
+ * name. Then this interface goes without the file, and we return NULL.
  */
 static struct dentry *ipoib_debugfs_file(struct ipoib_dev *priv, const char *suffix,
 					 const struct file_operations *fops)

@@ -158,7 +158,7 @@ static int ipoib_set_coalesce(struct net_device *netdev, struct ethtool_coalesce
 	return err;
 }
 
-/* Of the two sets of rings, the one that the mode mostly sends on is shown. */
+/* ethtool shows the rings that the mode mostly sends on: the provider's or the connections'. */
 static bool ipoib_shows_provider_rings(const struct ipoib_dev *priv)
 {
 	return !priv->connected && !priv->no_offer && ipoib_provider_ethtool(priv)->get_ringparam;
@@ -180,7 +180,7 @@ static void ipoib_get_ringparam(struct net_device *netdev, struct ethtool_ringpa
 	ring->tx_pending = priv->send_ring;
 }
 
-/* The sizes that an admin wants. One that is to stay as it is, is 0. */
+/* The ring sizes that an admin wants. A size of 0 leaves that ring as it is. */
 struct ipoib_ring_sizes {
 	unsigned int send;
 	unsigned int recv;
@@ -296,7 +296,10 @@ static void ipoib_get_channels(struct net_device *netdev, struct ethtool_channel
 	channels->combined_count = priv->nr_channels;
 }
 
-/* Each of our channels needs an RX queue, so ours go before the provider's and come after. */
+/*
+ * Each of our channels needs one of the provider's RX queues. So we remove our channels
+ * before the provider changes its queues, and add ours afterwards.
+ */
 static int ipoib_set_both_channels(struct ipoib_dev *priv, struct ethtool_channels *channels,
 				   struct ethtool_channels *old)
 {

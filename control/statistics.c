@@ -111,7 +111,7 @@ int ipoib_get_sset_count(struct net_device *netdev, int set)
 	return walk.count + ipoib_provider_stat_count(ipoib_priv(netdev));
 }
 
-/* Gives a provider's statistic a prefix, if one of the @count in @ours has its @name. */
+/* Gives a provider's statistic a prefix, if one of the @count names in @ours equals its @name. */
 static void ipoib_make_name_unique(u8 *name, const u8 *ours, unsigned int count)
 {
 	for (; count; count--, ours += ETH_GSTRING_LEN) {

@@ -25,9 +25,9 @@
 #include "transport/datagram.h"
 
 /*
- * A send-only full member creates its group, which takes a multicast LID. Many
- * switches have only 1024, and without one a new host cannot join its
- * solicited-node group. So further groups are joined only if they exist.
+ * A send-only full member creates its group, which takes a multicast LID. Many switches
+ * have only 1024, and without a free LID a new host cannot join its solicited-node group.
+ * So further groups are joined only if they exist.
  */
 #define IPOIB_MAX_KEPT_ALIVE	512
 
@@ -76,7 +76,7 @@ static const enum ipoib_group_state ipoib_group_reported_state[] = {
  * @mcast: the table that it is in
  * @sent_to: in mcast->send_only, or empty
  * @discovery: neighbour discovery needs the group
- * @needed_at: when it last asked for it, in jiffies
+ * @needed_at: when neighbour discovery last asked for the group, in jiffies
  * @pending: packets that wait for the join
  * @answered: @status and @answer are new, and the work item has yet to act on them
  * @status: the result that ib_sa reported
@@ -494,7 +494,10 @@ static bool ipoib_group_retire(struct ipoib_group *group, struct ipoib_group_sur
 	unwanted = !group->listed &&
 		   ipoib_unused_for(READ_ONCE(group->last_used)) >= IPOIB_SEND_ONLY_TIME;
 	if (list_empty(&group->sent_to)) {
-		/* A group that has left the list stays as a send-only one only if there is room. */
+		/*
+		 * A group that has left the list stays as a send-only group only if there
+		 * is room.
+		 */
 		unwanted |= !group->listed && mcast->send_only.count >= ipoib_params.max_groups;
 	} else if (unwanted && group->state == GROUP_JOINED) {
 		/* The groups of a burst expire together, and joins would wait behind the leaves. */
@@ -560,10 +563,10 @@ static unsigned long ipoib_group_update(struct ipoib_group *group,
 }
 
 /*
- * Whether @a joins before @b, which is the older group. Listed groups go first,
- * though an ordinary one loses that right when it fails. Ordinary groups then go in
- * order. For neighbour discovery the latest goes first, since those that wait may
- * all be for absent addresses, and a real one is solicited again.
+ * Whether @a joins before @b, which is the older group. Listed groups go first, though an
+ * ordinary group loses that right when its join fails. Ordinary groups then go in order.
+ * For neighbour discovery the latest goes first, since those that wait may all be for
+ * absent addresses, and a real neighbour is solicited again.
  */
 static bool ipoib_group_precedes(const struct ipoib_group *a, const struct ipoib_group *b,
 				 bool discovery)
@@ -754,7 +757,7 @@ static noinline struct ipoib_sendq *ipoib_group_xmit_slow(struct ipoib_mcast *mc
 	__must_hold(&mcast->lock)
 {
 	struct ipoib_group *group = ipoib_group_find(mcast, mgid);
-	/* The group does not tell, because any user can send to a solicited-node group. */
+	/* Go by the packet and not the group, as any user can send to a solicited-node group. */
 	bool discovery = ipoib_ndisc_type(skb);
 	struct ipoib_dev *priv = mcast->priv;
 	struct ipoib_ah *ah;

@@ -24,7 +24,7 @@ struct ipoib_group;
  * @hash_key: the secret of the hash function
  * @work: joins, leaves and frees the groups
  * @groups: the groups that @work has seen, with the broadcast group first
- * @sa_slow: the last join timed out, so only one of each queue may be in flight
+ * @sa_slow: the last join timed out, so only one join of each join queue may be in flight
  * @lock: protects the members after it
  * @hash: all groups by MGID; senders read it under RCU
  * @fresh: new groups, which @work has yet to move to @groups

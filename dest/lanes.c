@@ -30,7 +30,7 @@ size_t ipoib_lanes_room(unsigned int count)
 	return count * (2 * sizeof(struct ipoib_conn *) + sizeof(struct ipoib_lane_load));
 }
 
-/* @room is zeroed. Senders read the first array and write the last, so those lie apart. */
+/* @room must be zeroed. Senders read @by_queue and write @load, so @conns lies between them. */
 void ipoib_lanes_init(struct ipoib_lanes *lanes, unsigned int count, void *room)
 {
 	size_t pointers = count * sizeof(struct ipoib_conn *);
@@ -76,7 +76,7 @@ void ipoib_lanes_use_home(struct ipoib_lanes *lanes)
 	/* A rate that the kernel does not know is newer than the kernel. */
 	if (mbps <= 0)
 		mbps = IPOIB_NEWEST_MBPS;
-	/* Datagrams were spread over all CPUs, so automatic lanes must come before one is full. */
+	/* Datagrams were spread over all CPUs, so add automatic lanes before one CPU is full. */
 	WRITE_ONCE(lanes->busy_bytes, home->automatic ?
 		   READ_ONCE(ipoib_params.auto_connect_rate) * SZ_1K :
 		   mbps * IPOIB_LANE_BYTES_PER_MBPS);
@@ -85,8 +85,9 @@ void ipoib_lanes_use_home(struct ipoib_lanes *lanes)
 }
 
 /*
- * The first busy queue takes over the only connection, so that one stream needs no second.
- * If the queue that had it is busy too, that one earns a lane like any other.
+ * The first busy queue takes over the only connection, so that one stream needs no
+ * second. If the queue that had the connection is busy too, that queue earns a lane like
+ * any other.
  */
 void ipoib_lanes_claim_home(struct ipoib_lanes *lanes, unsigned int queue)
 {
@@ -166,8 +167,9 @@ bool ipoib_lanes_add_load(struct ipoib_lanes *lanes, unsigned int queue, unsigne
 }
 
 /*
- * The load that an automatic lane for @queue would have, as in struct ipoib_load. It is half
- * of what the last second would come to if it lasted, as that may have been a burst.
+ * The load that an automatic lane for @queue would have, as in struct ipoib_load. We take
+ * half of the load that the last second's rate would build up, as that second may have
+ * been a burst.
  */
 u32 ipoib_lanes_expected_load(const struct ipoib_lanes *lanes, unsigned int queue)
 {

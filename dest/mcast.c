@@ -12,10 +12,10 @@
 #include "dest/mcast.h"
 
 /*
- * The most groups of the multicast list that we join. The groups of neighbour
- * discovery are counted apart, so that no others can keep them out. In the initial
- * namespace the limit is the number of multicast LIDs that a subnet can have.
- * Elsewhere it is a multiple of max_groups.
+ * The most groups of the multicast list that we join. The groups of neighbour discovery
+ * are counted apart, so that no other groups can keep them out. In the initial namespace
+ * the limit is the number of multicast LIDs that a subnet can have. Elsewhere it is a
+ * multiple of max_groups.
  */
 #define IPOIB_MAX_LISTED		16384
 #define IPOIB_CONTAINER_LISTED_FACTOR	2

@@ -92,7 +92,7 @@ static bool ipoib_peer_expired(const struct ipoib_peer *peer)
 	/* Anyone can have us create peers by sending ARP requests, so a crowd must clear fast. */
 	if (ipoib_peer_table_count(peer->priv->peers) > READ_ONCE(ipoib_params.max_peers) / 2)
 		idle_time = HZ;
-	/* A new peer would not remember the answer, and would ask again. */
+	/* The back-off would be lost with the peer, and we would ask again too soon. */
 	else if (!READ_ONCE(peer->priv->connected) &&
 		 time_before(jiffies, READ_ONCE(peer->connect_after)))
 		return false;
@@ -127,13 +127,15 @@ static bool ipoib_peer_try_kill(struct ipoib_peer *peer)
  * The work item frees the peer that it belongs to. That is safe only when
  * nothing can queue the work item again, so each source is cut off in turn:
  *
- * - Senders kick it only under its lock, and only if it is not dead.
- * - A connection kicks it until it is released.
- * - The path kicks it until it is put.
- * - Walks of the table and evictions kick it under the table's lock, until it is removed.
+ * - Senders kick the work item only under the peer's lock, and only if the peer is not
+ *   dead.
+ * - A connection kicks it until the connection is released.
+ * - The path kicks it until the path is put.
+ * - Walks of the table and evictions kick it under the table's lock, until the peer is
+ *   removed.
  *
- * Any of them may have queued the work item once more, so that is cancelled last.
- * Senders that found the peer earlier may still read it, hence the grace period.
+ * Any of them may have queued the work item once more, so the work item is cancelled
+ * last. Senders that found the peer earlier may still read it, hence the grace period.
  */
 static void ipoib_peer_free(struct ipoib_peer *peer)
 {
@@ -186,7 +188,7 @@ static const struct ipoib_evict_ops ipoib_peer_evict_ops = {
 	.evict	= ipoib_peer_evict,
 };
 
-/* Its work item first runs when a packet is routed to it. */
+/* The new peer's work item first runs when a packet is routed to the peer. */
 static int ipoib_peer_create(struct ipoib_dev *priv, const struct ipoib_addr *addr)
 {
 	size_t size = sizeof(struct ipoib_peer) + ipoib_lanes_room(priv->max_channels);
@@ -256,8 +258,9 @@ static void ipoib_peer_kick_if_alive(struct ipoib_peer *peer)
 }
 
 /*
- * Sends a packet without the peer's lock if it can, and then sets @sq as ipoib_peer_xmit()
- * does. If not, a connection that closed meanwhile may have left its pieces in @packets.
+ * Sends a packet without the peer's lock if it can, and then sets @sq as
+ * ipoib_peer_xmit() does. If not, a connection that closed meanwhile may have left the
+ * packet's pieces in @packets.
  */
 static bool ipoib_peer_xmit_fast(struct ipoib_peer *peer, struct sk_buff **packets, bool more,
 				 struct ipoib_sendq **sq)
@@ -270,7 +273,7 @@ static bool ipoib_peer_xmit_fast(struct ipoib_peer *peer, struct sk_buff **packe
 	if (unlikely(ipoib_needs_ud(peer->priv, skb)))
 		return false;
 
-	/* All queues have a connection, or none has. Then a datagram need not look for its lane. */
+	/* Either all queues have a connection or none has, so queue 0 speaks for all. */
 	if (rcu_access_pointer(peer->lanes.by_queue[0])) {
 		queue = ipoib_lane_of(peer->priv, skb);
 		conn = rcu_dereference_bh(peer->lanes.by_queue[queue]);
@@ -321,8 +324,9 @@ struct ipoib_sendq *ipoib_peer_xmit(struct ipoib_dev *priv, struct sk_buff *skb,
 }
 
 /*
- * Whether a GSO packet of @len bytes for @addr would go by a connection now. If not, the stack
- * is about to cut it up, so here is where it counts towards one.
+ * Whether a GSO packet of @len bytes for @addr would go by a connection now. If not, the
+ * stack is about to cut it up, so here is where the packet counts towards an automatic
+ * connection.
  */
 bool ipoib_peer_takes_whole(struct ipoib_dev *priv, const struct ipoib_addr *addr, unsigned int len)
 {
@@ -394,7 +398,7 @@ void ipoib_peers_start(struct ipoib_dev *priv)
 	ipoib_peer_table_set_open(priv->peers, true);
 }
 
-/* On return there is no peer, and every connection that one owned is ending. */
+/* On return there is no peer, and every connection that a peer owned is ending. */
 void ipoib_peers_stop(struct ipoib_dev *priv)
 {
 	ipoib_peer_table_set_open(priv->peers, false);

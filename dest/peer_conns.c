@@ -9,7 +9,10 @@
 
 /* Tries without back-off: for the other service ID, or after a REJ for a stale connection. */
 #define IPOIB_QUICK_RETRIES	2
-/* A connection that lasted this long resets the back-off. One that broke must last longer. */
+/*
+ * A connection that lasted this long resets the back-off. A connection that broke must
+ * last longer.
+ */
 #define IPOIB_GOOD_LIFETIME	HZ
 #define IPOIB_PROVEN_LIFETIME	(30 * HZ)
 
@@ -45,9 +48,10 @@ static enum peer_state ipoib_peer_after_handshake(struct ipoib_peer *peer, enum 
 }
 
 /*
- * A peer whose address lacks the flag was asked for a connection in vain. That is no fault,
- * as it probably runs another driver. The "no" of one that never had our service is final.
- * One that had it, or is silent, may only be restarting.
+ * A peer whose address lacks IPOIB_ADDR_RC was asked for a connection in vain. That is no
+ * fault, as it probably runs another driver. If a peer that never had our service says
+ * no, we wait for the longest gap at once. A peer that had the service, or is silent, may
+ * only be restarting, so there the gap grows step by step.
  */
 static void ipoib_peer_ask_later(struct ipoib_peer *peer, bool said_no)
 	__must_hold(&peer->lock)
@@ -132,7 +136,10 @@ static void ipoib_peer_drop_lane(struct ipoib_peer *peer, unsigned int lane)
 	atomic64_add(sq->bytes, &peer->tx_bytes);
 	WRITE_ONCE(peer->last_used, ipoib_later(peer->last_used, ipoib_conn_last_used(conn)));
 
-	/* If it was the home lane, another in use becomes home, and the state stays. */
+	/*
+	 * If @lane was the home lane and another lane is in use, that lane becomes home,
+	 * and the peer keeps its state.
+	 */
 	ipoib_lanes_remove(&peer->lanes, lane, &unsent);
 	if (lane == peer->lanes.home)
 		ipoib_peer_lost_home(peer, conn);
@@ -192,7 +199,10 @@ static void ipoib_peer_check_conn(struct ipoib_peer *peer, struct ipoib_conn *co
 		ipoib_auto_give_up(peer->priv, conn);
 }
 
-/* All ended lanes are paused before any is dropped, or its packets could go into a dead ring. */
+/*
+ * All ended lanes are paused before any is dropped. Otherwise the unsent packets of a
+ * dropped lane could be rerouted into the ring of another ended lane.
+ */
 static void ipoib_peer_check_conns(struct ipoib_peer *peer, struct sa_path_rec *path)
 {
 	struct ipoib_conn **conns = peer->lanes.conns;
@@ -243,7 +253,7 @@ static struct ipoib_conn *ipoib_peer_open(struct ipoib_peer *peer, const struct 
 	return conn;
 }
 
-/* Senders use the home lane from now on. It queues their packets until the caller runs it. */
+/* Senders use the home lane from now on. The lane only queues packets until the caller runs it. */
 static void ipoib_peer_use_home(struct ipoib_peer *peer)
 	__must_hold(&peer->lock)
 {
@@ -329,7 +339,7 @@ static void ipoib_peer_tend_lanes(struct ipoib_peer *peer, const struct sa_path_
 	unsigned long queues;
 	unsigned int i;
 
-	/* It is winding down, and an answer to a fence is for that. */
+	/* The home lane is winding down, and uses fences for that purpose itself. */
 	if (ipoib_conn_ended(home))
 		return;
 
@@ -348,7 +358,7 @@ static void ipoib_peer_tend_lanes(struct ipoib_peer *peer, const struct sa_path_
 			lanes->conns[i] = ipoib_peer_open(peer, path, IPOIB_CM_LANE, load);
 	}
 
-	/* One fence at a time, since an answer does not say which it is for. */
+	/* One fence at a time, since an answer does not say which fence it is for. */
 	if (!ipoib_lanes_check_fence(lanes)) {
 		queues = ipoib_lanes_ready(lanes);
 		if (!queues)
@@ -356,7 +366,7 @@ static void ipoib_peer_tend_lanes(struct ipoib_peer *peer, const struct sa_path_
 		spin_lock_bh(&peer->lock);
 		ipoib_lanes_use_fenced(lanes, queues);
 		spin_unlock_bh(&peer->lock);
-		/* The fence must be behind the packets of those that still chose the home lane. */
+		/* The fence must follow the packets of senders that still chose the home lane. */
 		ipoib_wait_for_senders(peer->priv);
 		ipoib_lanes_send_fence(lanes);
 	}

@@ -18,7 +18,7 @@ void ipoib_peer_heard_from(struct ipoib_peer *peer, enum ipoib_sign sign)
 	bool announced = sign == IPOIB_SIGN_ANNOUNCEMENT;
 	unsigned int i;
 
-	/* It may have come back with another driver. */
+	/* A peer that announces itself may have come back with another driver. */
 	if (announced)
 		WRITE_ONCE(peer->plain, false);
 	if (READ_ONCE(peer->priv->connected) ? peer->asked && sign != IPOIB_SIGN_RESOLUTION :
@@ -29,9 +29,9 @@ void ipoib_peer_heard_from(struct ipoib_peer *peer, enum ipoib_sign sign)
 }
 
 /*
- * An enhanced datagram does not tell which LID it came from, so we cannot see that a
- * peer has a new one. But then our ARP and ND do not reach it, and one end or the
- * other asks again every second. That is when we ask the SA.
+ * An enhanced datagram does not tell which LID it came from, so we cannot see that a peer
+ * has a new LID. But then our ARP and ND do not reach it, and one end or the other asks
+ * again every second. That is when we ask the SA.
  */
 static void ipoib_peer_count_resolution(struct ipoib_peer *peer)
 	__must_hold(&peer->lock)
@@ -48,7 +48,7 @@ static void ipoib_peer_count_resolution(struct ipoib_peer *peer)
 		ipoib_path_refresh(peer->user.path);
 }
 
-/* A packet from TX queue @queue found no connection. Starts one, if it is time to. */
+/* A packet from TX queue @queue found no connection. Starts a connection, if it is time to. */
 static void ipoib_peer_want_rc(struct ipoib_peer *peer, unsigned int queue)
 	__must_hold(&peer->lock)
 {

@@ -50,8 +50,9 @@ static __always_inline bool ipoib_peer_address(struct ipoib_peer *peer, struct s
 	atomic64_add(skb->len, &peer->tx_bytes);
 
 	/*
-	 * The stack would keep a smaller path MTU for ten minutes. Without its route, a packet
-	 * that is too large and cannot be cut is dropped with no ICMP error.
+	 * An outage should be short, but the stack would remember a smaller path MTU for
+	 * ten minutes. So drop the route: without it, a packet that is too large and
+	 * cannot be cut causes no ICMP error.
 	 */
 	if (skb->len > READ_ONCE(peer->priv->group_mtu) && READ_ONCE(peer->priv->connected) &&
 	    ipoib_peer_in_outage(peer))

@@ -6,7 +6,7 @@
 
 /* Packets wait this long for a connection, and then go by UD. */
 #define IPOIB_CONNECT_TIMEOUT	(2 * HZ)
-/* An address without the flag promises no answer, so for that they wait less. */
+/* A peer whose address lacks IPOIB_ADDR_RC may never answer, so its packets wait less. */
 #define IPOIB_ASKING_TIMEOUT	(HZ / 2)
 #define IPOIB_FIRST_BACKOFF	HZ
 #define IPOIB_MAX_BACKOFF	(16 * HZ)
@@ -58,7 +58,7 @@ void ipoib_peer_set_state(struct ipoib_peer *peer, enum peer_state state)
 		peer->connect_deadline =
 			jiffies + (peer->has_rc ? IPOIB_CONNECT_TIMEOUT : IPOIB_ASKING_TIMEOUT);
 
-	/* Only ipoib_peer_flush() sets this, once no pending packet can be overtaken. */
+	/* Only ipoib_peer_flush() sets use_ud, once no pending packet can be overtaken. */
 	if (!ipoib_state_uses_ud(state))
 		WRITE_ONCE(peer->use_ud, false);
 	WRITE_ONCE(peer->state, state);

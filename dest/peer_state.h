@@ -28,12 +28,12 @@ enum peer_state {
 
 /* What earns a peer an automatic connection */
 struct ipoib_promotion {
-	int credit;			/* the bytes to go; racing senders may miscount */
-	unsigned long since;		/* when that was last renewed */
+	int credit;			/* bytes to the next check; racing senders may miscount */
+	unsigned long since;		/* when @credit was last renewed */
 	u64 bytes_since;		/* the peer's tx_bytes then */
-	u32 bytes, packets;		/* what used it up... */
+	u32 bytes, packets;		/* what used up the last credit... */
 	unsigned long time;		/* ...and in how many jiffies */
-	struct ipoib_load load;		/* of its datagrams */
+	struct ipoib_load load;		/* of the peer's datagrams */
 	enum ipoib_why_ud why_not;	/* what came of the last try */
 };
 
@@ -53,7 +53,7 @@ struct ipoib_peer {
 	spinlock_t lock;		/* protects this block, and which lanes are in use */
 	enum peer_state state;
 	bool has_rc;			/* its address says so, or it has accepted a connection */
-	bool asked;			/* it has no flag, and was last asked for one in vain */
+	bool asked;			/* it lacks IPOIB_ADDR_RC, and we last asked it in vain */
 	struct ipoib_pending pending;
 	unsigned long connect_deadline;
 	struct ipoib_reason error;
@@ -70,9 +70,9 @@ struct ipoib_peer {
 	u8 failures;
 	u8 quick_retries;
 
-	/* By UD, and by connections that have ended. It lies far from what senders read. */
+	/* Sent by UD, and by connections that have ended. Kept apart from what senders read. */
 	atomic64_t tx_bytes;
-	struct ipoib_promotion promotion;	/* under @lock, but for its credit */
+	struct ipoib_promotion promotion;	/* under @lock, except for the credit */
 	struct rcu_head rcu;
 	unsigned long lanes_room[] ____cacheline_aligned_in_smp;
 };

@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * A hash table for senders, who read it under RCU, and a list for everyone who
- * needs all peers. A peer leaves in two steps: the hash table when it dies, so
- * that a new one can take its address, and the list when it is about to be freed.
+ * A hash table for senders, who read it under RCU, and a list for everyone who needs all
+ * peers. A peer leaves the hash table when it dies, so that a new peer can take its
+ * address, and leaves the list when it is about to be freed.
  */
 
 #include "common/limit.h"

@@ -79,8 +79,8 @@ ipoib_peer_table_find(struct ipoib_peer_table *table, const struct ipoib_addr *a
 }
 
 /*
- * The same under the lock of TX queue @queue, but without hashing if that queue's
- * previous packet had the same address.
+ * Like ipoib_peer_table_find(), under the lock of TX queue @queue. It skips the
+ * hashing if that queue's previous packet had the same address.
  *
  * The hint outlives the RCU section in which it was found. An entry is freed a grace
  * period after it has raised table->unhashed. So if we still see the old count, our

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-/* Packets that wait for a destination are paid for as those in a backlog are. */
+/* Pending packets are charged to their socket or to max_send_buffer, as in a backlog. */
 
 #include "dest/pending.h"
 #include "queue/backlog.h"

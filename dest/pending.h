@@ -9,11 +9,11 @@
  * struct ipoib_pending - the packets that wait for one peer or group
  * @packets: the queue, oldest first
  * @bytes: the sum of their truesize
- * @charge: the part of that which is charged to max_send_buffer
+ * @charge: the part of @bytes which is charged to max_send_buffer
  * @since: when the oldest was queued, in jiffies
  * @stalled: the oldest has waited for IPOIB_STALL_TIME
  *
- * The lock of the peer, or of the multicast table, protects it.
+ * The lock of the peer, or of the multicast table, protects this struct.
  */
 struct ipoib_pending {
 	struct sk_buff_head packets;

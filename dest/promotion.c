@@ -1,15 +1,15 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * A connection halves the cost of bulk traffic, but takes a QP at each end. So in datagram
- * mode only a busy peer is asked for one. Nothing waits for its answer, and whatever
- * that is, datagrams can carry every packet. So no outcome is a fault.
+ * A connection halves the cost of bulk traffic, but takes a QP at each end. So in
+ * datagram mode only a busy peer is asked for one. Nothing waits for the peer's answer,
+ * and whatever the answer is, datagrams can carry every packet. So no outcome is a fault.
  */
 
 #include "common/stats.h"
 #include "dest/promotion.h"
 #include "ipoib_auto.h"
 
-/* A server with thousands of busy clients must refuse most, each of them this often. */
+/* The longest wait after a refusal. A server with thousands of busy clients must refuse most. */
 #define IPOIB_MAX_REFUSED_GAP	(64 * HZ)
 /* A connection that lasted this long resets the back-off. */
 #define IPOIB_WORTHWHILE_TIME	(30 * HZ)

@@ -17,9 +17,9 @@ static inline void ipoib_promotion_add(struct ipoib_promotion *promotion, unsign
 }
 
 /*
- * Counts a datagram, if a connection would carry it for less. One that is neither GSO nor small
- * would cost more, as the peer's CPU would have to finish its checksum. Returns true if it is
- * time for ipoib_promotion_consider().
+ * Counts a datagram, if a connection would carry it more cheaply. A packet that is
+ * neither GSO nor small would cost more, as the peer's CPU would have to finish its
+ * checksum. Returns true if it is time for ipoib_promotion_consider().
  */
 static __always_inline bool ipoib_promotion_count(struct ipoib_promotion *promotion,
 						  const struct sk_buff *skb)

@@ -6,10 +6,10 @@
  * lanes in turn. A connection must then stay on its lane: another lane means
  * another QP, on which its segments could overtake earlier ones.
  *
- * The socket cannot remember the lane for us, because the stack clears that at
- * every route change. So a table does, indexed by the hash of the connection's
- * addresses and ports. An entry is dealt anew only when it has been unused for
- * so long that none of its packets can be in flight.
+ * The socket cannot remember the lane for us, because the stack clears a socket's TX
+ * queue at every route change. So a table does, indexed by the hash of the
+ * connection's addresses and ports. An entry is dealt anew only when it has been
+ * unused for so long that none of its packets can be in flight.
  */
 
 #include <linux/bitfield.h>
@@ -34,13 +34,13 @@ struct ipoib_flow_table {
 	u32 flows[IPOIB_FLOWS] ____cacheline_aligned_in_smp;
 };
 
-/* It ticks once or twice a second, so senders seldom write to the table. */
+/* This clock ticks once or twice a second, so senders seldom write to the table. */
 static u16 ipoib_flow_clock(void)
 {
 	return jiffies / rounddown_pow_of_two(HZ);
 }
 
-/* Returns a number that is the same for all packets of a connection. */
+/* Returns a number that is the same for all packets of a TCP connection. */
 static u32 ipoib_flow_ticket(struct ipoib_flow_table *table, const struct sock *sk)
 {
 	u32 *entry = &table->flows[hash_32(sk->sk_hash, IPOIB_FLOW_BITS)];
@@ -63,7 +63,7 @@ static u32 ipoib_flow_ticket(struct ipoib_flow_table *table, const struct sock *
 	return ticket;
 }
 
-/* Whether one qdisc takes the packets of all TX queues, of which there must be several. */
+/* Whether one qdisc takes the packets of all TX queues. @netdev must have at least two. */
 static bool ipoib_has_one_qdisc(struct net_device *netdev)
 {
 	struct netdev_queue *txqs = netdev_get_tx_queue(netdev, 0);
@@ -78,8 +78,9 @@ static bool ipoib_has_one_qdisc(struct net_device *netdev)
 }
 
 /*
- * With plain verbs a TX queue is a lane, so TCP is dealt unless traffic classes or XPS say
- * otherwise. A provider's queues are for its datagrams, and the XPS that it sets up suits those.
+ * With plain verbs a TX queue is a lane, so TCP is dealt to the queues in turn unless
+ * traffic classes or XPS say otherwise. A provider's queues are for its datagrams, and
+ * the XPS that it sets up suits datagrams.
  */
 u16 ipoib_select_queue(struct net_device *netdev, struct sk_buff *skb, struct net_device *sb_dev)
 {

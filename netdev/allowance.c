@@ -1,7 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * No cgroup is charged for an interface's queues and buffers. So its allowance is what
- * it started with, or what the host's admin has set since, and others stay within that.
+ * No cgroup is charged for an interface's queues and buffers. So an interface has an
+ * allowance: the sizes that it started with, or that the host's admin has set since.
+ * Everyone else must stay within the allowance.
  */
 
 #include <linux/nsproxy.h>
@@ -11,9 +12,10 @@
 #include "transport/provider.h"
 
 /*
- * Most containers have no user namespace, so CAP_NET_ADMIN alone proves nothing. They
- * lack CAP_SYS_RESOURCE, which an admin who enters their namespace has. The host's
- * network daemons may lack it too, but they run in the host's namespace.
+ * Most containers have no user namespace, so CAP_NET_ADMIN alone does not show that the
+ * caller is the host's admin. Containers lack CAP_SYS_RESOURCE, while an admin who enters
+ * a container's network namespace has it. The host's network daemons may lack
+ * CAP_SYS_RESOURCE too, but they run in the initial namespace.
  */
 static bool ipoib_caller_is_host(void)
 {

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* Keeps a container from raising what an interface may cost the host. All need RTNL. */
+/* Keeps a container from raising what an interface may cost the host. Callers hold RTNL. */
 #ifndef IPOIB_ALLOWANCE_H
 #define IPOIB_ALLOWANCE_H
 

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
  * A link address holds a QPN, which can change whenever the interface is created.
- * Neighbours would go on sending to the old one until their entries expire. So we
+ * Neighbours would go on sending to the old address until their entries expire. So we
  * have the stack send gratuitous ARP and unsolicited neighbour advertisements.
  * arp_notify and ndisc_notify cannot do this, as they act before there is carrier.
  *
@@ -22,7 +22,7 @@
 
 #define IPOIB_ANNOUNCE_WATCH	(60 * HZ)
 #define IPOIB_ANNOUNCE_POLL	(HZ / 4)
-/* One may be lost. RFC 4861 wants them at least a second apart. */
+/* An announcement may be lost, so we repeat it. RFC 4861 wants at least a second in between. */
 #define IPOIB_ANNOUNCEMENTS	2
 #define IPOIB_ANNOUNCE_GAP	HZ
 

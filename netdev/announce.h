@@ -10,10 +10,10 @@
  * @netdev: the interface
  * @work: watches the IP addresses, and announces them
  * @watching: @work may act
- * @watch_until: when it stops looking for new addresses, in jiffies
+ * @watch_until: when @work stops looking for new addresses, in jiffies
  * @send_after: the earliest time for the next announcement, in jiffies
  * @digest: of the addresses that @work last saw
- * @left: how many more times those are to be announced
+ * @left: how many more times these addresses are to be announced
  */
 struct ipoib_announce {
 	struct net_device *netdev;

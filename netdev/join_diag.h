@@ -15,11 +15,11 @@
  * @port_mtu: the port's active MTU at that time
  * @port_speed: its speed in Mb/s, or negative if that is unknown
  * @finding: what the latest query found
- * @last_finding: what the query before it found
+ * @last_finding: what the query before the latest found
  * @cause: the diagnosis, or IPOIB_LINK_JOINING while there is none
  *
- * While @asking is set, only the MAD callbacks write to it. At other times RTNL
- * protects it.
+ * While @asking is set, only the MAD callbacks write to this struct. At other times
+ * RTNL protects it.
  */
 struct ipoib_join_diag {
 	struct ipoib_sa sa;

@@ -162,7 +162,10 @@ void ipoib_link_set_address(struct ipoib_dev *priv)
 	};
 	struct ipoib_addr addr = { .flags_qpn = htonl(priv->qpn) };
 
-	/* With enhanced datagrams the in-tree driver's lacks the flag, and hosts match on it. */
+	/*
+	 * With enhanced datagrams the in-tree driver's address lacks IPOIB_ADDR_RC. Ours
+	 * must be the same, as hosts identify the interface by its address.
+	 */
 	if (!priv->provider)
 		addr.flags_qpn |= htonl(IPOIB_ADDR_RC);
 	memcpy(addr.gid, &priv->gid, sizeof(addr.gid));
@@ -186,8 +189,8 @@ static int ipoib_link_find_pkey(struct ipoib_dev *priv, struct ipoib_identity *i
 }
 
 /*
- * Reads the port's own GID. The core's cache lacks it for a moment whenever the core
- * refreshes that, and then we ask the HCA.
+ * Reads the port's own GID. The core's cache lacks the GID for a moment during each
+ * refresh, and then we ask the HCA.
  */
 int ipoib_link_port_gid(struct ipoib_port *port, union ib_gid *gid)
 {
@@ -410,7 +413,7 @@ static int ipoib_link_use_verbs(struct ipoib_link *link)
 	return 0;
 }
 
-/* Joins, and does so again by verbs if that shows that enhanced datagrams cannot work. */
+/* Joins the broadcast group. If enhanced datagrams turn out not to work, joins again by verbs. */
 static enum ipoib_link_state ipoib_link_start(struct ipoib_link *link,
 					      const struct ib_port_attr *attr)
 {

@@ -77,7 +77,7 @@ void ipoib_mtu_set_group(struct ipoib_dev *priv, unsigned int group_mtu)
 	if (group_mtu == priv->group_mtu)
 		return;
 
-	/* An admin who asked for exactly the old group's MTU presumably wants the new one's. */
+	/* An admin who asked for exactly the old group's MTU presumably wants the new group's. */
 	if (!priv->connected && priv->admin_mtu == priv->group_mtu)
 		priv->admin_mtu = 0;
 	priv->group_mtu = group_mtu;

@@ -120,7 +120,7 @@ static int ipoib_set_mac_address(struct net_device *netdev, void *sockaddr)
 	return 0;
 }
 
-/* The multicast work item reads the list itself, since it needs it for retries too. */
+/* The multicast work item reads the address list itself, since retries need the list too. */
 static int ipoib_set_rx_mode(struct net_device *netdev, struct netdev_hw_addr_list *uc,
 			     struct netdev_hw_addr_list *mc)
 {
@@ -230,8 +230,9 @@ static int ipoib_remove_channels(struct ipoib_dev *priv, unsigned int count)
 }
 
 /*
- * The channels that stay carry on undisturbed. The netdev queues follow, unless they
- * are a provider's. Then there must be at least @count.
+ * Changes the number of channels, without disturbing those that stay. The number of
+ * netdev queues changes with it, unless a provider owns the queues. In that case the
+ * caller must make sure that the provider has at least @count RX queues.
  */
 int ipoib_netdev_set_channels(struct ipoib_dev *priv, unsigned int count)
 {
@@ -243,8 +244,8 @@ int ipoib_netdev_set_channels(struct ipoib_dev *priv, unsigned int count)
 }
 
 /*
- * Ends all connections, so that they come back with the new sizes. The UD QP keeps
- * its sizes, because a new one would have another QPN and so another link address.
+ * Ends all connections, so that they come back with the new sizes. The UD QP keeps its
+ * sizes, because a new QP would have another QPN and so another link address.
  */
 int ipoib_netdev_set_rings(struct ipoib_dev *priv, unsigned int send, unsigned int recv)
 {
@@ -345,7 +346,11 @@ static int ipoib_init(struct net_device *netdev)
 		return err;
 	}
 
-	/* Connections leave checksums to the fabric's CRCs, which must not protect less. */
+	/*
+	 * Automatic connections leave checksums to the fabric's CRCs. They must not
+	 * protect data less than datagrams do, so the default is on only if the HCA does
+	 * the datagrams' checksums.
+	 */
 	priv->auto_connect = ipoib_params.auto_connect &&
 			     (priv->datagram->offloads & NETIF_F_IP_CSUM);
 	ipoib_link_set_address(priv);
@@ -439,7 +444,10 @@ void ipoib_netdev_setup(struct net_device *netdev)
 	netdev->header_ops = &ipoib_header_ops;
 	netdev->priv_destructor = ipoib_destructor;
 	netdev->needs_free_netdev = true;
-	/* mlx5 would ask for it, so all interfaces do, and are locked alike. */
+	/*
+	 * mlx5 would ask for the instance lock. We always do, so all interfaces are
+	 * locked alike.
+	 */
 	compat_request_ops_lock(netdev);
 
 	netdev->type = ARPHRD_INFINIBAND;
@@ -499,7 +507,7 @@ static void ipoib_choose_channels(struct ipoib_dev *priv)
 	priv->max_channels = min3(netdev->num_tx_queues, netdev->num_rx_queues,
 				  ipoib_max_channels());
 	priv->max_txqs = priv->provider ? netdev->num_tx_queues : priv->max_channels;
-	/* A channel needs an RX queue, and a provider's child cannot get more of them. */
+	/* A channel needs an RX queue, and a provider's child cannot get more RX queues. */
 	if (priv->provider && priv->port->parent)
 		priv->max_channels = min(priv->max_channels, netdev->real_num_rx_queues);
 

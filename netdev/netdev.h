@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* Creates, configures and removes interfaces. Whatever changes one needs RTNL. */
+/* Creates, configures and removes interfaces. Whatever changes an interface needs RTNL. */
 #ifndef IPOIB_NETDEV_H
 #define IPOIB_NETDEV_H
 

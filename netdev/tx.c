@@ -78,7 +78,7 @@ malformed:
 	return NULL;
 }
 
-/* These are what a host has if nobody has chosen, and the backlogs do their work. */
+/* A host has these qdiscs if nobody has chosen another, and our backlogs do their job. */
 static bool ipoib_is_stock_qdisc(const struct Qdisc_ops *ops)
 {
 	return !strcmp(ops->id, "fq_codel") || !strcmp(ops->id, "pfifo_fast");
@@ -99,8 +99,9 @@ void ipoib_choose_default_qdisc(struct ipoib_dev *priv)
 }
 
 /*
- * Whether the admin wants a qdisc to order a TX queue's packets for @sq. One added by tc has a
- * handle. A host's default must not let a connection that nobody asked for hold up datagrams.
+ * Whether the admin wants a qdisc to order a TX queue's packets for @sq. A qdisc added by
+ * tc has a handle. A changed default qdisc counts too, except for an automatic
+ * connection, which nobody asked for and which must not hold up datagrams.
  */
 static bool ipoib_has_chosen_qdisc(struct net_device *netdev, unsigned int queue,
 				   const struct ipoib_sendq *sq)
@@ -115,10 +116,10 @@ static bool ipoib_has_chosen_qdisc(struct net_device *netdev, unsigned int queue
  * Without a chosen qdisc, a slow peer fills only its own backlog and stops no TX queue.
  *
  * While the stack announces more packets, the doorbell is put off, and txq->batch
- * remembers the send queue that needs it. That pointer outlives this call without
- * a reference, which is safe because the stack sends a whole batch in one RCU-bh
- * section. It cuts a batch short only if a provider stops the TX queue. That happens
- * for a datagram, by when the doorbell has been rung, or while priv->no_batches is set.
+ * remembers the send queue that needs it. That pointer outlives this call without a
+ * reference, which is safe because the stack sends a whole batch in one RCU-bh section.
+ * The stack cuts a batch short only if a provider stops the TX queue. That happens for
+ * a datagram, by when the doorbell has been rung, or while priv->no_batches is set.
  */
 netdev_tx_t ipoib_start_xmit(struct sk_buff *skb, struct net_device *netdev)
 {

@@ -310,7 +310,7 @@ static struct sk_buff *ipoib_cut(struct ipoib_dev *priv, struct sk_buff *skb,
 }
 
 /*
- * Replaces the pages of @skb with a copy that fills each page. It is made of large
+ * Replaces the pages of @skb with a copy that fills each page. The copy uses high-order
  * pages only if they are at hand.
  */
 int ipoib_copy_pages(struct sk_buff *skb)
@@ -396,7 +396,8 @@ static int ipoib_copy_shared_pages(struct sk_buff *skb, const struct ipoib_tx_ca
 
 /*
  * A peer takes a tunnel's packet with an outer checksum only as a GSO packet. At a large
- * MTU TCP sends none, so we declare a large segment to be two. Returns whether that fits.
+ * MTU TCP sends no GSO packets, so we declare a large segment to be two. Returns whether
+ * that fits.
  */
 static bool ipoib_fits_halved(struct sk_buff *skb, const struct ipoib_tx_caps *caps)
 {

@@ -79,8 +79,9 @@ static __always_inline bool ipoib_fits(const struct sk_buff *skb, const struct i
 }
 
 /*
- * The same for a GSO packet that the HCA is to segment. One with SKB_GSO_DODGY does not
- * pass. All others are known to have their headers in the linear part, also those of a peer.
+ * Like ipoib_fits(), for a GSO packet that the HCA is to segment. A packet with
+ * SKB_GSO_DODGY does not pass. Any other is known to have its headers in the linear part,
+ * even if we received it from a peer.
  */
 static inline bool ipoib_fits_lso(const struct sk_buff *skb, const struct ipoib_tx_caps *caps)
 {
@@ -98,7 +99,7 @@ int ipoib_fit_checksum(struct sk_buff *skb, const struct ipoib_tx_caps *caps);
 
 /*
  * Fits a packet that is not GSO and is going to be copied, so that its fragments do not
- * matter. Returns false if that takes ipoib_fit().
+ * matter. Returns false if the packet needs ipoib_fit().
  */
 static __always_inline bool ipoib_fit_copied(struct sk_buff *skb, const struct ipoib_tx_caps *caps)
 {

@@ -14,7 +14,7 @@
 /*
  * Finds the TCP or UDP header that @skb has a partial checksum for, and makes sure that
  * it is in the linear part. It goes by the skb, since the IP header of a BIG TCP packet
- * has no length. The result is all zero if there is none.
+ * has no length. The result is all zero if there is no such header.
  */
 struct ipoib_headers ipoib_gso_headers(struct sk_buff *skb)
 {
@@ -72,7 +72,7 @@ static __sum16 ipoib_tcp_check(const struct sk_buff *skb, struct ipoib_headers h
 
 /*
  * Makes the finished checksum of a TCP segment partial again, which GSO needs. A wrong
- * one stays as it is, or the pieces would hide the damage.
+ * checksum stays as it is, or the pieces would hide the damage.
  */
 int ipoib_gso_unfinish(struct sk_buff *skb, struct ipoib_headers headers)
 {

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* Changes how a packet is divided into segments. All of these may move its headers. */
+/* Changes how a packet is divided into segments. All of these functions may move its headers. */
 #ifndef IPOIB_GSO_H
 #define IPOIB_GSO_H
 

@@ -6,7 +6,7 @@
 
 #include "packet/headers.h"
 
-/* A GRE header's flags and protocol. Its checksum and its key take as much again, each. */
+/* A GRE header's flags and protocol. An optional checksum and key take 4 more bytes each. */
 struct ipoib_gre_header {
 	__be16 flags;
 	__be16 proto;
@@ -56,9 +56,9 @@ static bool ipoib_gre_valid(const struct ipoib_gre_header *gre, u32 len, __be16 
 }
 
 /*
- * Only the UDP port tells which kind of tunnel will take the packet. But each of the two
- * kinds refuses a header that we take for the other's, so none finds another inner packet
- * than the one that we have checked.
+ * Only the UDP port tells whether VXLAN or GENEVE will take the packet. But each refuses
+ * a header that we accept as the other's, so neither can find an inner packet other than
+ * the one that we have checked.
  */
 static bool ipoib_overlay_valid(const struct ipoib_overlay_header *header, u32 len, __be16 proto)
 {
@@ -145,8 +145,8 @@ bool ipoib_wire_get_tunnel(const struct ipoib_ext_header *ext, const void *packe
 		return false;
 
 	/*
-	 * NAT takes the outer checksum of a packet with a partial one for partial too. That is
-	 * true only of a packet that is still to be segmented.
+	 * If the inner checksum is partial, NAT assumes that the outer checksum is
+	 * partial too. That is true only of a packet that is still to be segmented.
 	 */
 	return !tunnel->checksummed ||
 	       (ext->gso_type && len - tunnel->inner.len > le16_to_cpu(ext->gso_size));

@@ -27,7 +27,7 @@ struct ipoib_headers {
 /* ipoib_wire_headers() reads no further than this, or the packet's end. */
 #define IPOIB_MAX_HEADERS	120
 
-/* The same for ipoib_wire_get_tunnel(). */
+/* ipoib_wire_get_tunnel() reads no further than this. */
 #define IPOIB_MAX_TUNNEL_HEADERS	(IPOIB_EXT_MAX_INNER_START + IPOIB_MAX_HEADERS)
 
 /* A packet inside another one */

@@ -81,8 +81,9 @@ void ipoib_offload_unfinish_outer(struct sk_buff *skb)
 
 /*
  * SKB_GSO_DODGY keeps GRO from joining packets. Plain TCP has been checked in full and
- * goes without it, so that the pieces of a BIG TCP packet can be joined again. The
- * exception is a payload in the linear part, which the stack could not segment afterwards.
+ * goes without the flag, so that the pieces of a BIG TCP packet can be joined again. The
+ * exception is a payload in the linear part, which the stack could not segment
+ * afterwards.
  */
 void ipoib_offload_get_gso(struct sk_buff *skb, const struct ipoib_ext_header *ext, u32 header_len)
 {

@@ -76,7 +76,7 @@ static bool ipoib_gro_makes_train(const struct sk_buff *skb)
 	return compat_udp_wants_gro(sk) || (features & NETIF_F_GRO_FRAGLIST);
 }
 
-/* Either IP version counts, since a tunnel can hold the other. */
+/* Forwarding of either IP version counts, since a tunnel can hold the other version. */
 static bool ipoib_forwards(const struct net_device *netdev)
 {
 	struct in_device *ipv4 = __in_dev_get_rcu(netdev);
@@ -117,9 +117,9 @@ static bool ipoib_declare_joined(struct sk_buff *skb)
  * @skb: a received packet with a partial checksum, and all its headers in the linear part
  *
  * GRO leaves a checksum partial only in a packet that stands for several. We make one
- * exception, for a packet that is longer than any datagram: at a large MTU all bulk
- * traffic is such, and summing it would cost a third more. It must not be forwarded like
- * that, because NAT spoils the checksum of a tunnel that it enters.
+ * exception, for a packet that is longer than any datagram: at a large MTU all bulk traffic
+ * is that long, and summing it would cost a third more. Such a packet must not be forwarded
+ * as a single segment, because NAT spoils the checksum of a tunnel that it enters.
  *
  * Return: false if @skb must go through ipoib_restore().
  */
@@ -129,7 +129,7 @@ bool ipoib_keep_offloads(struct sk_buff *skb)
 
 	if (!skb_is_gso(skb) && skb->len <= IPOIB_MAX_DATAGRAM)
 		return false;
-	/* The first is true with "gro off", and under generic XDP. */
+	/* The first condition is true with "gro off", and under generic XDP. */
 	if (netif_elide_gro(netdev) || skb->len >= netif_get_gro_max_size(netdev, skb))
 		return false;
 	if (skb->encapsulation && !ipoib_gro_enters_tunnel(skb))
@@ -147,9 +147,10 @@ static int ipoib_unshare_pages(struct sk_buff *skb)
 }
 
 /*
- * The segments get copies of their data. One that shared the packet's large pages would
- * pin them unaccounted, and keep them from their pool. The stack's copy of a large segment
- * would need contiguous memory, which may not be there, so we make that one ourselves.
+ * The segments get copies of their data. A segment that shared the packet's large pages
+ * would pin them unaccounted, and keep them from their pool. The stack's copy of a large
+ * segment would need contiguous memory, which may not be there, so we make that copy
+ * ourselves.
  */
 static struct sk_buff *ipoib_restore_segments(struct sk_buff *skb)
 {
@@ -179,7 +180,7 @@ static struct sk_buff *ipoib_restore_segments(struct sk_buff *skb)
 /* Returns how many checksums the stack counts before that of the innermost packet. */
 static u8 ipoib_outer_checksums(const struct sk_buff *skb)
 {
-	/* It counts a UDP checksum even if that is zero. */
+	/* The stack counts a UDP checksum even if that is zero. */
 	return skb->encapsulation && (ipoib_outer_proto(skb) == IPPROTO_UDP ||
 				      (skb_shinfo(skb)->gso_type & SKB_GSO_GRE_CSUM));
 }

@@ -39,7 +39,7 @@ void ipoib_wire_put_offer(struct ipoib_private_data *data, const struct ipoib_of
 	data->buffer_size = htonl(offer->mtu + sizeof(struct ipoib_ext_header));
 }
 
-/* Leaves out the @features that we do not know, and those that need one which is missing. */
+/* Leaves out the @features that we do not know, and those that need a feature which is missing. */
 static u32 ipoib_usable_features(u32 features)
 {
 	u32 usable = IPOIB_FEATURE_LANES | IPOIB_FEATURE_CSUM;

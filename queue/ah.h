@@ -15,7 +15,7 @@ struct ipoib_ah {
 	struct rcu_head rcu;
 };
 
-/* Where a datagram goes. For a packet on a connection, both are zero. */
+/* Where a datagram goes. For a packet on a connection, both fields are zero. */
 struct ipoib_dest {
 	struct ipoib_ah *ah;
 	u32 qpn;

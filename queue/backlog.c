@@ -5,8 +5,8 @@
  * new one goes first. Flows are found by their whole hash, so that a sparse flow does
  * not wait behind a bulk flow however many of those there are.
  *
- * A socket holds its sender back. A packet without one has a sender that slows down
- * only at a loss or a mark, so CoDel manages those.
+ * A socket's buffer holds a local sender back. The sender of a packet without a
+ * socket slows down only at a loss or an ECN mark, so CoDel manages such packets.
  */
 
 #include "common/stats.h"
@@ -164,7 +164,10 @@ static struct sk_buff *ipoib_codel_next(struct codel_vars *vars, void *data)
 	return ipoib_flow_dequeue(context->backlog, context->flow);
 }
 
-/* One lost segment tells the sender as much as a whole GSO packet would, so the others stay. */
+/*
+ * One lost segment tells the sender as much as a whole GSO packet would, so the other
+ * segments stay.
+ */
 static void ipoib_codel_drop(struct sk_buff *skb, void *data)
 {
 	struct ipoib_codel_context *context = data;
@@ -193,7 +196,7 @@ static u32 ipoib_codel_len(const struct sk_buff *skb)
 	return skb->len;
 }
 
-/* A local packet that has the hash of managed ones looks new, so it is not dropped. */
+/* A local packet may share a flow with managed packets. It looks new, so CoDel spares it. */
 static codel_time_t ipoib_codel_time(const struct sk_buff *skb)
 {
 	const struct ipoib_backlog_cb *cb = ipoib_backlog_cb(skb);
@@ -201,7 +204,7 @@ static codel_time_t ipoib_codel_time(const struct sk_buff *skb)
 	return cb->managed ? cb->enqueued_at : codel_get_time();
 }
 
-/* CoDel never drops a flow's last packet, so this returns one. */
+/* CoDel never drops a flow's last packet, so this never returns NULL. */
 static noinline struct sk_buff *ipoib_flow_dequeue_managed(struct ipoib_backlog *backlog,
 							   struct ipoib_flow *flow)
 {
@@ -283,7 +286,10 @@ void ipoib_backlog_flush(struct ipoib_backlog *backlog, struct sk_buff_head *uns
 	}
 }
 
-/* Unblocks the sockets that may have other peers. TCP has only this one, and is to wait. */
+/*
+ * Unblocks the sockets that may also send to other peers. A TCP socket has no other peer,
+ * so its packets are left to hold it back.
+ */
 void ipoib_backlog_orphan(struct ipoib_backlog *backlog)
 {
 	struct ipoib_dev *priv = backlog->priv;

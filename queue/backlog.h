@@ -9,14 +9,14 @@
 #include "queue/ah.h"
 #include "queue/send_memory.h"
 
-/* The waiting packets that have one hash. A flow exists only while there are any. */
+/* The waiting packets that share a hash. A flow exists only while it has packets. */
 struct ipoib_flow {
 	struct rb_node node;
 	struct list_head link;		/* in one of the backlog's two lists */
 	struct sk_buff_head packets;
 	u32 hash;
 	u32 bytes;			/* their truesize */
-	int deficit;			/* what it may still send in this round */
+	int deficit;			/* what the flow may still send in this round */
 	struct codel_vars codel;
 };
 
@@ -30,7 +30,7 @@ struct ipoib_backlog {
 	u32 packets;
 	u32 bytes;			/* their truesize */
 	u32 epoch;			/* counts the calls of ipoib_backlog_mark() */
-	u32 before_mark;		/* the packets that are older than the last such call */
+	u32 before_mark;		/* the packets that are older than the last mark */
 	struct ipoib_flow first;	/* so that one flow needs no allocation */
 };
 
@@ -50,8 +50,8 @@ void ipoib_backlog_flush(struct ipoib_backlog *backlog, struct sk_buff_head *uns
 void ipoib_backlog_orphan(struct ipoib_backlog *backlog);
 
 /*
- * Sets the hash by which the backlog tells flows apart. TCP picks a new one at each
- * time-out, which would let its later packets overtake, so we use the socket's own.
+ * Sets the hash by which the backlog tells flows apart. TCP picks a new skb hash at each
+ * time-out, which would let its later packets overtake, so we use the socket's sk_hash.
  */
 static inline void ipoib_backlog_set_hash(struct sk_buff *skb)
 {
@@ -61,7 +61,10 @@ static inline void ipoib_backlog_set_hash(struct sk_buff *skb)
 		skb_get_hash(skb);
 }
 
-/* The flows have no common tail, so a fence counts the packets that it must follow. */
+/*
+ * A fence must follow all packets that are queued now. They are spread over many flows,
+ * with no common tail to put the fence behind, so this counts them instead.
+ */
 static inline void ipoib_backlog_mark(struct ipoib_backlog *backlog)
 {
 	backlog->epoch++;

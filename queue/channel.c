@@ -7,11 +7,14 @@
 #include "queue/qp.h"
 #include "queue/rx.h"
 
-/* By default, that is enough for the UD QP, an SRQ and a peer or two. */
+/* By default, this is enough for the UD QP, an SRQ and a peer or two. */
 #define IPOIB_FIRST_CQ_SIZE	1280
 #define IPOIB_LARGE_CQ_SIZE	131072
 #define IPOIB_POOL_BYTES	SZ_4M
-/* A full SRQ has this much, and under an IOMMU each page that is not recycled is mapped again. */
+/*
+ * The buffers of a full SRQ. Under an IOMMU, each page that the pool cannot keep for
+ * reuse must be mapped again.
+ */
 #define IPOIB_LARGE_POOL_BYTES	SZ_16M
 #define IPOIB_IDLE_POOL_BYTES	SZ_256K
 #define IPOIB_TRIM_PAGES	256	/* from each pool in a second */
@@ -103,8 +106,9 @@ void ipoib_channel_poll_soon(struct ipoib_channel *ch)
 }
 
 /*
- * Arms the CQs again every second, or one lost interrupt would stop a CQ for good. That
- * takes no poll, which would run on this CPU and not on the one that the vector has.
+ * Arms the CQs again every second, or one lost interrupt would stop a CQ for good. We arm
+ * rather than poll, because a poll would run on the timer's CPU and not on the CPU of the
+ * CQ's vector.
  */
 static void ipoib_channel_watchdog(struct timer_list *timer)
 {
@@ -163,7 +167,7 @@ bool ipoib_channel_wait(struct ipoib_channel *ch, struct completion *done, unsig
 	return false;
 }
 
-/* The same, where an event of the HCA completes @done and NAPI is not needed. */
+/* Like ipoib_channel_wait(), for a @done that an HCA event completes without NAPI. */
 bool ipoib_channel_wait_event(struct ipoib_channel *ch, struct completion *done,
 			      unsigned long deadline)
 {
@@ -238,7 +242,7 @@ static void ipoib_channel_trim_cqs(struct ipoib_channel *ch, unsigned int keep)
 	mutex_lock(&ch->lock);
 	for (count = ch->nr_cqs; count > keep && !ch->cqs[count - 1].reserved; count--)
 		WRITE_ONCE(ch->live_cqs, ch->live_cqs & ~BIT(count - 1));
-	/* Only a running channel keeps any, and its NAPI may be using the others. */
+	/* @keep means that the channel is running, so NAPI may still use the dropped CQs. */
 	if (keep && count < ch->nr_cqs)
 		synchronize_net();
 	while (ch->nr_cqs > count)
@@ -452,7 +456,7 @@ int ipoib_channels_create(struct ipoib_dev *priv)
 
 void ipoib_channels_destroy(struct ipoib_dev *priv)
 {
-	/* Channel 0 may have kept these for the UD QP, which is gone now. */
+	/* Channel 0 may have kept its CQs and pools for the UD QP, which is gone now. */
 	ipoib_channel_trim_cqs(&priv->channels[0], 0);
 	priv->channels[0].keep_pools = false;
 	ipoib_channel_destroy_pools(&priv->channels[0]);

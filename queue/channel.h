@@ -38,7 +38,7 @@ enum {
  * @ch: the channel that polls it
  * @index: its position in @ch->cqs, and its bit in @ch->unarmed
  * @size: how many completions it can hold
- * @reserved: how many of those are reserved by the QPs that use it
+ * @reserved: how many of these entries are reserved by the QPs that use the CQ
  */
 struct ipoib_cq {
 	struct ib_cq *ibcq;
@@ -51,7 +51,7 @@ struct ipoib_cq {
 struct ipoib_channel {
 	/* Senders read these, and nobody writes them. */
 	struct ipoib_dev *priv;
-	unsigned int index;		/* also that of its netdev queues */
+	unsigned int index;		/* also the index of the channel's netdev queues */
 	int node;			/* the NUMA node of its memory */
 
 	/* What NAPI works with */
@@ -60,15 +60,15 @@ struct ipoib_channel {
 	struct page_pool *large_pool;	/* for large pieces; NULL if one page is large enough */
 	unsigned long large_failed_at;	/* when there was no large piece to be had, in jiffies */
 	unsigned long live_cqs;		/* a bit for each CQ that NAPI may touch */
-	unsigned long unarmed;		/* ...and for each that it must poll and then arm again */
+	unsigned long unarmed;		/* a bit for each CQ that NAPI must poll and then arm */
 	unsigned long tasks;
-	unsigned int last_cq;		/* the one that was polled last */
+	unsigned int last_cq;		/* the CQ that was polled last */
 	unsigned int pass;		/* how many polls have ended with the CQs empty */
 	unsigned int refilled;		/* how many receive buffers have been posted */
 	bool away;			/* no interrupt scheduled NAPI, so it runs on any CPU */
 	bool gro_used;			/* GRO was given a packet after our last flush */
 	bool gro_flush_wanted;		/* flush GRO as soon as the CQs are empty */
-	struct ipoib_sendq *completed;	/* the queues that this poll has completed skbs of */
+	struct ipoib_sendq *completed;	/* send queues with skbs that this poll completed */
 	struct ipoib_channel_load load;
 	struct ipoib_moderation moderation;
 	struct rhashtable srq_qps;	/* the QPs that use an SRQ, by their struct ib_qp */
@@ -77,13 +77,13 @@ struct ipoib_channel {
 	struct ib_wc wcs[IPOIB_POLL_BATCH];
 
 	struct mutex lock;		/* to change @moderation, @live_cqs and the next three */
-	struct list_head srqs;		/* those that take new connections */
+	struct list_head srqs;		/* the SRQs that take new connections */
 	struct ipoib_cq cqs[IPOIB_MAX_CQS];
 	unsigned int nr_cqs;
 	atomic_t generation;		/* in the tag of the newest queue */
 	struct timer_list watchdog;
 	unsigned int refilled_before;	/* @refilled when the watchdog last ran */
-	bool drain_failed;		/* the last attempt to drain a QP did */
+	bool drain_failed;		/* the last attempt to drain a QP failed */
 	bool keep_pools;		/* a stopped QP may still write to buffers; under RTNL */
 };
 

@@ -3,8 +3,9 @@
  * Divides an HCA's completion vectors among its interfaces, and notices when it dies.
  *
  * No HCA's driver tells which CPU a vector interrupts. But mlx5 and hfi1 give their first
- * vectors to the CPUs of the adapter's NUMA node, so we call those near. mlx4 gives vector N
- * to CPU N, and leaves it to irqbalance or the admin to move them. Only speed depends on this.
+ * vectors to the CPUs of the adapter's NUMA node, so we call these vectors near. mlx4 gives
+ * vector N to CPU N, and leaves it to irqbalance or the admin to move them. Only speed depends
+ * on this.
  */
 
 #include <linux/rtnetlink.h>
@@ -55,8 +56,9 @@ unsigned int ipoib_hca_vector(const struct ipoib_dev *priv, unsigned int channel
 }
 
 /*
- * The node for a channel's memory. A far channel takes that of the CPU which allocates. So
- * do all if the adapter's node has no memory, since a page pool would then recycle nothing.
+ * The node for a channel's memory. A channel whose vector is not near uses the node of
+ * whichever CPU allocates. So does every channel if the adapter's node has no memory,
+ * since a page pool bound to that node would recycle nothing.
  */
 int ipoib_hca_node(const struct ipoib_dev *priv, unsigned int channel)
 {
@@ -103,9 +105,9 @@ static void ipoib_count_vector_loads(const struct ib_device *hca, struct ipoib_v
 }
 
 /*
- * All datagrams arrive on channel 0, so that gets a vector which is the first of the
- * fewest interfaces. Among those, we take the one with which all our channels share
- * their vectors with the fewest others.
+ * All datagrams arrive on channel 0, so it gets a vector that the fewest other interfaces
+ * use for their channel 0. Among such vectors, we choose so that our channels share
+ * vectors with the fewest other channels.
  */
 static int ipoib_choose_first_vector(struct ipoib_hca_use *use)
 {

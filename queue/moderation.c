@@ -78,7 +78,7 @@ void ipoib_moderation_stop(struct ipoib_channel *ch)
 	ch->load.dim.state = DIM_START_MEASURE;
 }
 
-/* Channels that are not in use get the setting too, for when they are. */
+/* Channels that are not in use get the setting too, in case they are added later. */
 static int ipoib_moderation_set_all(struct ipoib_dev *priv, struct ipoib_moderation moderation)
 {
 	unsigned int i;

@@ -44,9 +44,9 @@ static unsigned int ipoib_poll_next_cq(const struct ipoib_channel *ch, unsigned 
 }
 
 /*
- * Polls the CQs in @busy round-robin, so that none starves another, until all are
- * empty or @budget is spent. Returns how much of it is: one for each completion, or for
- * each packet if messages were cut up into more.
+ * Polls the CQs in @busy round-robin, so that none starves another, until all are empty
+ * or @budget is spent. Returns how much of @budget was spent: one for each completion, or
+ * for each packet if messages were cut up into more packets.
  */
 static int ipoib_poll_cqs(struct ipoib_channel *ch, unsigned long busy, int budget)
 {
@@ -121,8 +121,9 @@ static noinline unsigned long ipoib_poll_do_tasks(struct ipoib_channel *ch)
  * last poll may not see the bit yet. So we read ch->unarmed again for the arming,
  * behind the barrier in napi_complete_done(), and the arming reports what we missed.
  *
- * A busy poll wants packets before their interrupt. We know one by a poll that finds
- * nothing and yet may not stop, and the poll after that looks at the armed CQs too.
+ * A busy poll wants packets before their interrupt. We recognize busy polling when a
+ * poll finds nothing and napi_complete_done() still refuses to stop. The next poll
+ * then looks at the armed CQs too.
  *
  * Arming comes after napi_complete_done(), so the next poll may already be running
  * on another CPU. That is harmless: at worst, a CQ is polled or armed once more

@@ -26,7 +26,7 @@
 
 #define IPOIB_LAST_WQE_TIMEOUT		(HZ / 2)
 #define IPOIB_DRAIN_TIMEOUT		(3 * HZ)
-/* After a failed drain, the next one waits only this fraction of those times. */
+/* After a failed drain, the next drain waits only this fraction of the two time-outs above. */
 #define IPOIB_SHORT_DRAIN_DIVISOR	10
 
 static struct ipoib_srq *ipoib_qp_srq(const struct ipoib_qp *qp)
@@ -73,9 +73,9 @@ int ipoib_qp_use_srq(struct ipoib_qp *qp, u32 size)
 }
 
 /*
- * Returns how many entries @qp must reserve in a CQ. All buffers of an SRQ can
- * complete on any CQ that one of its QPs uses, so the first such QP on each CQ
- * reserves for them too, and the last one gives that back.
+ * Returns how many entries @qp must reserve in a CQ. All buffers of an SRQ can complete
+ * on any CQ that one of its QPs uses, so the first such QP on each CQ reserves for them
+ * too, and the last such QP gives that room back.
  */
 static u32 ipoib_qp_room_needed(const struct ipoib_qp *qp, unsigned int cq_index)
 {
@@ -186,7 +186,7 @@ int ipoib_qp_create(struct ipoib_qp *qp, struct ib_qp_init_attr *attr)
 			return PTR_ERR(ibqp);
 	}
 	qp->ibqp = ibqp;
-	/* We ask for none, so this is only room that the descriptors have anyway. */
+	/* We ask for no inline data, so this is only room that the descriptors have anyway. */
 	qp->max_inline = attr->cap.max_inline_data;
 
 	if (!attr->srq)
@@ -221,7 +221,7 @@ static bool ipoib_qp_drain(struct ipoib_qp *qp)
 		divisor = IPOIB_SHORT_DRAIN_DIVISOR;
 	deadline = jiffies + IPOIB_DRAIN_TIMEOUT / divisor;
 
-	/* The event can be lost. After this long the flush is over anyway, so we go on. */
+	/* The last-WQE event can be lost. After this long the flush is over anyway, so we go on. */
 	if (shared)
 		ipoib_channel_wait_event(qp->ch, &qp->last_wqe,
 					 jiffies + IPOIB_LAST_WQE_TIMEOUT / divisor);
@@ -285,7 +285,10 @@ void ipoib_qp_free_queues(struct ipoib_qp *qp)
 	qp->rq = NULL;
 }
 
-/* Destroys the QP and frees its queues. If it has any, ipoib_qp_quiesce() must come first. */
+/*
+ * Destroys the QP and frees its queues. If it has any queues, ipoib_qp_quiesce() must
+ * come first.
+ */
 void ipoib_qp_destroy(struct ipoib_qp *qp)
 {
 	if (qp->ibqp)

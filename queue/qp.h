@@ -13,8 +13,8 @@ enum ipoib_qp_event {
 	IPOIB_QP_FAILED,	/* the QP is in error, or a send could not be posted */
 	IPOIB_QP_STALLED,	/* no send has completed for another second */
 	IPOIB_QP_HUNG,		/* no send has completed for so long that we give up */
-	IPOIB_QP_TOO_FAR,	/* its ring cannot hold a round trip's sends; only if optional */
-	IPOIB_QP_EVICT,		/* it may hold an SRQ buffer that there is no memory to replace */
+	IPOIB_QP_TOO_FAR,	/* an optional QP's ring cannot hold a round trip's sends */
+	IPOIB_QP_EVICT,		/* the QP may hold an SRQ buffer that we cannot replace */
 	IPOIB_QP_FENCE,		/* an empty message came; reported from NAPI with no lock held */
 };
 
@@ -43,7 +43,7 @@ struct ipoib_qp_ops {
  * @rq: its own receive ring, or the SRQ that it shares
  * @last_used: when it last sent or received, in jiffies
  * @rx_bytes: the bytes that it has passed to the stack
- * @rx_packets: and the packets
+ * @rx_packets: the packets that it has passed to the stack
  * @header_offset: where the IPoIB header starts in a buffer; UD has a GRH before it
  * @rx_features: the IPOIB_FEATURE_* bits that we offered to the peer
  * @max_inline: the largest message that the HCA takes within a work request

@@ -4,8 +4,8 @@
  *
  * Most hosts of a cluster hear little from most others, so a queue starts with a few
  * buffers. But each time it runs empty the sender stops for a while. So it grows in large
- * steps, which see to it that a burst finds it empty only once, and shrinks over minutes.
- * Posted buffers cannot be taken back, so it shrinks only as messages use them.
+ * steps, so that a burst finds it empty only once, and shrinks over minutes. Posted
+ * buffers cannot be taken back, so it shrinks only as messages use them.
  */
 
 #include "common/limit.h"
@@ -57,7 +57,10 @@ static void ipoib_recvq_set_target(struct ipoib_recvq *rq, u32 target)
 		rq->batch = IPOIB_CHAIN_LEN;
 }
 
-/* Two full queues would use up an optional budget, so all that have grown get equal parts. */
+/*
+ * Two full queues would use up an optional budget, so the queues that have grown get
+ * equal parts of it.
+ */
 static u32 ipoib_recvq_most(const struct ipoib_recvq *rq)
 {
 	const struct ipoib_budget *budget = rq->budget;
@@ -83,7 +86,7 @@ void ipoib_recvq_grow(struct ipoib_recvq *rq, u32 wanted)
 	while (!ipoib_recvq_charge(rq, target, ipoib_recvq_reserve(rq->budget)))
 		target = old + (target - old) / 2;
 	ipoib_recvq_set_target(rq, target);
-	/* A queue that has too few buffers cannot let any wait for a chain. */
+	/* A queue that is short of buffers posts each at once, without waiting for a chain. */
 	if (target < wanted)
 		rq->batch = 1;
 }
@@ -187,7 +190,7 @@ static bool ipoib_piece_alloc_large(struct ipoib_piece *piece, struct ipoib_chan
  * If the buffer's size is not a multiple of a small piece, its last piece holds the
  * remainder. A half of a 64 KiB buffer that is missing whole gets a large piece, if one
  * can be allocated, and all other pieces are small. So large packets get two pieces,
- * and smaller ones leave small pieces at the front for the next of their kind.
+ * and smaller packets leave small pieces at the front for the next small packet.
  */
 static u32 ipoib_piece_choose(struct ipoib_piece *piece, struct ipoib_channel *ch, u32 missing)
 {
@@ -368,7 +371,8 @@ static void ipoib_recvq_complete_one(struct ipoib_recvq *rq, struct ipoib_qp *qp
 
 /*
  * Handles the completions at @wc in NAPI, for as long as they are this queue's and come
- * before @end. It delivers the packets and recycles their buffers. Returns the next one.
+ * before @end. It delivers the packets and recycles their buffers. Returns the next
+ * unhandled completion.
  */
 const struct ib_wc *ipoib_recvq_complete(struct ipoib_recvq *rq, const struct ib_wc *wc,
 					 const struct ib_wc *end)

@@ -22,28 +22,28 @@ struct ipoib_recvq {
 	struct ipoib_srq *srq;		/* the rest of an SRQ; NULL for a ring */
 	u32 buffer_size;
 	u32 size;			/* the most buffers that the HCA's queue can hold */
-	u32 target;			/* how many we keep posted */
+	u32 target;			/* how many buffers we keep posted */
 	u32 batch;			/* how many must be used up before we post more */
 	u32 posted;			/* how many were posted and have not completed */
 	u32 allocated;			/* how many exist; above @target while it shrinks */
-	struct ib_recv_wr *spare;	/* those that are not posted */
+	struct ib_recv_wr *spare;	/* the buffers that are not posted */
 	bool closed;			/* nothing more is posted to the ring */
 
 	/* The load, by which @target moves between @floor and @depth. Times are in jiffies. */
 	u32 floor;
 	u32 depth;
-	u32 spares;			/* are kept above @floor, as QPs may hold them unseen */
+	u32 spares;			/* extra buffers above @floor, for those QPs hold unseen */
 	u32 pass;			/* @ch->pass when the present burst began */
-	u32 burst;			/* the messages in that */
-	u32 recent;			/* the messages since... */
+	u32 burst;			/* the messages in the present burst */
+	u32 recent;			/* the messages that came after @since */
 	unsigned long since;
-	u32 needed;			/* the greatest target that was called for since... */
+	u32 needed;			/* the greatest target called for since @reviewed_at */
 	unsigned long reviewed_at;
 	unsigned long last_used;
 
 	struct ipoib_budget *budget;	/* what buffers are charged to; NULL if it never grows */
-	bool has_grown;			/* or has tried to, and is counted there */
-	u32 paid;			/* for how many; a ring's creator pays for @floor */
+	bool has_grown;			/* tried to grow, so it counts in @budget->grown */
+	u32 paid;			/* buffers paid for; a ring's creator pays for @floor */
 	u32 free_slot;			/* no entry of @buffers before this one is free */
 	struct completion filled;	/* @target buffers have been posted */
 	struct completion emptied;	/* a closed ring has got all its buffers back */
@@ -70,7 +70,7 @@ void ipoib_recvq_replenish(struct ipoib_recvq *rq);
 const struct ib_wc *ipoib_recvq_complete(struct ipoib_recvq *rq, const struct ib_wc *wc,
 					 const struct ib_wc *end);
 
-/* Growth leaves this much of max_receive_buffer to the first buffers of new queues. */
+/* Growing queues must leave this much of @budget free, for the first buffers of new queues. */
 static inline long ipoib_recvq_reserve(const struct ipoib_budget *budget)
 {
 	return budget->limit / 4;

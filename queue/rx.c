@@ -15,8 +15,9 @@
 static_assert(IPOIB_MAX_TUNNEL_HEADERS <= IPOIB_COPYBREAK);
 
 /*
- * A large page holds the pieces of many packets, and any of them can pin it. So there a
- * packet up to this size is copied into the slab too, and so are the headers of others.
+ * A large page holds the pieces of many packets, and any of them can pin it. So with
+ * large pages, a packet of up to IPOIB_SLAB_PACKET bytes is copied into the slab, and so
+ * are the headers of longer packets.
  */
 #define IPOIB_LARGE_PAGES	(PAGE_SIZE > IPOIB_SMALL_PIECE)
 #define IPOIB_SLAB_PACKET	(min_t(u32, PAGE_SIZE, IPOIB_LARGE_PIECE) / 2)
@@ -34,9 +35,9 @@ static __always_inline void ipoib_rx_put_link_header(struct sk_buff *skb, __be16
 }
 
 /*
- * Allocates an skb that is to get pieces. Its head pins a page that it shares with others,
- * but that is no more than its first piece is charged for. If this were inline, small
- * packets would pay for the stack protector that its variable calls for.
+ * Allocates an skb that is to get pieces. Its head pins a page that it shares with other
+ * skbs, but the truesize of its first piece covers that much. Not inline, or small
+ * packets would pay for the stack protector that taking the address of offset brings in.
  */
 static noinline struct sk_buff *ipoib_rx_alloc_paged(struct ipoib_channel *ch)
 {
@@ -55,7 +56,7 @@ static noinline struct sk_buff *ipoib_rx_alloc_paged(struct ipoib_channel *ch)
 	return skb;
 }
 
-/* Allocates an skb for a whole packet. In a page, it could pin five times its truesize. */
+/* Allocates an skb from the slab. A head in a pool's page could pin five times its truesize. */
 static __always_inline struct sk_buff *ipoib_rx_alloc_linear(u32 len)
 {
 	return __alloc_skb(IPOIB_RX_HEADROOM + len, GFP_ATOMIC | __GFP_NOWARN,
@@ -66,7 +67,7 @@ static __always_inline struct sk_buff *ipoib_rx_alloc_linear(u32 len)
 static __always_inline void ipoib_rx_fill(struct ipoib_channel *ch, struct sk_buff *skb,
 					  __be16 proto, const void *packet, u32 copy)
 {
-	/* Also without pages, since GRO and TCP join only skbs that agree in this. */
+	/* Mark even an skb without pool pages: GRO and TCP join only skbs whose marks agree. */
 	skb_mark_for_recycle(skb);
 	skb_reserve(skb, IPOIB_RX_HEADROOM);
 	ipoib_rx_put_link_header(skb, proto);
@@ -128,7 +129,10 @@ static noinline u32 ipoib_rx_copy_piece(struct ipoib_channel *ch, struct sk_buff
 	return start;
 }
 
-/* Gives up the first @length bytes of a piece. Whoever takes the rest is charged for all. */
+/*
+ * Gives up the first @length bytes of a piece. Whoever takes the rest is charged for the
+ * whole piece.
+ */
 static void ipoib_piece_shorten(struct ipoib_piece *piece, struct ib_sge *sge, u32 length)
 {
 	piece->offset += length;
@@ -141,9 +145,9 @@ static void ipoib_piece_shorten(struct ipoib_piece *piece, struct ib_sge *sge, u
  * removes the pieces that hold them from @buffer. @start lies in the first piece,
  * which the caller has already synced for the CPU.
  *
- * A packet of less than half a large piece would pin all of one, so it gets a copy. The
- * piece is shortened by as much, which makes room for small ones: the next such packet
- * needs no copy.
+ * A packet of less than half a large piece would pin the whole piece, so its data is
+ * copied. The piece then gives up the bytes that the packet filled, and small pieces
+ * take their place: the next such packet needs no copy.
  */
 static __always_inline void ipoib_rx_take_pieces(struct ipoib_channel *ch, struct sk_buff *skb,
 						 struct ipoib_buffer *buffer, u32 start, u32 end)
@@ -299,7 +303,7 @@ static struct sk_buff *ipoib_rx_extended(struct ipoib_qp *qp, struct ipoib_buffe
 	skb = ipoib_rx_skb(qp->ch, buffer, ext, sizeof(*ext), end, ext->header.proto, headers.len);
 	if (unlikely(!skb))
 		return NULL;
-	/* The first is a short cut to what ipoib_restore() would do. */
+	/* The first branch is a short cut to what ipoib_restore() would do. */
 	if (len <= IPOIB_COPYBREAK && ext->flags && !ext->gso_type)
 		ipoib_restore_linear(skb, headers.l4_start, le16_to_cpu(ext->csum_offset));
 	else if (ext->flags)
@@ -352,8 +356,9 @@ static struct sk_buff *ipoib_rx_plain(struct ipoib_qp *qp, struct ipoib_buffer *
 }
 
 /*
- * GRO gains nothing for a small packet, which was copied, or for one too large to double.
- * A GSO packet has all that its sender had, unless it is a piece of a BIG TCP packet.
+ * GRO gains nothing for a small packet, which was copied, or for a packet so large that
+ * two would exceed GRO's limit. A GSO packet already holds all that its sender sent at
+ * once, unless it is a piece of a BIG TCP packet.
  */
 static __always_inline bool ipoib_rx_may_merge(const struct sk_buff *skb)
 {
@@ -403,14 +408,14 @@ static noinline void ipoib_rx_deliver_restored(struct ipoib_channel *ch, struct 
 		return;
 	}
 
-	/* GRO joins as many as its limits allow, and passes the others on in batches. */
+	/* GRO joins as many segments as its limits allow, and passes the others on in batches. */
 	ipoib_count(ch->priv, IPOIB_RX_SEGMENTED);
 	ch->gro_used = true;
 	skb_list_walk_safe(list, skb, next) {
 		skb_mark_not_on_list(skb);
 		ipoib_rx_put_link_header(skb, skb->protocol);
 		napi_gro_receive(&ch->napi, skb);
-		/* Each is work for the stack, which ipoib_poll() charges to its budget. */
+		/* Each segment is work for the stack, which ipoib_poll() charges to its budget. */
 		if (next)
 			ch->load.packets++;
 	}

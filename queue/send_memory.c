@@ -13,7 +13,10 @@
 
 /* The most that waits for a stalled destination. It is well above wmem_default. */
 #define IPOIB_MAX_STALLED_BYTES	SZ_2M
-/* Packets for those are taken while less than this fraction of the budget is in use. */
+/*
+ * Packets for stalled destinations are taken while less than this fraction of the budget
+ * is in use.
+ */
 #define IPOIB_STALLED_FRACTION	8
 
 static bool ipoib_send_try_charge(struct ipoib_dev *priv, u32 bytes, long reserve)
@@ -40,7 +43,10 @@ int __ipoib_send_charge(struct ipoib_dev *priv, struct sk_buff *skb, u32 held, b
 			return bytes;
 	} else if (held < IPOIB_MAX_STALLED_BYTES &&
 		   ipoib_send_try_charge(priv, bytes, limit - limit / IPOIB_STALLED_FRACTION)) {
-		/* One socket may send to many peers, and this one must not use up its buffer. */
+		/*
+		 * One socket may send to many peers, and a stalled peer must not fill its
+		 * buffer.
+		 */
 		skb_orphan(skb);
 		return bytes;
 	}

@@ -15,7 +15,7 @@ static inline bool ipoib_has_tcp_socket(const struct sk_buff *skb)
 	return skb->sk && sk_fullsock(skb->sk) && sk_is_tcp(skb->sk);
 }
 
-/* A bare ACK does not count, because TCP charges it next to nothing and so has no limit on them. */
+/* Bare ACKs are left out: TCP charges them next to nothing, so nothing limits their number. */
 static inline bool ipoib_is_local_tcp(const struct sk_buff *skb)
 {
 	return ipoib_has_tcp_socket(skb) && skb->truesize >= SKB_TRUESIZE(0);

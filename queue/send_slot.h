@@ -24,7 +24,7 @@
  * @buffer: holds the wire header, and as much of the packet as is worth copying
  * @dma: the HCA's address of @buffer
  * @next: links slots that are not in the ring
- * @truesize: that of @skb, or 0 if it is to be copied
+ * @truesize: the truesize of @skb, or 0 if @skb is to be copied
  * @charge: what max_send_buffer has been charged for @skb
  * @in_use: the slot is not in the pool's free list
  * @failed: @skb could not be mapped
@@ -106,7 +106,7 @@ static inline void ipoib_slot_sync(struct ib_device *hca, struct ipoib_send_slot
 	ib_dma_sync_single_for_device(hca, slot->dma, len, DMA_TO_DEVICE);
 }
 
-/* A small TCP packet has one fragment, and skb_copy_bits() would triple the cost of that. */
+/* A small TCP packet has one fragment, and skb_copy_bits() would triple the cost of copying it. */
 static inline void ipoib_copy_paged_data(void *to, const struct sk_buff *skb)
 {
 	const skb_frag_t *frag = &skb_shinfo(skb)->frags[0];
@@ -120,7 +120,8 @@ static inline void ipoib_copy_paged_data(void *to, const struct sk_buff *skb)
 
 /*
  * Copies @skb into the slot. A message of up to @max_inline bytes then goes into the work
- * request itself, which saves the HCA a read across PCIe. For that it needs our address.
+ * request itself, which saves the HCA a read across PCIe. An inline SGE holds a CPU
+ * address, not a DMA address.
  */
 static __always_inline void ipoib_slot_copy(struct ib_device *hca, struct ipoib_send_slot *slot,
 					    const struct sk_buff *skb, bool extended,

@@ -80,8 +80,8 @@ static void ipoib_sendq_signal_last(struct ipoib_sendq *sq)
 
 /*
  * The byte limit grows only when a poll finds the ring empty, which on a long link it
- * never does. So we give it a floor: twice what completes in the least time that a
- * send takes. While the ring is what limits the rate, each timed send doubles it.
+ * never does. So we give it a floor: twice what completes in the least time that a send
+ * takes. While the ring is what limits the rate, each timed send doubles the floor.
  */
 static noinline void ipoib_sendq_end_timing(struct ipoib_sendq *sq)
 	__must_hold(&sq->lock)
@@ -97,7 +97,7 @@ static noinline void ipoib_sendq_end_timing(struct ipoib_sendq *sq)
 	WRITE_ONCE(timing->slow, taken > IPOIB_SLOW_SEND_NS);
 
 	floor = 2 * div64_u64((u64)bytes * timing->least_ns, now - timing->completed_at + 1);
-	/* It falls slowly, because a sender that pauses lowers the rate that we see. */
+	/* The floor falls slowly, because a sender that pauses lowers the rate that we see. */
 	sq->dql.min_limit = clamp_t(u64, floor, sq->dql.min_limit / 8 * 7, DQL_MAX_LIMIT);
 
 	timing->posted_at = 0;
@@ -105,7 +105,7 @@ static noinline void ipoib_sendq_end_timing(struct ipoib_sendq *sq)
 	timing->completed = sq->dql.num_completed;
 }
 
-/* Starts the floor off for traffic that arrives at its full rate, in bytes a second. */
+/* Presets the byte limit's floor for traffic that already flows at @rate bytes a second. */
 void ipoib_sendq_expect_rate(struct ipoib_sendq *sq, u64 rate)
 {
 	u64 in_flight = mul_u64_u32_div(rate, READ_ONCE(sq->timing.least_ns), NSEC_PER_SEC);
@@ -135,7 +135,7 @@ static void ipoib_sendq_put_large(struct ipoib_sendq *sq, struct ipoib_send_slot
 	ipoib_slot_put(&sq->pool, slot);
 }
 
-/* The same for one whose packet will not complete. */
+/* Like ipoib_sendq_put_large(), for a slot whose packet will not complete. */
 static void ipoib_sendq_cancel_large(struct ipoib_sendq *sq, struct ipoib_send_slot *slot)
 {
 	dql_completed(&sq->dql, slot->truesize);
@@ -186,7 +186,7 @@ static noinline bool ipoib_sendq_add_slots(struct ipoib_sendq *sq)
 				     ch->node);
 }
 
-/* Takes a slot for @skb. There must be a free one. */
+/* Takes a slot for @skb. There must be a free slot. */
 static __always_inline struct ipoib_send_slot *
 ipoib_sendq_take_slot(struct ipoib_sendq *sq, const struct sk_buff *skb, struct ipoib_dest dest)
 	__must_hold(&sq->lock)
@@ -246,7 +246,7 @@ static noinline void ipoib_sendq_load(struct ipoib_sendq *sq, struct ipoib_send_
 		if (!slot->truesize)
 			ipoib_slot_copy(sq->hca, slot, slot->skb, qp->extended, qp->max_inline);
 		else if (READ_ONCE(sq->timing.slow))
-			/* The socket would take this for a packet that has yet to leave. */
+			/* Orphan it, or its socket would count a packet in flight as unsent. */
 			slot->charge += ipoib_send_orphan(qp->ch->priv, slot->skb);
 	}
 }
@@ -370,7 +370,7 @@ static noinline void ipoib_sendq_post_failed(struct ipoib_sendq *sq, const struc
 	if (!only_one)
 		ipoib_sendq_fail(sq);
 	else if (!sq->chain && sq->unsignalled_bytes)
-		/* The refused send was to signal for these. They must not block their sockets. */
+		/* No completion will free the earlier skbs now, so unblock their sockets. */
 		ipoib_sendq_orphan(sq);
 }
 
@@ -434,8 +434,9 @@ static noinline bool ipoib_sendq_may_burst(struct ipoib_sendq *sq)
 
 /*
  * A plain peer has kept us waiting for as long as an empty SRQ does. Its adapter
- * acknowledges whether or not its host keeps up, and TCP has lost nothing, so only we
- * can keep that from happening again. The progress timer shortens the gap by and by.
+ * acknowledges whether or not its host keeps up, and TCP has lost nothing, so only we can
+ * keep that from happening again. So we pace our sends, and the progress timer gradually
+ * shortens the gap.
  */
 static void ipoib_sendq_slow_down(struct ipoib_sendq *sq)
 	__must_hold(&sq->lock)
@@ -482,8 +483,8 @@ static bool ipoib_sendq_claim_next(struct ipoib_sendq *sq, struct ipoib_claims *
  * Stops TX queue @queue until the backlog has emptied, so that the admin's qdisc gets to
  * order the packets. A peer that takes nothing must not hold up the others, though.
  *
- * This uses the bit of byte queue limits. The driver's bit may be a provider's, which
- * relies on it to keep its ring from overflowing.
+ * This sets the stop bit of byte queue limits. A provider may own the driver's stop bit,
+ * and rely on it to keep its ring from overflowing.
  */
 void ipoib_sendq_stop_txq(struct ipoib_sendq *sq, unsigned int queue)
 {
@@ -541,8 +542,9 @@ static bool ipoib_sendq_stage_backlog(struct ipoib_sendq *sq)
  *
  * Only one caller serves the backlog at a time, or a flow's packets could overtake each
  * other. New packets join the backlog meanwhile. The other callers may just leave, because
- * that one looks again after it has dropped the lock. They could keep it at work for ever,
- * though, so after a few rounds it leaves the rest to a completion that is sure to come.
+ * the serving caller looks again after it has dropped the lock. They could keep it at work
+ * for ever, though, so after a few rounds it leaves the rest to a completion that is sure
+ * to come.
  */
 void ipoib_sendq_post_backlog(struct ipoib_sendq *sq)
 	__must_hold(&sq->lock)
@@ -588,7 +590,7 @@ void ipoib_sendq_probe(struct ipoib_sendq *sq)
 	ipoib_sendq_post_backlog(sq);
 }
 
-/* Follows completions, once the byte limit knows of them. */
+/* Ends the timing and refills the ring, once the byte limit has been told of completions. */
 static void ipoib_sendq_catch_up(struct ipoib_sendq *sq)
 	__must_hold(&sq->lock)
 {
@@ -653,14 +655,18 @@ static void ipoib_sendq_add(struct ipoib_sendq *sq, struct sk_buff *list, struct
 		WRITE_ONCE(sq->backlogged, true);
 	}
 
-	/* This sees to it that something restarts a backlog which we, or our claims, began. */
+	/*
+	 * A backlog that began in this call, here or on another CPU while we had dropped
+	 * the lock, may have no completion to restart it. So serve it now.
+	 */
 	if (sq->backlogged && !was_backlogged)
 		ipoib_sendq_post_backlog(sq);
 }
 
 /*
- * Makes the pieces of a packet from TX queue @queue look as that packet did, since they
- * may go by a provider now. Returns those for which there was memory.
+ * Prepares the pieces of a packet for another route, as the queue has closed. They may
+ * now go to a provider, which needs the IPoIB header and the TX queue, @queue, that the
+ * packet had. Returns the pieces, less any that were dropped for lack of memory.
  */
 static noinline struct sk_buff *ipoib_sendq_give_back(struct ipoib_sendq *sq, struct sk_buff *list,
 						      u16 queue)
@@ -729,7 +735,10 @@ struct ipoib_sendq *ipoib_sendq_xmit(struct ipoib_sendq *sq, struct sk_buff **pa
 	struct sk_buff *skb = *packets;
 	struct ipoib_send_slot *slot;
 
-	/* Pairs with ipoib_sendq_open(). Only the MTU of datagrams changes after that. */
+	/*
+	 * Pairs with ipoib_sendq_open(). Only the MTU of datagrams changes after the
+	 * queue has opened.
+	 */
 	if (unlikely(smp_load_acquire(&sq->state) == IPOIB_SENDQ_CLOSED))
 		return NULL;
 
@@ -802,8 +811,8 @@ void ipoib_sendq_wait_for_claims(struct ipoib_sendq *sq)
 }
 
 /*
- * Sends a fence on a paused queue, behind its ring but ahead of its backlog, and in
- * place of one that waits there. Returns false if the ring has no room yet.
+ * Sends a fence on a paused queue, behind its ring but ahead of its backlog, and in place
+ * of any fence that waits in the backlog. Returns false if the ring has no room yet.
  */
 bool ipoib_sendq_fence_ring(struct ipoib_sendq *sq)
 {

@@ -19,14 +19,14 @@ enum ipoib_sendq_state {
 	IPOIB_SENDQ_RUNNING,
 };
 
-/* How long sends take to complete. One at a time is timed, and one in a jiffy at most. */
+/* How long sends take to complete. One send is timed at a time, and at most one per jiffy. */
 struct ipoib_send_timing {
-	u64 posted_at;		/* in ns; 0 while none is */
-	unsigned long jiffy;	/* when the last one was posted */
-	u32 end;		/* the position after it */
-	bool alone;		/* it had no signalled send to wait for */
-	bool slow;		/* the last one took too long for a socket to wait */
-	u32 least_ns;		/* the time without queueing of our own */
+	u64 posted_at;		/* in ns; 0 while no send is being timed */
+	unsigned long jiffy;	/* when the last timed send was posted */
+	u32 end;		/* the position after that send */
+	bool alone;		/* the timed send had no earlier signalled send to wait for */
+	bool slow;		/* the last timed send took too long for a socket to wait */
+	u32 least_ns;		/* how long a send takes without queueing of our own */
 	u32 completed;		/* dql.num_completed at... */
 	u64 completed_at;	/* ...the end of the last timed send */
 };
@@ -36,9 +36,9 @@ struct ipoib_progress {
 	struct timer_list timer;	/* ticks while a completion is outstanding */
 	bool running;
 	u32 stalls;			/* how many ticks in a row have seen no completion */
-	u32 max_stalls;			/* at so many, the queue gives up */
-	u32 far_ticks;			/* how many in a row have found the ring too short */
-	bool optional;			/* datagrams can take over, so it gives up early */
+	u32 max_stalls;			/* at so many stalls, the queue gives up */
+	u32 far_ticks;			/* how many ticks in a row found the ring too short */
+	bool optional;			/* datagrams can take over, so the queue gives up early */
 	u32 tail;			/* the ring's tail at the previous tick */
 };
 
@@ -46,8 +46,8 @@ struct ipoib_progress {
 struct ipoib_pacing {
 	u32 gap_ns;		/* from one burst to the next; 0 for no pacing */
 	u32 end;		/* the position after the present burst */
-	u32 since;		/* the first that was filled at this pace */
-	ktime_t next;		/* when the next may begin */
+	u32 since;		/* the first position that was filled at this pace */
+	ktime_t next;		/* when the next burst may begin */
 	struct hrtimer timer;
 };
 
@@ -59,16 +59,16 @@ struct ipoib_sendq {
 	spinlock_t lock;	/* for all changes but those to the two @completed lists */
 	enum ipoib_sendq_state state;
 	u32 head;		/* the next position to fill */
-	u32 posted;		/* the first that has not been given to the HCA */
-	u32 signalled;		/* the one after the last that asked for a completion */
-	u32 tail;		/* the oldest that the HCA may still own */
+	u32 posted;		/* the first position that has not been given to the HCA */
+	u32 signalled;		/* the position after the last send that asked for a completion */
+	u32 tail;		/* the oldest position that the HCA may still own */
 	u32 claimed;		/* slots that are being mapped outside @lock */
 	u32 window;		/* how many positions may be in use at once */
-	u32 size;		/* how many there are, a power of two */
+	u32 size;		/* how many positions @ring has, a power of two */
 	u32 signal_interval;	/* the most sends in a row of which only the last is signalled */
 	u32 ring_bytes;		/* the truesize of the skbs in all slots */
-	u32 unsignalled_bytes;	/* the part of that at or after @signalled */
-	u32 ring_charge;	/* the part that is charged to max_send_buffer */
+	u32 unsignalled_bytes;	/* the part of @ring_bytes at or after @signalled */
+	u32 ring_charge;	/* the part of @ring_bytes that is charged to max_send_buffer */
 	bool backlogged;	/* the backlog may hold packets, or a fence may be waiting */
 	bool serving;		/* someone is moving packets from the backlog to the ring */
 	bool closing;		/* ipoib_sendq_close() waits for the claimed slots */
@@ -76,13 +76,13 @@ struct ipoib_sendq {
 	struct ipoib_send_slot **ring;
 	struct ipoib_slot_pool pool;
 	struct ib_send_wr *chain;	/* the first staged work request, or NULL */
-	struct ib_send_wr **chain_end;	/* where to link the next */
+	struct ib_send_wr **chain_end;	/* where to link the next work request */
 	struct ib_device *hca;
 	struct ipoib_tx_caps caps;	/* what a packet must meet to be posted as it is */
 	u32 qkey;
 	u64 tag;		/* identifies the queue in its work request IDs */
 	u64 bytes;		/* the length of all packets that were put in slots */
-	u64 single_load;	/* in bytes, the load of those that were neither GSO nor copied */
+	u64 single_load;	/* in bytes, the load of packets that were neither GSO nor copied */
 
 	/* Only NAPI uses these, to finish a poll's completions at its end. */
 	struct ipoib_send_slot *completed;

@@ -3,9 +3,9 @@
  * The life of a send queue, and its timers.
  *
  * A doorbell starts the progress timer, which stops itself at a tick that finds no
- * completion outstanding. So a busy queue does not touch it for each packet. A tick
- * that finds the tail where the previous one left it is a stall, and any completion
- * resets their count.
+ * completion outstanding. So a busy queue does not touch the timer for each packet. A
+ * tick that finds the tail where the previous one left it is a stall, and any
+ * completion resets the count of stalls.
  */
 
 #include "common/stats.h"
@@ -18,9 +18,9 @@
 #define IPOIB_STALLED_TICKS	10
 /* This outlasts our usual transport retries, and many of a Linux peer's 655 ms RNR waits. */
 #define IPOIB_HUNG_TICKS	80
-/* After so many, the HCA is about to repeat a lost message by itself. */
+/* After so many stalls, the HCA is about to repeat a lost message by itself. */
 #define IPOIB_PROBE_TICKS	4
-/* Flows that share a ring which is too short have had time to earn lanes by then. */
+/* After so many ticks, flows that share too short a ring have had time to earn lanes. */
 #define IPOIB_FAR_TICKS		3
 
 /* The gap between paced bursts halves in nine seconds, as each try at a faster pace is dear. */
@@ -112,7 +112,7 @@ static enum hrtimer_restart ipoib_sendq_next_burst(struct hrtimer *timer)
 	return HRTIMER_NORESTART;
 }
 
-/* Makes the queue bear at least @ms without a completion. Before it is opened. */
+/* Lets the queue wait at least @ms for a completion. Call this before opening the queue. */
 void ipoib_sendq_allow_silence(struct ipoib_sendq *sq, u64 ms)
 {
 	u32 ticks = div_u64(ms, jiffies_to_msecs(IPOIB_STALL_TIME));
@@ -165,7 +165,10 @@ void ipoib_sendq_follow_stall(struct ipoib_sendq *sq, const struct ipoib_sendq *
 	spin_unlock_bh(&sq->lock);
 }
 
-/* Takes no more packets into the ring. Returns whether some in it are still being delivered. */
+/*
+ * Takes no more packets into the ring. Returns whether packets in the ring are still
+ * being delivered.
+ */
 bool ipoib_sendq_wind_down(struct ipoib_sendq *sq)
 {
 	bool busy;
@@ -221,7 +224,10 @@ int ipoib_sendq_post_marker(struct ipoib_sendq *sq, bool always)
 
 	spin_lock_bh(&sq->lock);
 	if (always || sq->head != sq->tail) {
-		/* A UD send needs an address handle even to be flushed, so borrow the last. */
+		/*
+		 * A UD send needs an address handle even to be flushed, so borrow the
+		 * last send's.
+		 */
 		if (sq->head != sq->tail)
 			ah = ipoib_sendq_slot(sq, sq->head - 1)->ah;
 		if (ah) {

@@ -3,8 +3,8 @@
  * Keeps an SRQ from running dry.
  *
  * A message takes its buffer at its first packet, and nothing tells us until it ends.
- * If its sender dies, it never does. So of the buffers that we count as posted, each
- * QP may hold one, and an SRQ can be empty while it looks full.
+ * If its sender dies, the message never ends. So of the buffers that we count as
+ * posted, each QP may hold one, and an SRQ can be empty while it looks full.
  *
  * An SRQ therefore has room for one spare buffer for each of its QPs, and a channel
  * makes another SRQ when that room is used up. The spares are posted only when the
@@ -17,7 +17,10 @@
 #include "queue/rx.h"
 #include "queue/srq.h"
 
-/* Mellanox HCAs round up to a power of two less one, so beside 256 buffers these are free. */
+/*
+ * Mellanox HCAs round an SRQ's size up to a power of two less one. So beside 256 buffers,
+ * room for this many spares costs nothing.
+ */
 #define IPOIB_SRQ_MIN_USERS	255
 #define IPOIB_SRQ_MAX_USERS	4096
 
@@ -29,9 +32,9 @@
 /* Bits in srq->flags */
 enum {
 	IPOIB_SRQ_ARMED,	/* the limit event is to come */
-	IPOIB_SRQ_ARMABLE,	/* the last attempt to arm it worked */
+	IPOIB_SRQ_ARMABLE,	/* the last attempt to arm the event worked */
 	IPOIB_SRQ_ADJUST,	/* NAPI has yet to follow that attempt */
-	IPOIB_SRQ_STARVED,	/* it then got no memory for spares */
+	IPOIB_SRQ_STARVED,	/* NAPI then got no memory for spares */
 	IPOIB_SRQ_DYING,
 };
 
@@ -58,7 +61,7 @@ static void ipoib_srq_arm(struct ipoib_srq *srq)
 	assign_bit(IPOIB_SRQ_ARMABLE, &srq->flags, !err);
 }
 
-/* We cannot tell which QPs hold a buffer, but those of dead senders are among the silent. */
+/* We cannot tell which QPs hold a buffer, but the QPs of dead senders are among the silent ones. */
 static void ipoib_srq_evict_silent(struct ipoib_srq *srq)
 {
 	struct ipoib_sendq *sq;
@@ -76,8 +79,8 @@ static void ipoib_srq_evict_silent(struct ipoib_srq *srq)
 }
 
 /*
- * The event comes only as a buffer is taken, and the last one may be gone already. So it
- * is armed first, and the spares are posted afterwards.
+ * The limit event comes only as a buffer is taken, and the last buffer may be gone
+ * already. So the event is armed first, and the spares are posted afterwards.
  */
 static void ipoib_srq_work(struct work_struct *work)
 {
@@ -121,7 +124,7 @@ void ipoib_srq_adjust(struct ipoib_srq *srq)
 	rq->needed = max(rq->needed, wanted);
 
 	ipoib_recvq_grow(rq, wanted);
-	/* An opener that can do without gives up by itself if the SRQ stays empty. */
+	/* The opener of an automatic connection gives up by itself if the SRQ stays empty. */
 	if (rq->target < wanted && !rq->budget->optional)
 		set_bit(IPOIB_SRQ_STARVED, &srq->flags);
 	/* If the next event could change nothing, it should not be armed again at once. */
@@ -129,7 +132,7 @@ void ipoib_srq_adjust(struct ipoib_srq *srq)
 		mod_delayed_work(ipoib_wq, &srq->work, IPOIB_SRQ_SILENCE + 1);
 }
 
-/* Without the limit event, the spares follow the number of QPs. The caller holds one. */
+/* Without the limit event, the spares follow the number of QPs. The caller has a QP on @srq. */
 static void ipoib_srq_users_changed(struct ipoib_srq *srq)
 {
 	if (srq->rq->budget && !test_bit(IPOIB_SRQ_ARMABLE, &srq->flags))
@@ -137,8 +140,9 @@ static void ipoib_srq_users_changed(struct ipoib_srq *srq)
 }
 
 /*
- * The first buffers of all channels fit in half of what growth leaves of the budget. An
- * optional one may have to serve the channels of many children, so each takes a little less.
+ * Returns what a new SRQ may spend on its first buffers. Those of all channels together
+ * fit in half of ipoib_recvq_reserve(). An optional budget may have to serve the channels
+ * of many children, so there each SRQ takes a small fraction of what is left.
  */
 static long ipoib_srq_first_bytes(struct ipoib_dev *priv, const struct ipoib_budget *budget)
 {
@@ -152,7 +156,7 @@ static struct ipoib_recvq *ipoib_srq_alloc_queue(struct ipoib_channel *ch, u32 r
 {
 	struct ipoib_dev *priv = ch->priv;
 	u32 size = min_t(u32, ring + users, priv->port->hca->attrs.max_srq_wr);
-	/* If the HCA's SRQs are too small for both, the spares get up to half. */
+	/* If the HCA's SRQs are too small for @ring and the spares, the spares get up to half. */
 	u32 depth = min(ring, size - min(users, size / 2));
 	long room = budget ? ipoib_srq_first_bytes(priv, budget) : 0;
 	u32 first = clamp_t(long, room / priv->rc_buffer_size, 1, IPOIB_SRQ_FIRST_BUFFERS);
@@ -276,7 +280,7 @@ struct ipoib_srq *ipoib_srq_join(struct ipoib_channel *ch, u32 ring, struct ipoi
 
 /*
  * A QP could not be drained, so buffers that it had taken may never complete. Spares
- * replace them. Only destroying the SRQ gets them back, so it takes no new QPs.
+ * replace them. Only destroying the SRQ gets them back, so the SRQ takes no new QPs.
  */
 void ipoib_srq_note_loss(struct ipoib_srq *srq)
 {

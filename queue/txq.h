@@ -15,10 +15,10 @@
  * @last_dest: its destination
  * @held: enhanced datagrams that wait for this queue's lock, or for room in its ring
  * @completed: the bytes that the provider had completed at the watchdog's last tick
- * @was_busy: more were outstanding then
- * @stalls: the ticks in a row that have seen none of those complete
+ * @was_busy: the provider had sends outstanding at that tick
+ * @stalls: the ticks in a row that have seen none of these sends complete
  *
- * @held has its own lock, and the three before it are under the TX queue's.
+ * @held has its own lock. @batch, @last and @last_dest are under the TX queue's lock.
  */
 struct ipoib_txq {
 	struct ipoib_sendq *batch;

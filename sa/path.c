@@ -7,16 +7,17 @@
  * single bulk query fetches those of the whole subnet. A record stays in use until
  * the SA gives a newer one, so established traffic never depends on the SM.
  *
- * Beyond max_paths, paths are kept only while in use. The limit on peers bounds those.
+ * Beyond max_paths, paths are kept only while in use. The limit on peers bounds the
+ * paths in use.
  *
  * Each query that brings no record doubles the wait for the next. Such a path is
  * cached too, so that its back-off outlasts its users. A packet from the GID ends
  * the wait.
  *
- * The SA's callbacks only store the answer. The work item sends the queries,
- * creates the address handles and kicks the users. Only a settled path is ever
- * freed, and only the work item settles one that is being asked for or published.
- * So it can keep a pointer to such a path while it drops the lock.
+ * The SA's callbacks only store the answer. The work item sends the queries, creates
+ * the address handles and kicks the users. Only a settled path is ever freed, and only
+ * the work item settles a path that is being asked for or published. So the work item
+ * can keep a pointer to such a path while it drops the lock.
  */
 
 #include <linux/hashtable.h>
@@ -73,12 +74,12 @@ static const enum ipoib_path_state ipoib_path_reported_state[] = {
  * @resume_at: no query is sent before this time
  * @scanned_at: when the paths were last checked for their age
  * @bulk: sends the bulk query, which ib_sa cannot
- * @bulk_key: the source GID and P_Key that it asks for
- * @bulk_busy: it is in flight, and single queries wait for it
- * @bulk_expired: a port event came after it was sent, so its records may be out of date
+ * @bulk_key: the source GID and P_Key that the bulk query asks for
+ * @bulk_busy: the bulk query is in flight, and single queries wait for it
+ * @bulk_expired: a port event came after the bulk query was sent, so its records may be out of date
  * @sa_answers: the SA has given a record since the last port event
  * @misses: how many paths were wanted for the first time in the present burst
- * @missed_at: when the last of them was
+ * @missed_at: when the last such path was first wanted
  * @bulk_after: no bulk query is sent before this time
  * @queries: the count of single queries, for ethtool
  * @bulk_queries: the count of bulk queries, for ethtool
@@ -193,9 +194,9 @@ static void ipoib_path_set_state(struct ipoib_path *path, enum path_state state)
 	if (state == PATH_ASKING) {
 		paths->asking++;
 		/*
-		 * Clear this now and not when the answer comes. If a port event
-		 * sets it in between, the answer may predate the event, and the
-		 * path must be queried again.
+		 * Clear expired now and not when the answer comes. If a port event sets
+		 * it in between, the answer may predate the event, and the path must be
+		 * queried again.
 		 */
 		path->expired = false;
 	}
@@ -501,7 +502,7 @@ static bool ipoib_paths_ask_next(struct ipoib_paths *paths)
 		paths->bulk_after = jiffies + IPOIB_BULK_RETRY;
 		paths->bulk_queries++;
 	} else {
-		/* Back off now, so that a packet or event that comes before the answer counts. */
+		/* Back off now, so that a packet or event before the answer can undo it. */
 		ipoib_path_back_off(path, path->doublings + 1);
 		ipoib_path_set_state(path, PATH_ASKING);
 	}

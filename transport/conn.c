@@ -15,8 +15,8 @@
  *
  * Firmware may run one command at a time, in order of arrival. If a thousand
  * connections issued theirs together, a join would wait for them all. So a port's
- * workqueue runs only a few of the first work items at once, and its semaphore
- * lets only a few of the second issue commands.
+ * workqueue runs only a few of the state machines at once, and the port's teardown
+ * semaphore lets only a few draining connections issue commands.
  */
 
 #include <linux/sched/mm.h>
@@ -78,7 +78,7 @@ static const struct {
 	[IPOIB_END_STALLED]	 = { "it stalled, so UD took over", END_ORDERLY | END_ERROR },
 };
 
-/* After such an end, a new connection to the same peer may follow at once. */
+/* Whether the end was our own doing, so that a new connection may follow at once. */
 bool ipoib_end_is_local(enum ipoib_end end)
 {
 	return ipoib_ends[end].flags & END_LOCAL;
@@ -113,18 +113,18 @@ bool ipoib_conn_half_open(const struct ipoib_conn *conn)
 	       !READ_ONCE(conn->qp.received);
 }
 
-/* When it last sent or received, in jiffies. */
+/* When the connection last sent or received, in jiffies. */
 unsigned long ipoib_conn_last_used(const struct ipoib_conn *conn)
 {
 	enum conn_state state = READ_ONCE(conn->state);
 
-	/* One that still waits for the firmware is not idle. */
+	/* A connection that still waits for the firmware is not idle. */
 	if (state == CONN_OPENING || state == CONN_ADMITTING)
 		return jiffies;
 	return READ_ONCE(conn->qp.last_used);
 }
 
-/* All that it has carried, in the unit of struct ipoib_load. The count wraps. */
+/* All that the connection has carried, in the unit of struct ipoib_load. The count wraps. */
 u32 ipoib_conn_traffic(const struct ipoib_conn *conn)
 {
 	const struct ipoib_qp *qp = &conn->qp;
@@ -135,7 +135,10 @@ u32 ipoib_conn_traffic(const struct ipoib_conn *conn)
 	       IPOIB_RING_START;
 }
 
-/* The part of that which datagrams would have carried for less; see ipoib_promotion_count(). */
+/*
+ * The part of ipoib_conn_traffic() that datagrams would have carried more cheaply. See
+ * ipoib_promotion_count().
+ */
 u32 ipoib_conn_single_traffic(const struct ipoib_conn *conn)
 {
 	return READ_ONCE(conn->qp.sq.single_load) / IPOIB_PACKET_LOAD;
@@ -147,7 +150,7 @@ enum ipoib_end ipoib_conn_ended(const struct ipoib_conn *conn)
 	return READ_ONCE(conn->end);
 }
 
-/* The same, as text for an admin. It is empty while the connection lives. */
+/* Why the connection ends, as text for an admin. The text is NULL while it lives. */
 struct ipoib_reason ipoib_conn_end_reason(const struct ipoib_conn *conn)
 {
 	enum ib_wc_status status = READ_ONCE(conn->qp.status);
@@ -266,7 +269,7 @@ static void ipoib_conn_qp_event(struct ipoib_qp *qp, enum ipoib_qp_event event)
 		ipoib_conn_post_event(conn, CONN_STALLED);
 		break;
 	case IPOIB_QP_FENCE:
-		/* Packets wait for the answer, so it does not queue behind handshakes. */
+		/* Packets wait for this, so skip the work item, which waits for handshakes. */
 		if (conn->attr.accepted)
 			ipoib_sendq_answer_fence(&qp->sq);
 		else if (!test_and_set_bit(CONN_FENCE_ANSWERED, &conn->events))
@@ -312,10 +315,10 @@ static void ipoib_conn_count_end(struct ipoib_conn *conn)
 {
 	struct ipoib_dev *priv = conn->priv;
 
-	/* Hosts with another driver say no to this service all day, and that is no event. */
+	/* Hosts with another driver always reject this service, so that is not counted. */
 	if (conn->attr.service == IPOIB_SERVICE_UNFLAGGED && conn->end == IPOIB_END_NO_SERVICE)
 		return;
-	/* Nor is it one that an automatic connection is refused, or makes room. */
+	/* Nor is it counted when an automatic connection is refused or evicted. */
 	if (conn->attr.automatic && !ipoib_end_is_failure(conn->end))
 		return;
 
@@ -415,7 +418,10 @@ static unsigned long ipoib_conn_linger_time(struct ipoib_conn *conn)
 	return IPOIB_CONN_TICK;
 }
 
-/* The drain can take seconds and issues no command, so it does not hold the semaphore. */
+/*
+ * port->teardown limits how many connections issue firmware commands at once. The drain
+ * can take seconds and issues no command, so it runs without that semaphore.
+ */
 static void ipoib_conn_destroy_qp(struct ipoib_conn *conn)
 {
 	struct semaphore *teardown = &conn->priv->port->teardown;
@@ -444,7 +450,8 @@ static void ipoib_conn_destroy_qp(struct ipoib_conn *conn)
  * - ->destroyed() takes the connection out of the table, where the reaper and
  *   admins find it.
  *
- * Any of them may have queued the work item once more, so that is cancelled last.
+ * Any of them may have queued the work item once more, so the work item is cancelled
+ * last.
  */
 static void ipoib_conn_drain_work(struct work_struct *work)
 {

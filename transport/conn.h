@@ -11,7 +11,7 @@ struct ipoib_budget;
 struct ipoib_conn;
 struct ipoib_sendq;
 
-/* Why a connection ends. The first reason that it is given stands. */
+/* Why a connection ends. Only the first reason is kept. */
 enum ipoib_end {
 	IPOIB_END_NONE,
 	IPOIB_END_IDLE,
@@ -45,7 +45,7 @@ enum ipoib_end {
  * @remote: the peer's offer; if we open the connection, valid once it is established
  * @created: when it was created, in jiffies
  * @channel: the channel that polls it
- * @load: for an automatic one, how busy its opener was, as in &struct ipoib_load
+ * @load: for an automatic connection, how busy its opener was, as in &struct ipoib_load
  * @lane: its number among the opener's connections to the acceptor
  * @accepted: whether the peer opened it
  * @automatic: whether its opener is in datagram mode, and can do without it

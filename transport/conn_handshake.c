@@ -95,7 +95,10 @@ static struct ipoib_private_data ipoib_conn_make_offer(struct ipoib_conn *conn, 
 	return data;
 }
 
-/* Sends a REJ on @id, and counts it unless the peer loses nothing by it. */
+/*
+ * Sends a REJ on @id, and counts it unless it only refuses a valid REQ for an automatic
+ * connection.
+ */
 void ipoib_conn_reject_req(struct ipoib_dev *priv, struct ib_cm_id *id,
 			   const struct ipoib_conn_attr *attr, bool bad_offer)
 {

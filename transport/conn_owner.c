@@ -9,7 +9,7 @@
  * That is 1.6 s, and outlasts a late ACK time-out or two RNR waits of a Linux peer.
  */
 #define IPOIB_HEARD_FRACTION	5
-/* A connection that was used since then is newer than the restart that a peer announces. */
+/* No peer restarts faster, so a connection used within this time is newer than the restart. */
 #define IPOIB_SHORTEST_RESTART	(3 * HZ)
 
 /* As ipoib_sendq_xmit(). */
@@ -47,7 +47,7 @@ bool ipoib_conn_delivered(struct ipoib_conn *conn)
 	struct ipoib_sendq *sq = &conn->qp.sq;
 
 	if (conn->fence_sent && !READ_ONCE(sq->fence_wanted)) {
-		/* One at a time, since an answer does not say which it is for. */
+		/* One fence at a time, since an answer does not say which fence it is for. */
 		if (!ipoib_conn_fence_answered(conn))
 			return false;
 		if (conn->fence_end == READ_ONCE(sq->head))
@@ -88,7 +88,10 @@ bool ipoib_conn_wind_down(struct ipoib_conn *conn)
 	if (!conn->attr.automatic || !READ_ONCE(sq->bytes))
 		return busy;
 
-	/* An automatic one often ends under traffic, and the peer's stack may lag its adapter. */
+	/*
+	 * An automatic connection often ends under traffic, and the peer's stack may lag
+	 * behind its adapter. So wait for the answer to a fence.
+	 */
 	if (!conn->wind_down_until)
 		conn->wind_down_until = (jiffies + IPOIB_SENDER_LINGER) | 1;
 	return !READ_ONCE(sq->progress.stalls) && time_before(jiffies, conn->wind_down_until) &&
@@ -113,16 +116,17 @@ static bool ipoib_conn_in_doubt(const struct ipoib_conn *conn)
  * leaves our sends unacknowledged, it has restarted. The owner serializes calls.
  *
  * A quiet connection has nothing to put to that test, and silence at some later send
- * could be the fabric's. If the peer has @announced itself, the owner replaces it.
+ * could be the fabric's. If the peer has @announced itself, the owner replaces the
+ * connection.
  */
 void ipoib_conn_heard_from_peer(struct ipoib_conn *conn, bool announced)
 {
-	/* It gives up at its first stall anyway. */
+	/* An automatic connection gives up at its first stall anyway. */
 	if (conn->attr.automatic)
 		return;
 
 	if (!ipoib_sendq_busy(&conn->qp.sq)) {
-		/* One that was never used stays, or announcements could keep renewing it. */
+		/* An unused connection stays, or announcements could keep replacing it. */
 		if (announced && READ_ONCE(conn->qp.sq.bytes) &&
 		    ipoib_conn_idle_for(conn, IPOIB_SHORTEST_RESTART))
 			ipoib_conn_end(conn, IPOIB_END_ANNOUNCED);

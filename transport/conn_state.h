@@ -37,7 +37,7 @@ struct ipoib_conn {
 
 	enum conn_state state;
 	enum ipoib_end end;
-	const char *detail;		/* of a REJ, or the limit that ended it */
+	const char *detail;		/* a REJ's reason, or the limit that ended the connection */
 	unsigned long events;
 	unsigned long closing_since;
 	struct delayed_work work;
@@ -52,7 +52,7 @@ struct ipoib_conn {
 	/* Only the owner uses these. */
 	struct ipoib_handover *handover;
 	bool fence_sent;
-	u32 fence_end;			/* the ring's head after it, if it was the last send */
+	u32 fence_end;			/* the ring's head, if nothing has followed the fence */
 	unsigned long wind_down_until;	/* or 0 */
 
 	bool awaited_status;
@@ -61,7 +61,7 @@ struct ipoib_conn {
 
 	/* A connection that we opened is not freed until its owner releases it. */
 	spinlock_t owner_lock;		/* protects @owner */
-	struct delayed_work *owner;	/* kicked whenever it may have to act */
+	struct delayed_work *owner;	/* kicked whenever the owner may have to act */
 };
 
 /* conn.c */

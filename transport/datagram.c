@@ -26,7 +26,10 @@ unsigned int ipoib_datagram_rings(const struct ipoib_dev *priv)
 	return ipoib_is_enhanced(priv) ? READ_ONCE(priv->netdev->real_num_tx_queues) : 1;
 }
 
-/* On a full link the UD QP's backlog never empties, so it tells the older packets apart. */
+/*
+ * Marks the datagrams that are queued now, for ipoib_datagram_progress(). Waiting for the
+ * UD QP's backlog to empty would not do, as on a full link it never does.
+ */
 void ipoib_datagram_mark(struct ipoib_dev *priv)
 {
 	if (ipoib_is_enhanced(priv))

@@ -14,9 +14,9 @@
  * struct ipoib_datagram_ops - one way to carry datagrams
  * @start: starts to receive, with the P_Key at this index of the port's table
  * @configure: applies the Q_Key and MTU of the broadcast group, and starts to send
- * @stop: stops both; no group is attached, and no peer or group is left to send
+ * @stop: stops receiving and sending; no group is attached, and no peer or group is left to send
  * @attach: starts to receive a multicast group's packets
- * @detach: stops that
+ * @detach: stops receiving them
  *
  * @attach and @detach are called by the multicast work item, and the others under
  * RTNL and the instance lock.
@@ -32,10 +32,10 @@ struct ipoib_datagram_ops {
 /**
  * struct ipoib_datagram - how an interface carries its datagrams
  * @ops: the way in use
- * @failed: called, in any context, when it breaks
- * @offloads: the netdev features that it provides
- * @started: it has been started, and not stopped since
- * @broken: it is stopped, or has failed and must be stopped and started again
+ * @failed: called, in any context, when @ops can carry no more datagrams
+ * @offloads: the netdev features that @ops provides
+ * @started: @ops has been started, and not stopped since
+ * @broken: @ops is stopped, or has failed and must be stopped and started again
  */
 struct ipoib_datagram {
 	const struct ipoib_datagram_ops *ops;
@@ -47,9 +47,9 @@ struct ipoib_datagram {
 
 /**
  * struct ipoib_datagram_progress - how far one ring of datagrams has got
- * @waiting: some from before ipoib_datagram_mark() may not be in it yet
+ * @waiting: some datagrams from before ipoib_datagram_mark() may not be in the ring yet
  * @posted: a count that wraps, of what the adapter has been given
- * @sent: and of what it has completed
+ * @sent: the same count, of what the adapter has completed
  */
 struct ipoib_datagram_progress {
 	bool waiting;
@@ -81,7 +81,7 @@ static inline bool ipoib_datagram_needs_verbs(const struct ipoib_dev *priv)
 	return ipoib_is_enhanced(priv) && priv->no_offer;
 }
 
-/* A child's enhanced datagrams arrive in its parent's buffers, which exist while that is up. */
+/* A child's enhanced datagrams arrive in its parent's buffers, so the parent must be up. */
 static inline bool ipoib_datagram_needs_parent(const struct ipoib_dev *priv)
 {
 	return ipoib_is_enhanced(priv) && priv->parent && !netif_running(priv->parent);
@@ -97,7 +97,7 @@ static inline struct ipoib_sendq *ipoib_datagram_xmit(struct ipoib_dev *priv, st
 	return NULL;
 }
 
-/* The same for a caller that may not hold that lock. Bottom halves must be off. */
+/* Like ipoib_datagram_xmit(), without the TX queue's lock. Bottom halves must be off. */
 static inline void ipoib_datagram_queue(struct ipoib_dev *priv, struct sk_buff *skb,
 					struct ipoib_dest dest, bool more)
 {

@@ -3,14 +3,14 @@
  * Gives datagrams to the provider, whose ->send() expects to be called as a driver's
  * ->ndo_start_xmit() is. Two things follow from that.
  *
- * It needs the lock of the packet's TX queue, and that queue must not be stopped. But
- * packets that waited for a path or a group are sent by a work item, and one packet
- * can be cut into more than the ring has room for. Such packets are held, until a
- * sender or our own work item has the lock and finds room.
+ * ->send() needs the lock of the packet's TX queue, and that queue must not be
+ * stopped. But packets that waited for a path or a group are sent by a work item, and
+ * one packet can be cut into more than the ring has room for. Such packets are held,
+ * until a sender or our own work item has the lock and finds room.
  *
- * It rings no doorbell while the stack announces more packets. But the next one may
- * go by RC, or be dropped. So we always keep the latest datagram of a batch back, and
- * give it over when we know whether another follows.
+ * ->send() rings no doorbell while the stack announces more packets. But the next
+ * packet may go by RC, or be dropped. So we always keep the latest datagram of a
+ * batch back, and give it over when we know whether another follows.
  *
  * The provider hands what it receives straight to the stack.
  */
@@ -26,7 +26,7 @@
 /* mlx5 receives with this Q_Key only, whatever it is told. It is OpenSM's default. */
 #define IPOIB_ENHANCED_QKEY	0xb1b
 
-/* Neighbours may use the usual MTU even if ours is less, and it fits a page. */
+/* Neighbours may use the usual MTU even if ours is less, and such a datagram fits a page. */
 #define IPOIB_MIN_RX_MTU	2044U
 
 /* Enough of an ARP packet for IPv4 to tell its sender, and whether it is gratuitous. */
@@ -35,8 +35,8 @@
 /**
  * struct ipoib_enhanced - an interface's enhanced datagrams
  * @priv: the interface
- * @caps: what a packet must meet to be given to the provider; the MTU is 0 while none may
- * @work: sends the held packets
+ * @caps: what a packet must meet to be given to the provider; an MTU of 0 admits no packet
+ * @work: sends the packets that wait in each &ipoib_txq.held
  * @arp: shows us the ARP packets that arrive
  */
 struct ipoib_enhanced {
@@ -139,7 +139,8 @@ static void ipoib_enhanced_drop_held(struct ipoib_dev *priv, struct ipoib_txq *t
 
 /*
  * Sends the batch's last datagram, and then the held ones, under the lock of TX queue
- * @queue. The provider rings the doorbell when it stops a queue, so none is owed.
+ * @queue. The provider rings the doorbell when it stops a queue, so no doorbell is left
+ * for us to ring.
  */
 void ipoib_enhanced_flush(struct ipoib_dev *priv, unsigned int queue)
 {
@@ -223,7 +224,7 @@ void ipoib_enhanced_xmit(struct ipoib_dev *priv, struct sk_buff *skb, struct ipo
 		ipoib_enhanced_send(netdev, txq->last, txq->last_dest, true);
 		txq->last = NULL;
 	}
-	/* The stack has looked too, but that was before this packet's earlier pieces. */
+	/* The stack checked the queue too, but a datagram sent since may have stopped it. */
 	if (unlikely(netif_tx_queue_stopped(netdev_get_tx_queue(netdev, queue))))
 		goto hold;
 
@@ -284,7 +285,7 @@ void ipoib_enhanced_down(struct ipoib_dev *priv)
 		ipoib_provider_close(priv);
 }
 
-/* Without their parent's queues they receive nothing, which they find when they start again. */
+/* Children receive nothing without their parent's queues. A restart makes them notice. */
 static void ipoib_enhanced_restart_children(struct ipoib_dev *priv)
 {
 	struct ipoib_dev *child;
@@ -301,7 +302,10 @@ static int ipoib_enhanced_start(struct ipoib_dev *priv, u16 pkey_index)
 	struct ipoib_dev *parent = priv->port->parent;
 	int err;
 
-	/* mlx5 counts a child's packets under the parent's queue, and trusts it to have that. */
+	/*
+	 * mlx5 counts a child's packets by the index of the parent's RX queue, and
+	 * assumes that the child has as many queues.
+	 */
 	if (priv->netdev->real_num_rx_queues < parent->netdev->real_num_rx_queues)
 		return ipoib_enhanced_give_up(priv, IPOIB_WHY_VERBS_TOO_FEW_QUEUES);
 
@@ -330,7 +334,7 @@ static u32 ipoib_enhanced_rx_mtu(u32 mtu, u32 group_mtu)
 }
 
 /*
- * Makes the parent's buffers large enough for datagrams of @mtu bytes. Smaller ones
+ * Makes the parent's buffers large enough for datagrams of @mtu bytes. Smaller buffers
  * are cheaper, but a change interrupts the parent, so no child makes them shrink.
  */
 static int ipoib_enhanced_size_buffers(struct ipoib_dev *priv, u32 mtu)
@@ -394,7 +398,10 @@ static void ipoib_enhanced_stop(struct ipoib_dev *priv)
 		ipoib_enhanced_drop_held(priv, &priv->txqs[queue]);
 		__netif_tx_unlock_bh(netdev_get_tx_queue(priv->netdev, queue));
 	}
-	/* A sender that came meanwhile and found held packets may have queued it again. */
+	/*
+	 * A sender that came meanwhile and found held packets may have queued the work
+	 * item again.
+	 */
 	cancel_delayed_work_sync(&enhanced->work);
 
 	if (!ipoib_is_parent(priv))

@@ -75,8 +75,9 @@ static enum hrtimer_restart ipoib_handover_tick(struct hrtimer *timer)
 }
 
 /*
- * Runs @sq, which is paused, in due time. Senders must find it already in place of the
- * datagrams. Returns what to free before the queue is paused again or goes.
+ * Runs @sq, which is paused, once our earlier datagrams should have been delivered.
+ * Senders must already use @sq in place of datagrams. The caller must pass the result to
+ * ipoib_handover_free() before it pauses @sq again or frees it.
  */
 struct ipoib_handover *ipoib_handover_start(struct ipoib_sendq *sq)
 {

@@ -4,7 +4,7 @@
  * provider, offers to carry an interface's datagrams on queues of its own. If we take
  * the offer, it fills the net device as if that were its own: the private area, the
  * operations, the features and the number of queues. We keep what it has installed,
- * put ours back, and call it from there.
+ * put ours back, and call the provider's operations from ours.
  *
  * mlx5 is the provider that this is written for. hfi1 makes the offer too, but with
  * another contract, which no header states: it wraps our operations, and looks up a
@@ -61,8 +61,9 @@ void ipoib_provider_read_offer(struct ipoib_port *port)
 }
 
 /*
- * A net device's destructor runs in whichever task unregistered it. So a child that
- * an admin has just deleted may still need the HCA, which must not go before that.
+ * A net device's destructor runs in whichever task unregistered it. So a child that an
+ * admin has just deleted may still need the HCA, which must not go before the child's
+ * destructor has run.
  */
 void ipoib_provider_wait_detached(struct ipoib_port *port)
 {
@@ -166,7 +167,10 @@ static void ipoib_provider_merge_netdev_ops(struct ipoib_provider *provider)
 #endif
 }
 
-/* Our operations call the provider's where both have a say. All others are left to it. */
+/*
+ * Starts from the provider's ethtool operations, and replaces those that concern our
+ * queues too. Ours then call the provider's for its part.
+ */
 static void ipoib_provider_merge_ethtool_ops(struct ipoib_provider *provider,
 					     const struct ethtool_ops *own)
 {
@@ -258,8 +262,9 @@ static int ipoib_provider_take_offer(struct ipoib_dev *priv)
 }
 
 /*
- * Takes the provider's offer for an interface that is about to be registered, or
- * notes why not. A child can have it only beside its parent, whose queues it shares.
+ * Takes the provider's offer for an interface that is about to be registered, or notes
+ * why not. A child can take the offer only if its parent has, since it shares the
+ * parent's queues.
  */
 void ipoib_provider_attach(struct ipoib_dev *priv)
 {
@@ -298,13 +303,16 @@ void ipoib_provider_detach(struct ipoib_dev *priv)
 		wake_up_var(port);
 }
 
-/* A peer that moves from datagrams to a connection must not cost an interrupt for each packet. */
+/*
+ * Gives our channels adaptive moderation if the provider uses it, so that a peer that
+ * moves from datagrams to a connection does not cost an interrupt for each packet.
+ */
 static void ipoib_provider_follow_moderation(struct ipoib_dev *priv)
 {
 	struct kernel_ethtool_coalesce kernel = {};
 	struct ethtool_coalesce coalesce = {};
 
-	/* A child has no such operation, and receives on its parent's queues. */
+	/* A child has no get_coalesce(), and receives on its parent's queues. */
 	if (!ipoib_is_parent(priv))
 		ipoib_moderation_set(priv, priv->port->parent->moderation);
 	else if (priv->provider->ethtool_ops->get_coalesce &&
@@ -324,7 +332,7 @@ int ipoib_provider_init(struct ipoib_dev *priv)
 	/*
 	 * mlx5 finds a child's parent by its index in the child's namespace, where that
 	 * index may be any other device's. Nobody can see the child yet, so it may pose
-	 * as being in its parent's.
+	 * as being in its parent's namespace.
 	 */
 	if (priv->parent)
 		dev_net_set(netdev, dev_net(priv->parent));
@@ -405,7 +413,7 @@ void ipoib_provider_close(struct ipoib_dev *priv)
 	ipoib_provider_end_change(priv);
 }
 
-/* The provider knows only one MTU, and sets the interface's to it, so we put ours back. */
+/* The provider sizes its buffers by the MTU, and also overwrites netdev->mtu, which we restore. */
 int ipoib_provider_set_rx_mtu(struct ipoib_dev *priv, unsigned int mtu)
 {
 	struct net_device *netdev = priv->netdev;

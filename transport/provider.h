@@ -9,17 +9,17 @@
 
 /**
  * struct ipoib_provider - what the provider has installed in a net device
- * @netdev_ops: its operations, which ours call
+ * @netdev_ops: the provider's operations, which ours call
  * @ethtool_ops: likewise
  * @destructor: likewise
  * @offloads: its features
  * @rx_mtu: the MTU that its receive buffers are made for
  * @pkey: the P_Key that it was opened with
  * @open: its queues exist
- * @was_open: they have existed
- * @watchdog: watches them
+ * @was_open: its queues have existed
+ * @watchdog: watches its queues
  * @own_netdev_ops: the operations that the device had before
- * @merged_netdev_ops: what the device has now: ours, and its for whatever we lack
+ * @merged_netdev_ops: what the device has now: ours, plus the provider's that we lack
  * @merged_ethtool_ops: likewise
  */
 struct ipoib_provider {

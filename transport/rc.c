@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-/* Builds the RC queue pair of a connection. Packets leave only on those that we opened. */
+/* Builds the RC queue pair of a connection. Packets leave only on connections that we opened. */
 
 #include "common/stats.h"
 #include "queue/rx.h"
@@ -24,7 +24,7 @@
 /* 537 ms: with 7 retries this outlasts the second that a switch may hold a packet. */
 #define IPOIB_ACK_TIMEOUT	17
 #define IPOIB_ACK_TIMEOUT_UNIT_NS	4096ULL
-/* OpenSM's default packet lifetime. A larger one suggests a long link, so we obey it. */
+/* OpenSM's default packet lifetime. A larger lifetime suggests a long link, so we obey it. */
 #define IPOIB_USUAL_LIFE_TIME	18
 
 static bool ipoib_hca_has_srq(const struct ib_device *hca)
@@ -211,7 +211,7 @@ int ipoib_rc_start(struct ipoib_qp *qp, struct ib_cm_id *id, u32 psn,
 	return ipoib_recvq_fill(qp->rq);
 }
 
-/* Issues the one firmware command of ipoib_qp_quiesce() ahead of it, which then only waits. */
+/* Moves the QP to the error state, so that ipoib_qp_quiesce() needs no firmware command. */
 void ipoib_rc_halt(struct ipoib_qp *qp)
 {
 	struct ib_qp_attr attr = { .qp_state = IB_QPS_ERR };

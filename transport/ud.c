@@ -8,7 +8,10 @@
 #include "transport/datagram.h"
 #include "transport/rc.h"
 
-/* With fewer, TCP's packets rarely fit, and their headers outweigh ipoib_qp_send_wrs(). */
+/*
+ * With fewer SGEs, TCP's packets rarely fit, and LSO headers need more room in the
+ * descriptors than ipoib_qp_send_wrs() adds.
+ */
 #define IPOIB_MIN_LSO_SGES	10
 
 /* One for the header, and one for the packet. */
@@ -130,7 +133,7 @@ static int ipoib_ud_make_ready(struct ipoib_dev *priv, u16 pkey_index)
 /*
  * Frees the queues of a quiesced QP, if the HCA can no longer reach them. That holds
  * after a drain, a reset or a fatal error. Otherwise they stay, mapped, until the next
- * start gets its reset or the QP is destroyed.
+ * start manages to reset the QP or the QP is destroyed.
  */
 static int ipoib_ud_free_queues(struct ipoib_dev *priv, bool drained)
 {

@@ -14,7 +14,7 @@
 
 #define IPOIB_WATCHDOG_TICK	(HZ / 2)
 #define IPOIB_TICKS_PER_POLL	2
-#define IPOIB_HUNG_TICKS	16	/* as long as our own queues bear */
+#define IPOIB_HUNG_TICKS	16	/* as long as our own queues wait for a completion */
 
 static bool ipoib_napi_is_ours(const struct ipoib_dev *priv, const struct napi_struct *napi)
 {
@@ -22,7 +22,7 @@ static bool ipoib_napi_is_ours(const struct ipoib_dev *priv, const struct napi_s
 	       (void *)napi < (void *)(priv->channels + priv->max_channels);
 }
 
-/* mlx5 returns a poll to its own CPU if that finds much work. */
+/* This polls on the timer's CPU, but mlx5 moves a poll that finds much work back to its own. */
 static void ipoib_watchdog_poll(struct ipoib_dev *priv)
 {
 	struct napi_struct *napi;
@@ -58,7 +58,7 @@ static void ipoib_watchdog_tick(struct timer_list *timer)
 	for (queue = 0; queue < READ_ONCE(priv->netdev->real_num_tx_queues); queue++)
 		stalls = max(stalls, ipoib_watchdog_count_stalls(priv, queue));
 
-	/* Nothing shows that a receive queue has stopped, and only a parent has those. */
+	/* Only a parent has receive queues. Nothing shows that one has stopped, so poll anyway. */
 	if (stalls || (ipoib_is_parent(priv) && ++watchdog->ticks % IPOIB_TICKS_PER_POLL == 0))
 		ipoib_watchdog_poll(priv);
 
