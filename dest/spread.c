@@ -6,10 +6,10 @@
  * lanes in turn. A connection must then stay on its lane: another lane means
  * another QP, on which its segments could overtake earlier ones.
  *
- * The socket cannot remember the lane for us, because the stack clears that at
- * every route change. So a table does, indexed by the hash of the connection's
- * addresses and ports. An entry is dealt anew only when it has been unused for
- * so long that none of its packets can be in flight.
+ * The socket cannot remember the lane for us, because the stack clears a socket's TX
+ * queue at every route change. So a table does, indexed by the hash of the
+ * connection's addresses and ports. An entry is dealt anew only when it has been
+ * unused for so long that none of its packets can be in flight.
  */
 
 #include <linux/bitfield.h>
@@ -24,46 +24,46 @@
 #define IPOIB_FLOWS		BIT(IPOIB_FLOW_BITS)
 
 #define IPOIB_FLOW_USED_AT	GENMASK(15, 0)	/* on the clock of ipoib_flow_clock() */
-#define IPOIB_FLOW_TURN		GENMASK(30, 16)
+#define IPOIB_FLOW_TICKET	GENMASK(30, 16)
 #define IPOIB_FLOW_VALID	BIT(31)
 
 #define IPOIB_FLOW_IDLE_TICKS	32
 
 struct ipoib_flow_table {
-	atomic_t turn;
+	atomic_t tickets;
 	u32 flows[IPOIB_FLOWS] ____cacheline_aligned_in_smp;
 };
 
-/* It ticks once or twice a second, so senders seldom write to the table. */
+/* This clock ticks once or twice a second, so senders seldom write to the table. */
 static u16 ipoib_flow_clock(void)
 {
 	return jiffies / rounddown_pow_of_two(HZ);
 }
 
-/* Returns a number that is the same for all packets of a connection. */
-static u32 ipoib_flow_turn(struct ipoib_flow_table *table, const struct sock *sk)
+/* Returns a number that is the same for all packets of a TCP connection. */
+static u32 ipoib_flow_ticket(struct ipoib_flow_table *table, const struct sock *sk)
 {
 	u32 *entry = &table->flows[hash_32(sk->sk_hash, IPOIB_FLOW_BITS)];
 	u16 now = ipoib_flow_clock();
-	u32 old, new, turn;
+	u32 old, new, ticket;
 	s16 idle;
 
 	old = READ_ONCE(*entry);
 	do {
 		idle = now - FIELD_GET(IPOIB_FLOW_USED_AT, old);
-		turn = FIELD_GET(IPOIB_FLOW_TURN, old);
+		ticket = FIELD_GET(IPOIB_FLOW_TICKET, old);
 		if (!(old & IPOIB_FLOW_VALID) || abs(idle) > IPOIB_FLOW_IDLE_TICKS)
-			turn = atomic_inc_return(&table->turn) & FIELD_MAX(IPOIB_FLOW_TURN);
+			ticket = atomic_inc_return(&table->tickets) & FIELD_MAX(IPOIB_FLOW_TICKET);
 		else if (likely(idle <= 0))
 			break;
 
-		new = IPOIB_FLOW_VALID | FIELD_PREP(IPOIB_FLOW_TURN, turn) |
+		new = IPOIB_FLOW_VALID | FIELD_PREP(IPOIB_FLOW_TICKET, ticket) |
 		      FIELD_PREP(IPOIB_FLOW_USED_AT, now);
 	} while (!try_cmpxchg(entry, &old, new));
-	return turn;
+	return ticket;
 }
 
-/* Whether one qdisc takes the packets of all TX queues, of which there must be several. */
+/* Whether one qdisc takes the packets of all TX queues. @netdev must have at least two. */
 static bool ipoib_has_one_qdisc(struct net_device *netdev)
 {
 	struct netdev_queue *txqs = netdev_get_tx_queue(netdev, 0);
@@ -78,8 +78,9 @@ static bool ipoib_has_one_qdisc(struct net_device *netdev)
 }
 
 /*
- * With plain verbs a TX queue is a lane, so TCP is dealt unless traffic classes or XPS say
- * otherwise. A provider's queues are for its datagrams, and the XPS that it sets up suits those.
+ * With plain verbs a TX queue is a lane, so TCP is dealt to the queues in turn unless
+ * traffic classes or XPS say otherwise. A provider's queues are for its datagrams, and
+ * the XPS that it sets up suits datagrams.
  */
 u16 ipoib_select_queue(struct net_device *netdev, struct sk_buff *skb, struct net_device *sb_dev)
 {
@@ -93,7 +94,7 @@ u16 ipoib_select_queue(struct net_device *netdev, struct sk_buff *skb, struct ne
 	if (priv->provider || netdev_get_num_tc(netdev) || compat_netif_has_xps(netdev) ||
 	    !ipoib_has_tcp_socket(skb))
 		return netdev_pick_tx(netdev, skb, sb_dev);
-	return ipoib_flow_turn(priv->flows, skb->sk) % count;
+	return ipoib_flow_ticket(priv->flows, skb->sk) % count;
 }
 
 /* The TX queue will not do here: a provider's XPS moves a flow whenever its sender changes CPU. */
@@ -104,7 +105,7 @@ unsigned int ipoib_provider_lane_of(struct ipoib_dev *priv, struct sk_buff *skb,
 	if (netdev_get_num_tc(priv->netdev))
 		return skb_get_queue_mapping(skb) % count;
 	if (ipoib_has_tcp_socket(skb))
-		return ipoib_flow_turn(priv->flows, skb->sk) % count;
+		return ipoib_flow_ticket(priv->flows, skb->sk) % count;
 	return reciprocal_scale(skb_get_hash(skb), count);
 }
 
