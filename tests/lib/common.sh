@@ -1,6 +1,6 @@
 # SPDX-License-Identifier: GPL-2.0
 # shellcheck shell=bash disable=SC2034,SC2119,SC2120
-# The library of every test. It runs in a guest; see Documentation/developer/lab.md.
+# The library of every test. It runs in a guest; see tests/README.md.
 #
 # Any command that fails ends the test. However it ends, the fabric is taken
 # down and checked for leftovers. A process costs tens of milliseconds under
@@ -196,7 +196,7 @@ stop_sm() {
 	wait "$sm_pid" 2>/dev/null || true
 }
 
-# fault HCA FILE WORD...: see Documentation/developer/softhca.md.
+# fault HCA FILE WORD...: see tests/softhca/README.md.
 fault() {
 	put "$SOFTHCA/$1/$2" "${@:3}"
 }
