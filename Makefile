@@ -252,7 +252,7 @@ help:
 	@echo 'make chaos        random faults under traffic, on the debug kernel; SEED, MINUTES=30'
 	@echo "    PARALLEL=1      with the guest's CPUs side by side, on Debian 13's QEMU"
 	@echo 'make sweep        fail every verb call and allocation in turn'
-	@echo 'make properties   test the parsers and the ring arithmetic in user space'
+	@echo 'make properties   test the parsers, ring arithmetic and policies in user space'
 	@echo 'make fuzz         fuzz the parsers; SEED, MINUTES=5'
 	@echo 'make shell        a prompt in a guest with a working fabric'
 	@echo '    KERNEL, PROFILE and SRQ as above; DRIVER=ours|debian'

@@ -10,9 +10,9 @@ CFLAGS := -O2 -g -Wall -Wextra -Wno-unused-parameter -Werror -fno-strict-aliasin
 # kernel.h stands in for these.
 STAND_INS := $(addprefix $(OUT)/,linux/bitfield.h linux/minmax.h linux/string.h \
 	net/ip.h net/ndisc.h rdma/ib_verbs.h)
-STAND_INS += $(OUT)/linux/slab.h
+STAND_INS += $(addprefix $(OUT)/linux/,atomic.h jiffies.h kernel.h list.h sizes.h slab.h)
 HEADERS := queue/wr_id.h packet/headers.h packet/wire.h $(wildcard tests/property/*.h) $(STAND_INS)
-HEADERS += compat/lending_pool.h
+HEADERS += compat/lending_pool.h $(addprefix common/,budget.h load.h sampler.h)
 
 # The fuzzer follows the parsers' branches. Some are inline, and so in their test's object.
 TRACED := packet/headers.c packet/wire.c tests/property/headers.c

@@ -30,6 +30,7 @@ static inline u64 smaller(u64 a, u64 b)
 }
 
 #define min_t(type, a, b)	((type)smaller((type)(a), (type)(b)))
+#define min			smaller
 #define min3(a, b, c)		smaller(smaller(a, b), c)
 
 static inline u64 bit_range(int high, int low)

@@ -3,6 +3,8 @@
 #ifndef LENDING_KERNEL_H
 #define LENDING_KERNEL_H
 
+#include "list.h"
+
 #define PAGE_SIZE		4096U
 #define GFP_KERNEL		0
 #define gfp_t			int
@@ -12,7 +14,6 @@
 #define IS_ERR(pointer)		(!(pointer))
 #define READ_ONCE(value)	(value)
 #define ALIGN(size, unit)	round_up_to(size, unit)
-#define min			smaller
 #define kmalloc(size, ...)	malloc(size)
 #define kzalloc(size, ...)	calloc(1, size)
 #define kfree			free
@@ -26,36 +27,6 @@ static inline int dma_get_cache_alignment(void)
 {
 	return 64;
 }
-
-struct list_head {
-	struct list_head *next, *prev;
-};
-
-static inline void INIT_LIST_HEAD(struct list_head *head)
-{
-	*head = (struct list_head){ head, head };
-}
-
-static inline void list_del(struct list_head *node)
-{
-	node->prev->next = node->next;
-	node->next->prev = node->prev;
-}
-
-static inline void list_add_tail(struct list_head *node, struct list_head *head)
-{
-	*node = (struct list_head){ head, head->prev };
-	node->prev->next = node;
-	head->prev = node;
-}
-
-static inline void list_move_tail(struct list_head *node, struct list_head *head)
-{
-	list_del(node);
-	list_add_tail(node, head);
-}
-
-#define list_first_entry(head, type, member) ((void *)(head)->next - offsetof(type, member))
 
 struct page {
 	int references;

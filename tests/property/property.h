@@ -28,6 +28,7 @@ extern const struct property wire_properties[];
 extern const struct property header_properties[];
 extern const struct property ring_properties[];
 extern const struct property lending_properties[];
+extern const struct property policy_properties[];
 
 u32 random_below(u32 limit);
 
