@@ -162,7 +162,7 @@ bool ipoib_lanes_add_load(struct ipoib_lanes *lanes, unsigned int queue, unsigne
 	len += IPOIB_PACKET_WEIGHT;
 	WRITE_ONCE(load->bytes, bytes + len);
 
-	/* A queue asks once a second at most. */
+	/* Ask for a lane only as the count crosses the threshold, so once a second at most. */
 	return bytes < busy && bytes + len >= busy && !test_and_set_bit(queue, &lanes->wanted);
 }
 

@@ -389,7 +389,10 @@ void ipoib_peer_update_conns(struct ipoib_peer *peer, struct sa_path_rec *path)
 	else if (state == PEER_CONNECTED)
 		ipoib_peer_tend_lanes(peer, path);
 
-	/* Datagram mode ends a fallback, and with it any retry that was just asked for. */
+	/*
+	 * If we may no longer connect, the fallback is over. A sender may just have moved the
+	 * peer to PEER_RETRYING, and moving to PEER_IDLE cancels that retry too.
+	 */
 	if (state == PEER_FALLBACK && !ipoib_peer_may_connect(peer))
 		ipoib_peer_move(peer, PEER_IDLE, NULL);
 }

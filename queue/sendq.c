@@ -433,10 +433,10 @@ static noinline bool ipoib_sendq_may_burst(struct ipoib_sendq *sq)
 }
 
 /*
- * A plain peer has kept us waiting for as long as an empty SRQ does. Its adapter
- * acknowledges whether or not its host keeps up, and TCP has lost nothing, so only we can
- * keep that from happening again. So we pace our sends, and the progress timer gradually
- * shortens the gap.
+ * A peer without the extension has stalled our sends for about one RNR wait, so its SRQ
+ * probably ran out of buffers. Nothing else will slow us down: the peer's HCA acknowledges
+ * packets even when its host falls behind, and TCP sees no loss. So we pace our sends, and
+ * the progress timer gradually shortens the gap between bursts.
  */
 static void ipoib_sendq_slow_down(struct ipoib_sendq *sq)
 	__must_hold(&sq->lock)

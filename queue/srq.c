@@ -124,7 +124,11 @@ void ipoib_srq_adjust(struct ipoib_srq *srq)
 	rq->needed = max(rq->needed, wanted);
 
 	ipoib_recvq_grow(rq, wanted);
-	/* The opener of an automatic connection gives up by itself if the SRQ stays empty. */
+	/*
+	 * If the SRQ could not grow, let the work item evict silent QPs to get buffers back.
+	 * An optional budget needs no eviction: it serves automatic connections, which their
+	 * openers give up when sends stall.
+	 */
 	if (rq->target < wanted && !rq->budget->optional)
 		set_bit(IPOIB_SRQ_STARVED, &srq->flags);
 	/* If the next event could change nothing, it should not be armed again at once. */

@@ -312,7 +312,10 @@ static int ipoib_enhanced_start(struct ipoib_dev *priv, u16 pkey_index)
 	/* An HCA need not notice a new P_Key at the index that its QP already has. */
 	if (priv->provider->pkey != priv->pkey || READ_ONCE(priv->provider->watchdog.hung))
 		ipoib_provider_close(priv);
-	/* A parent whose queues failed to open tries again, unless it has given up. */
+	/*
+	 * A child needs its parent's queues. While the parent keeps trying to open them, -ENOMEM
+	 * makes the child try again too. Once the parent has given up, -EIO changes it to verbs.
+	 */
 	if (priv != parent && !parent->provider->open)
 		return ipoib_enhanced_failed(priv, parent->no_offer ? -EIO : -ENOMEM);
 	if (!priv->provider->open) {
