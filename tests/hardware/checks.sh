@@ -8,20 +8,21 @@
 # and sets HOST_SCRIPT, TARGET (the other end's IPv4 address), LOCAL_INTERFACE and
 # REMOTE_INTERFACE, and as it goes mtu, setting (for checks) and column (for figures).
 
-TOP=$(realpath "$(dirname "${BASH_SOURCE[0]}")/../..")
-PATH=$PATH:/usr/sbin:/sbin
-export LC_ALL=C
-
-PORT=15001
-KERNEL_REPORTS='WARNING:|BUG:|Oops|Call Trace:|INFO: task'
-
-declare -A figure=() has_row=()
-rows=() verdicts='' details='' passed=0 failed=0
-
 die() {
 	echo "$*" >&2
 	exit 2
 }
+
+TOP=$(realpath -eq "$(dirname "${BASH_SOURCE[0]}")/../..") ||
+	die "Root cannot read this checkout, as on some NFS mounts: copy it to a local disk."
+PATH=$PATH:/usr/sbin:/sbin
+export LC_ALL=C
+
+PORT=15001
+KERNEL_REPORTS='WARNING:|\bBUG:|Oops|Call Trace:|INFO: task'
+
+declare -A figure=() has_row=()
+rows=() verdicts='' details='' passed=0 failed=0
 
 # read_options DEFAULT-DURATION: a check that has not ended after $LIMIT seconds has failed.
 read_options() {

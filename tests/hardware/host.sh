@@ -90,9 +90,9 @@ mark_log() {
 	echo "ipoib-cm: $1 $$ starts" | tee $STATE/mark >/dev/kmsg
 }
 
-# What the kernel has said since the mark
+# What the kernel has said since the mark. If a flood has pushed that out, it is the whole log.
 do_log() {
-	dmesg | sed "0,/$(<$STATE/mark)/d"
+	dmesg | tac | sed "/$(<$STATE/mark)/,\$d" | tac
 }
 
 # dispatch USAGE ACTION [ARGUMENT]...
