@@ -37,7 +37,10 @@ reachable_soon() {
 }
 
 HCA_OPTIONS=dma=virtual network connected a b
-on b sysctl -q net.ipv6.conf.default.accept_dad=1
+# Detection takes a second, and the gap between announcements up to one. The first solicitation
+# back may take another, as OpenSM routes a group only after answering its second member.
+# The stack's random wait before all this would leave the result to chance.
+on b sysctl -q net.ipv6.conf.default.{accept_dad=1,router_solicitation_delay=0}
 
 step "addresses from before the carrier, with duplicate address detection"
 returns 200
