@@ -6,6 +6,7 @@
 # kernels: 6.12
 # profiles: mellanox
 # matrix: one
+# cpus: 2
 # peer: release-f78e59d
 . tests/lib/released.sh
 
