@@ -4,6 +4,8 @@
 # connection. Afterwards the memory returns.
 #
 # clock: instructions
+# memory: 1024
+# slow: yes
 # timeout: 1800
 # matrix: one
 . tests/lib/pressure.sh
