@@ -183,8 +183,11 @@ static struct ipoib_dump *ipoib_dump_of(struct netlink_callback *cb)
 static struct net_device *ipoib_find_netdev(struct net *net, const struct nlattr *ifindex,
 					    struct netlink_ext_ack *extack)
 {
-	struct net_device *netdev = __dev_get_by_index(net, nla_get_u32(ifindex));
+	struct net_device *netdev;
 
+	ASSERT_RTNL();
+
+	netdev = __dev_get_by_index(net, nla_get_u32(ifindex));
 	if (netdev && ipoib_netdev_is_ours(netdev))
 		return netdev;
 	NL_SET_ERR_MSG_ATTR(extack, ifindex, "Not an IPoIB interface");

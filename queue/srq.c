@@ -259,6 +259,13 @@ static struct ipoib_srq *ipoib_srq_find_or_create(struct ipoib_channel *ch, u32 
 	return srq;
 }
 
+static void ipoib_srq_add_users(struct ipoib_srq *srq, int change)
+{
+	lockdep_assert_held(&srq->rq->ch->lock);
+
+	WRITE_ONCE(srq->users, srq->users + change);
+}
+
 /**
  * ipoib_srq_join() - get an SRQ for one more QP
  * @ch: the QP's channel
@@ -274,7 +281,7 @@ struct ipoib_srq *ipoib_srq_join(struct ipoib_channel *ch, u32 ring, struct ipoi
 	mutex_lock(&ch->lock);
 	srq = ipoib_srq_find_or_create(ch, ring, budget);
 	if (!IS_ERR(srq))
-		WRITE_ONCE(srq->users, srq->users + 1);
+		ipoib_srq_add_users(srq, 1);
 	mutex_unlock(&ch->lock);
 
 	if (!IS_ERR(srq))
@@ -304,7 +311,7 @@ void ipoib_srq_leave(struct ipoib_srq *srq)
 	bool last;
 
 	mutex_lock(&ch->lock);
-	WRITE_ONCE(srq->users, srq->users - 1);
+	ipoib_srq_add_users(srq, -1);
 	last = !srq->users;
 	if (last)
 		list_del(&srq->node);
