@@ -66,3 +66,17 @@ raises counter server cm_rej knock b server 1
 fault server command_us 0
 expect_statistic server rc_refused -gt 0
 expect_statistic server rc_evicted -eq 0
+
+step "while memory is short, only one connection closes at a time"
+restart max_receive_buffer=16
+keep_knocking a server 100 200
+busy=$!
+eventually logged 'limit reached: receive-memory'
+kill $busy
+fault server rules drop match=cm_dreq
+pause 10
+evicted=$(statistic server rc_evicted)
+refusals=$(statistic server rc_refused)
+knock b server 20 -r 100
+eventually statistic_is server rc_refused -ge $((refusals + 10))
+expect_statistic server rc_evicted -eq $((evicted + 1))

@@ -68,6 +68,15 @@ done
 eventually udpcheck -c pod1/ib0 -s pod2/ib0 -s a/ib0 -s b/ib0 -n 1 -w 500 239.1.1.1
 expect_attribute pod1 mtu 9000
 
+step "without umcast, a child joins the group that it had left alone"
+on pod2 ip address add 239.1.1.2 dev ib0 autojoin
+eventually hears_group b pod2 239.1.1.2
+on pod1 ip address add 239.1.1.2 dev ib0 autojoin
+pause 2
+refused 'nothing got through' hears_group b pod1 239.1.1.2
+on pod1 ip link set ib0 type ipoib umcast 0
+eventually hears_group b pod1 239.1.1.2
+
 step "a child works while its parent is down, unless it needs the parent's queues"
 on a ip link set ib0 down
 on pod2 ip link set ib0 up

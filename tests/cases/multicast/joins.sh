@@ -61,6 +61,8 @@ groups add b 239.2.2. 64
 eventually grep -q 'get_new_mlid failed' /run/lab/opensm.log
 lines=$(dmesg | grep -c ib0 || true)
 raises statistic a tx_no_group udpflood -c a/ib0 -n 8 239.3.3.3
+# These are many times what a socket may have outstanding, so they must have been freed.
+expect "the datagrams sent" "$(field sent "$(udpflood -c a/ib0 -n 1000 -t "$DEADLINE" 239.3.3.3)")" -eq 1000
 on a ip neighbour flush dev ib0
 connect a b
 expect "the number of log lines" "$(dmesg | grep -c ib0 || true)" -eq "$lines"

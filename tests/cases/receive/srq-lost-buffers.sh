@@ -24,3 +24,20 @@ eventually statistic_is server drain_timeouts -eq $DEAD
 fault server fail_verb none
 all_pings_return client server
 expect_statistic client rc_connects -eq 1
+
+step "on an HCA without the limit event, nothing but the loss makes the driver post more"
+unload_driver
+fault dead rules clear
+fault server fail_verb modify_srq count=0
+on dead sysctl -q net.ipv6.conf.default.disable_ipv6=0
+load_driver recv_queue_size=4
+hosts_up connected server client dead
+connect client server
+connect dead server
+posted=$(counter server srq_posted_bytes)
+fault server fail_verb modify_qp count=0
+fault dead rules drop match=cm dir=both
+on server ipoibctl reset gid "$(gid dead)" dev ib0
+eventually statistic_is server drain_timeouts -gt 0
+eventually counter_is server srq_posted_bytes -gt "$posted"
+fault server fail_verb none
