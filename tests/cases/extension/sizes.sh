@@ -84,6 +84,10 @@ segmented=$(statistic a tx_segmented)
 messages_average b rx -gt 6000 sends_big b "${ip6[b]}"
 expect_statistic a tx_segmented -eq "$segmented"
 eventually joins_big "${ip6[b]}"
+# TCP moves its charge to the pieces, so only the guest's memory shows that the whole is freed.
+free_kib=$(field MemAvailable "$(</proc/meminfo)")
+tcpcheck -c a -s b -b 128m "${ip6[b]}" >/dev/null
+expect "the KiB that are gone" $((free_kib - $(field MemAvailable "$(</proc/meminfo)"))) -lt $((64 << 10))
 sends_big plain "${ip6[plain]}"
 sends_big datagram "${ip6[datagram]}"
 if [ "$LAB_KERNEL" != 6.1 ]; then

@@ -30,7 +30,7 @@ unload_driver
 fault dead rules clear
 fault server fail_verb modify_srq count=0
 on dead sysctl -q net.ipv6.conf.default.disable_ipv6=0
-load_driver recv_queue_size=4
+load_driver
 hosts_up connected server client dead
 connect client server
 connect dead server
