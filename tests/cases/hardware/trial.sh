@@ -130,6 +130,7 @@ stop_stream
 cat /run/lab/stream
 expect "the datagrams that came back" "$(field received "$(</run/lab/stream)")" -gt 100
 # The running driver's children pass through the host's namespace, and are down meanwhile.
-expect "what else that namespace saw" "$(grep -v 'ipoib-try@[^ ]* <BROADCAST,MULTICAST> ' /run/lab/events)" = ''
-expect "what the neighbour heard of it" "$(</run/lab/overheard)" = ''
+expect "what else that namespace saw" "$(sed '/ipoib-try@[^ ]* <BROADCAST,MULTICAST> /d' /run/lab/events)" = ''
+# tcpdump's filter does not find the addresses in InfiniBand's ARP.
+expect "what the neighbour heard of it" "$(sed "/ARP.* ${ip4[a]}/d" /run/lab/overheard)" = ''
 ! logged 'duplicate IP' || fail "the trial had an address of the host's"
