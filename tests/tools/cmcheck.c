@@ -43,7 +43,7 @@ static void command(int number, const void *body, size_t size, size_t response_s
 
 	memcpy(message.body, body, size);
 	if (write(cm, &message, sizeof(message.header) + size) < 0)
-		err(EXIT_SETUP, "rdma_cm command %d", number);
+		err(EXIT_SETUP, "rdma_cm operation %d", number);
 }
 
 /* Returns the ID that the event is about. */

@@ -2,7 +2,7 @@
 /* Send numbered, seeded datagrams and check their bytes, count and order. */
 #include "pattern.h"
 
-#include <netinet/udp.h>
+#include <linux/udp.h>
 
 static const char usage[] =
 	"usage: udpcheck [-c END] [-s END]... [options] ADDRESS\n"
@@ -100,7 +100,7 @@ static void open_sockets(void)
 
 		set_option(fd, SOL_SOCKET, SO_BROADCAST, 1);
 		if (train > 1)
-			set_option(fd, SOL_UDP, UDP_SEGMENT, length);
+			set_option(fd, IPPROTO_UDP, UDP_SEGMENT, length);
 		add_socket(server_count + i, fd);
 	}
 }
