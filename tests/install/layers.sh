@@ -67,7 +67,7 @@ build_kmod() {
 		-keyout /root/key -outform DER -out /root/certificate 2>/dev/null
 	admin_make -j"$(nproc)" "kmod-$1" SIGN_KEY=/root/key SIGN_CERT=/root/certificate
 	mv "$STAGE/clone/build/kmod-$1/$RELEASE" "$STAGE/packages"
-	as_admin tests/install/trust-key "$VMLINUX" /root/certificate >"$STAGE/vmlinux"
+	as_admin tests/install/trust-key "/boot/${VMLINUX##*/}" /root/certificate >"$STAGE/vmlinux"
 }
 
 # A node's image has nothing to build with.
