@@ -2,8 +2,11 @@
 # SPDX-License-Identifier: GPL-2.0
 # On a full link a sparse flow goes first, local TCP loses nothing, and the link stays busy.
 # That holds by UD, and by RC, extended or plain, with the mode set after link-up.
+# The guest has one possible CPU: from a device that can have several queues, Linux takes
+# eight packets at a time, and prio then does little for TCP on so slow a link.
 #
 # clock: instructions
+# cpus: 1
 # matrix: one
 # kernels: 6.12
 # slow: yes
