@@ -38,7 +38,7 @@ reachable_soon() {
 
 HCA_OPTIONS=dma=virtual network connected a b
 # Detection takes a second, and the gap between announcements up to one. The first solicitation
-# back may take another, as OpenSM routes a group only after answering its second member.
+# back is often lost, which takes another: OpenSM has probably not routed its group yet.
 # The stack's random wait before all this would leave the result to chance.
 on b sysctl -q net.ipv6.conf.default.{accept_dad=1,router_solicitation_delay=0}
 
