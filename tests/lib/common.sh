@@ -19,6 +19,7 @@ PARAMETERS=/sys/module/ib_ipoib/parameters
 declare -A ip4 ip6 hca_of port_of
 has_failed=0
 hosts_made=0
+streams_started=0
 sm_pid=''
 trunk_pids=''
 peer_fd=''
@@ -474,7 +475,7 @@ send_both_ways() {
 # start_stream A B: verified TCP both ways until stop_stream; sets $stream.
 start_stream() {
 	rm -f /run/lab/streaming
-	tcpcheck -c "$1" -s "$2" -d both -f 2 -b 0 -p $((5100 + RANDOM % 1000)) \
+	tcpcheck -c "$1" -s "$2" -d both -f 2 -b 0 -p $((5100 + streams_started++)) \
 		-R /run/lab/streaming "${ip4[$2]}" >/dev/null &
 	stream=$!
 	eventually test -e /run/lab/streaming
