@@ -25,9 +25,10 @@
 #include "transport/datagram.h"
 
 /*
- * A send-only full member creates its group, which takes a multicast LID. Many switches
- * have only 1024, and without a free LID a new host cannot join its solicited-node group.
- * So further groups are joined only if they exist.
+ * Joining as a send-only full member creates the group, which takes a multicast LID. Many
+ * switches have only 1024, and without a free LID a new host cannot join its solicited-node
+ * group. So an interface has at most this many such memberships. It joins further send-only
+ * groups as a non-member, which works only if the group exists already.
  */
 #define IPOIB_MAX_KEPT_ALIVE	512
 
@@ -43,7 +44,10 @@
 #define IPOIB_JOIN_DOUBLINGS	3
 #define IPOIB_TIMEOUT_DOUBLINGS	5
 
-/* All hosts see a change of the fabric at once, so each waits a random part of this. */
+/*
+ * All hosts see a change of the fabric at once. So that they do not all ask the SA
+ * together, each waits a random part of this time before it joins again.
+ */
 #define IPOIB_REJOIN_SPREAD	(IPOIB_JOIN_RETRY / 4)
 
 #define IPOIB_FULL_MEMBER	BIT(FULLMEMBER_JOIN)
@@ -332,7 +336,11 @@ static u8 ipoib_group_max_doublings(struct ipoib_group *group, int err)
 		return IPOIB_BROADCAST_DOUBLINGS;
 	if (err == -ETIMEDOUT)
 		return IPOIB_TIMEOUT_DOUBLINGS;
-	/* The stack paces its solicitations, and a neighbour may appear before the next. */
+	/*
+	 * The delay does not grow for a group that we only send neighbour discovery to. The
+	 * stack already limits the rate of its solicitations, and the neighbour may come up
+	 * and create the group before the next solicitation.
+	 */
 	return READ_ONCE(group->discovery) && !group->listed ? 0 : IPOIB_JOIN_DOUBLINGS;
 }
 
@@ -500,7 +508,10 @@ static bool ipoib_group_retire(struct ipoib_group *group, struct ipoib_group_sur
 		 */
 		unwanted |= !group->listed && mcast->send_only.count >= ipoib_params.max_groups;
 	} else if (unwanted && group->state == GROUP_JOINED) {
-		/* The groups of a burst expire together, and joins would wait behind the leaves. */
+		/*
+		 * Groups that were last used in one burst expire together. Leave only a few in
+		 * each run, or new joins would have to wait behind all the leaves.
+		 */
 		unwanted = ++survey->leaves <= IPOIB_MAX_LEAVES;
 	}
 
@@ -563,10 +574,13 @@ static unsigned long ipoib_group_update(struct ipoib_group *group,
 }
 
 /*
- * Whether @a joins before @b, which is the older group. Listed groups go first, though an
- * ordinary group loses that right when its join fails. Ordinary groups then go in order.
- * For neighbour discovery the latest goes first, since those that wait may all be for
- * absent addresses, and a real neighbour is solicited again.
+ * Whether @a joins before @b, which is the older group. Listed groups go first, except an
+ * ordinary group whose last join failed. Among ordinary groups, the one that has been due
+ * for longest goes next.
+ *
+ * Among the groups of neighbour discovery, the most recently needed goes next. The groups
+ * that have waited longer may all be for addresses that no host has. If one is for a real
+ * neighbour, the stack solicits that neighbour again, which moves the group to the front.
  */
 static bool ipoib_group_precedes(const struct ipoib_group *a, const struct ipoib_group *b,
 				 bool discovery)
@@ -716,7 +730,10 @@ static long ipoib_group_rate(struct list_head *node)
 
 	if (group->listed)
 		return -1;
-	/* A join in flight cannot be taken back from the SA, so its group counts as busy. */
+	/*
+	 * A join in flight cannot be taken back, so evicting its group would save the SA no
+	 * work. Rate the group as if it had just been used.
+	 */
 	if (READ_ONCE(group->state) == GROUP_JOINING)
 		return 0;
 	return ipoib_unused_for(READ_ONCE(group->last_used));
@@ -757,7 +774,11 @@ static noinline struct ipoib_sendq *ipoib_group_xmit_slow(struct ipoib_mcast *mc
 	__must_hold(&mcast->lock)
 {
 	struct ipoib_group *group = ipoib_group_find(mcast, mgid);
-	/* Go by the packet and not the group, as any user can send to a solicited-node group. */
+	/*
+	 * The packet's type, not the group's address, decides whether the group gets the
+	 * priority of neighbour discovery, because any user can send to a solicited-node
+	 * group.
+	 */
 	bool discovery = ipoib_ndisc_type(skb);
 	struct ipoib_dev *priv = mcast->priv;
 	struct ipoib_ah *ah;
@@ -784,7 +805,11 @@ static noinline struct ipoib_sendq *ipoib_group_xmit_slow(struct ipoib_mcast *mc
 
 	if (discovery)
 		ipoib_group_set_discovery(group);
-	/* Only the back-off of neighbour discovery is short enough to wait out. */
+	/*
+	 * After a failed join, drop packets until the next join is due, which can take
+	 * seconds. Packets of neighbour discovery are queued even then, as their group is
+	 * normally retried much sooner.
+	 */
 	if (group->error && !discovery && time_before(jiffies, READ_ONCE(group->join_after)))
 		ipoib_drop(priv, skb, IPOIB_TX_NO_GROUP);
 	else if (ipoib_pending_add(priv, &group->pending, skb) || discovery)

@@ -30,7 +30,11 @@ size_t ipoib_lanes_room(unsigned int count)
 	return count * (2 * sizeof(struct ipoib_conn *) + sizeof(struct ipoib_lane_load));
 }
 
-/* @room must be zeroed. Senders read @by_queue and write @load, so @conns lies between them. */
+/*
+ * Lays the three arrays out in @room, which must be zeroed. Senders read lanes->by_queue
+ * and write lanes->load, so lanes->conns lies between the two, to keep those writes away
+ * from the cache lines that are read.
+ */
 void ipoib_lanes_init(struct ipoib_lanes *lanes, unsigned int count, void *room)
 {
 	size_t pointers = count * sizeof(struct ipoib_conn *);
@@ -67,16 +71,23 @@ void ipoib_lanes_publish(struct ipoib_lanes *lanes)
 		rcu_assign_pointer(lanes->by_queue[i], ipoib_lanes_choose(lanes, i));
 }
 
-/* The caller publishes, once it has queued the packets that were waiting. */
+/*
+ * Puts the home lane to use. The caller must queue the peer's pending packets on it before
+ * calling ipoib_lanes_publish(), so that lockless senders cannot overtake them.
+ */
 void ipoib_lanes_use_home(struct ipoib_lanes *lanes)
 {
 	const struct ipoib_conn_attr *home = ipoib_conn_attr(lanes->conns[lanes->home]);
 	int mbps = ib_rate_to_mbps(home->path.rate);
 
-	/* A rate that the kernel does not know is newer than the kernel. */
+	/* If the kernel does not know the path's rate, assume that it is a new and fast one. */
 	if (mbps <= 0)
 		mbps = IPOIB_NEWEST_MBPS;
-	/* Datagrams were spread over all CPUs, so add automatic lanes before one CPU is full. */
+	/*
+	 * An automatic connection replaces datagrams, which were spread over all CPUs,
+	 * while one lane is served by one CPU. So there a queue earns a lane already at
+	 * auto_connect_rate, before that CPU is overloaded.
+	 */
 	WRITE_ONCE(lanes->busy_bytes, home->automatic ?
 		   READ_ONCE(ipoib_params.auto_connect_rate) * SZ_1K :
 		   mbps * IPOIB_LANE_BYTES_PER_MBPS);
@@ -85,9 +96,9 @@ void ipoib_lanes_use_home(struct ipoib_lanes *lanes)
 }
 
 /*
- * The first busy queue takes over the only connection, so that one stream needs no
- * second. If the queue that had the connection is busy too, that queue earns a lane like
- * any other.
+ * Makes the peer's only connection the lane of @queue, the first TX queue to become busy,
+ * so that a single stream does not need a second connection. If the queue that had the
+ * connection is busy too, that queue earns a lane like any other.
  */
 void ipoib_lanes_claim_home(struct ipoib_lanes *lanes, unsigned int queue)
 {
@@ -140,7 +151,11 @@ void ipoib_lanes_remove(struct ipoib_lanes *lanes, unsigned int lane, struct sk_
 		return;
 	}
 
-	/* The fenced lanes have sent nothing yet, and their packets must follow the unsent ones. */
+	/*
+	 * The home lane is gone, so its fence will never be answered. The fenced lanes have
+	 * sent nothing yet, and their packets are newer than the home lane's unsent ones.
+	 * So append them to @unsent, to be routed again in order.
+	 */
 	for_each_set_bit(i, &lanes->fenced, IPOIB_MAX_CHANNELS)
 		ipoib_sendq_take_backlog(ipoib_conn_sendq(lanes->conns[i]), unsent);
 	ipoib_lanes_lift_fence(lanes);
@@ -167,9 +182,10 @@ bool ipoib_lanes_add_load(struct ipoib_lanes *lanes, unsigned int queue, unsigne
 }
 
 /*
- * The load that an automatic lane for @queue would have, as in struct ipoib_load. We take
- * half of the load that the last second's rate would build up, as that second may have
- * been a burst.
+ * Estimates the load, in the unit of struct ipoib_load, that an automatic lane for @queue
+ * would have. Steady traffic builds up a load of IPOIB_LOAD_DECAY times its KiB per second.
+ * We return half of that, because the queue's rate was measured over only one second, which
+ * may have been a burst.
  */
 u32 ipoib_lanes_expected_load(const struct ipoib_lanes *lanes, unsigned int queue)
 {
@@ -219,7 +235,11 @@ bool ipoib_lanes_check_fence(struct ipoib_lanes *lanes)
 	for_each_set_bit(i, &lanes->fenced, IPOIB_MAX_CHANNELS)
 		ipoib_sendq_follow_stall(ipoib_conn_sendq(lanes->conns[i]), sq);
 
-	/* The wait begins when the fence has left. A connection that stalls is given up anyway. */
+	/*
+	 * Restart the time-out while the fence still waits to be posted on the home lane,
+	 * or while that lane is stalled. This cannot go on for ever: a connection that
+	 * stays stalled is ended, and ipoib_lanes_remove() then lifts the fence.
+	 */
 	if (READ_ONCE(sq->fence_wanted) || READ_ONCE(sq->progress.stalls))
 		lanes->fence_deadline = jiffies + IPOIB_FENCE_TIMEOUT;
 	if (ipoib_conn_fence_answered(home) || time_after_eq(jiffies, lanes->fence_deadline))

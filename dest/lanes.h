@@ -1,10 +1,11 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /*
- * The connections that we opened to one peer. There is at most one for each TX
- * queue, and we call it that queue's lane; it has nothing to do with InfiniBand's
- * virtual lanes. The first is the home lane, which all other queues share until
- * they get their own. A provider's TX queues have nothing to do with lanes. There the
- * flows that ipoib_lane_of() gives the same number count as one queue.
+ * The connections that we opened to one peer. There is at most one for each TX queue, and
+ * we call it that queue's lane; it has nothing to do with InfiniBand's virtual lanes. The
+ * first is the home lane, which all other queues share until they get their own.
+ *
+ * On an interface with a provider, lanes do not follow the TX queues. There "queue" means
+ * all the flows for which ipoib_lane_of() returns the same number.
  */
 #ifndef IPOIB_LANES_H
 #define IPOIB_LANES_H
@@ -24,19 +25,19 @@ struct ipoib_lane_load {
  * @by_queue: the connection that each TX queue sends on, for lockless senders. It has no
  *	type because gcc 7 and 8 refuse the RCU macros on a pointer to an opaque struct.
  * @sharing: the queues that send on the home lane and could have their own
- * @busy_bytes: what one of them must send in a second to earn that
+ * @busy_bytes: what a queue in @sharing must send in a second to earn its own lane
  * @conns: each lane's connection, from its opening until it is released
  * @home: the home lane
- * @claimed: a busy queue has it
+ * @claimed: a busy queue has taken the home lane over, with ipoib_lanes_claim_home()
  * @in_use: the lanes that take packets
- * @fenced: those of them that only queue packets until the fence is answered
+ * @fenced: the lanes in @in_use that only queue packets until the fence is answered
  * @wanted: the lanes that senders have asked for
- * @fence_deadline: when to stop waiting for the answer
+ * @fence_deadline: when to stop waiting for the answer to the fence
  * @open_after: after a lane has failed, none is opened until then
- * @load: for each queue in @sharing
+ * @load: what each queue in @sharing has recently sent
  *
- * The peer's work item is the only writer, but for @wanted and @load, and @home
- * while there is no connection. It changes @in_use under the peer's lock.
+ * Senders write @wanted and @load, and also @home while there is no connection. Only the
+ * peer's work item writes the rest, and it changes @in_use under the peer's lock.
  */
 struct ipoib_lanes {
 	unsigned int count;

@@ -56,10 +56,13 @@ static bool ipoib_mgid_is_discovery(const union ib_gid *mgid)
 }
 
 /*
- * Marks the groups in the interface's multicast list, and creates those that are
- * missing. If memory is short, it leaves list_changed set and is called again.
- * At the limit the oldest entries win: evicting one would silence a listener for
- * good, as nothing tells us that it is still wanted.
+ * Marks the groups in the interface's multicast list, and creates those that are missing.
+ * If memory is short, it leaves list_changed set and is called again.
+ *
+ * At the limit the oldest entries keep their groups, and newer entries get none. An evicted
+ * send-only group comes back with the next packet that we send to it. Nothing would bring
+ * back a group that is only listened to, so evicting it would cut its listener off for
+ * good.
  */
 static void ipoib_mcast_read_list(struct ipoib_mcast *mcast)
 	__must_hold(&mcast->lock)

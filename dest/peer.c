@@ -89,10 +89,16 @@ static bool ipoib_peer_expired(const struct ipoib_peer *peer)
 	if (!ipoib_peer_has_no_conn(peer))
 		return false;
 
-	/* Anyone can have us create peers by sending ARP requests, so a crowd must clear fast. */
+	/*
+	 * Anyone can make us create peers by sending ARP requests. So once the table is
+	 * half full, unused peers expire after only a second.
+	 */
 	if (ipoib_peer_table_count(peer->priv->peers) > READ_ONCE(ipoib_params.max_peers) / 2)
 		idle_time = HZ;
-	/* The back-off would be lost with the peer, and we would ask again too soon. */
+	/*
+	 * In datagram mode, keep the peer until its back-off is over. Freeing it would lose
+	 * connect_after, and we would ask for an automatic connection again too soon.
+	 */
 	else if (!READ_ONCE(peer->priv->connected) &&
 		 time_before(jiffies, READ_ONCE(peer->connect_after)))
 		return false;
@@ -258,9 +264,10 @@ static void ipoib_peer_kick_if_alive(struct ipoib_peer *peer)
 }
 
 /*
- * Sends a packet without the peer's lock if it can, and then sets @sq as
- * ipoib_peer_xmit() does. If not, a connection that closed meanwhile may have left the
- * packet's pieces in @packets.
+ * Tries to send the packet in @packets without the peer's lock. On success it returns true,
+ * and sets @sq to what ipoib_peer_xmit() is to return. Otherwise the caller must send
+ * @packets, which may have become a list: the packet may have been cut up for a connection
+ * that then closed.
  */
 static bool ipoib_peer_xmit_fast(struct ipoib_peer *peer, struct sk_buff **packets, bool more,
 				 struct ipoib_sendq **sq)

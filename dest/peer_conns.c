@@ -7,11 +7,14 @@
 #include "ipoib_auto.h"
 #include "ipoib_cm.h"
 
-/* Tries without back-off: for the other service ID, or after a REJ for a stale connection. */
+/*
+ * How many failed handshakes in a row may be retried without a back-off. We retry at once
+ * to try the RFC's service ID after Linux's, and after a REJ for a stale connection.
+ */
 #define IPOIB_QUICK_RETRIES	2
 /*
- * A connection that lasted this long resets the back-off. A connection that broke must
- * last longer.
+ * When a connection ends, the peer's back-off is reset if the connection lasted
+ * IPOIB_GOOD_LIFETIME, or IPOIB_PROVEN_LIFETIME if it ended by breaking.
  */
 #define IPOIB_GOOD_LIFETIME	HZ
 #define IPOIB_PROVEN_LIFETIME	(30 * HZ)
@@ -48,10 +51,13 @@ static enum peer_state ipoib_peer_after_handshake(struct ipoib_peer *peer, enum 
 }
 
 /*
- * A peer whose address lacks IPOIB_ADDR_RC was asked for a connection in vain. That is no
- * fault, as it probably runs another driver. If a peer that never had our service says
- * no, we wait for the longest gap at once. A peer that had the service, or is silent, may
- * only be restarting, so there the gap grows step by step.
+ * We could not connect to a peer whose address lacks IPOIB_ADDR_RC, so set the time of the
+ * next try. The failure is no fault, as the peer probably runs another driver. @said_no
+ * means that the peer rejected our service ID as unknown.
+ *
+ * If such a REJ is the answer to our first try, we wait for IPOIB_MAX_ASKING_GAP at once. A
+ * peer that has accepted a connection before, or that does not answer, may only be
+ * restarting, so its wait doubles with each failure instead.
  */
 static void ipoib_peer_ask_later(struct ipoib_peer *peer, bool said_no)
 	__must_hold(&peer->lock)
@@ -162,7 +168,10 @@ static void ipoib_peer_follow_lid(struct ipoib_peer *peer, struct sa_path_rec *p
 	WRITE_ONCE(peer->lid, lid);
 }
 
-/* A peer that has forgotten one connection has forgotten them all. */
+/*
+ * The peer is up but no longer knows the connection @lost, so it has restarted. Our other
+ * connections with it are then dead too, so end them.
+ */
 static void ipoib_peer_restarted(struct ipoib_peer *peer, struct ipoib_conn *lost)
 {
 	unsigned int i;
@@ -172,7 +181,10 @@ static void ipoib_peer_restarted(struct ipoib_peer *peer, struct ipoib_conn *los
 	ipoib_cm_peer_restarted(peer->priv, lost);
 }
 
-/* Ends @conn if the path or a setting has outdated it, and sees what its end means for others. */
+/*
+ * Ends @conn if the path or a setting has outdated it. If @conn has stalled or ended, this
+ * may also refresh the path and end the peer's other connections, depending on the reason.
+ */
 static void ipoib_peer_check_conn(struct ipoib_peer *peer, struct ipoib_conn *conn,
 				  struct sa_path_rec *path)
 {
@@ -227,8 +239,9 @@ static void ipoib_peer_check_conns(struct ipoib_peer *peer, struct sa_path_rec *
 }
 
 /*
- * Returns a new connection, or NULL. With a @load it is an automatic one, and otherwise the
- * peer's error says why there is none.
+ * Returns a new connection, or NULL. A nonzero @load asks for an automatic connection, and
+ * says how busy it would be. If any other kind cannot be opened, the reason is recorded in
+ * peer->error.
  */
 static struct ipoib_conn *ipoib_peer_open(struct ipoib_peer *peer, const struct sa_path_rec *path,
 					  enum ipoib_cm_purpose purpose, u32 load)
@@ -263,8 +276,9 @@ static void ipoib_peer_use_home(struct ipoib_peer *peer)
 }
 
 /*
- * In PROMOTING. The handshake goes by UD, and so proves nothing about RC. Packets move to
- * the connection only when a fence has come back on it.
+ * In PROMOTING: opens an automatic connection, and moves the peer's packets to it. The CM's
+ * handshake travels in datagrams, so it does not prove that RC packets get through. So the
+ * packets move only once a fence that we sent on the connection has been answered.
  */
 static void ipoib_peer_promote(struct ipoib_peer *peer, const struct sa_path_rec *path)
 {
@@ -339,7 +353,11 @@ static void ipoib_peer_tend_lanes(struct ipoib_peer *peer, const struct sa_path_
 	unsigned long queues;
 	unsigned int i;
 
-	/* The home lane is winding down, and uses fences for that purpose itself. */
+	/*
+	 * Add no lane while the home lane winds down. A new lane needs a fence on the home
+	 * lane, and ipoib_conn_wind_down() may be waiting for the answer to a fence of its
+	 * own.
+	 */
 	if (ipoib_conn_ended(home))
 		return;
 

@@ -9,7 +9,7 @@ unsigned int ipoib_peers_count(struct ipoib_dev *priv)
 	return ipoib_peer_table_count(priv->peers);
 }
 
-/* A peer that keeps failing alternates between two states, so both count. */
+/* A peer that keeps failing alternates between PEER_FALLBACK and PEER_RETRYING, so both count. */
 unsigned int ipoib_peers_count_fallback(struct ipoib_dev *priv)
 {
 	struct ipoib_peer *peer;

@@ -18,7 +18,10 @@ void ipoib_peer_heard_from(struct ipoib_peer *peer, enum ipoib_sign sign)
 	bool announced = sign == IPOIB_SIGN_ANNOUNCEMENT;
 	unsigned int i;
 
-	/* A peer that announces itself may have come back with another driver. */
+	/*
+	 * A peer that announces itself may have restarted with another driver, so forget
+	 * that its last connection lacked the extension.
+	 */
 	if (announced)
 		WRITE_ONCE(peer->plain, false);
 	if (READ_ONCE(peer->priv->connected) ? peer->asked && sign != IPOIB_SIGN_RESOLUTION :
@@ -29,9 +32,11 @@ void ipoib_peer_heard_from(struct ipoib_peer *peer, enum ipoib_sign sign)
 }
 
 /*
- * An enhanced datagram does not tell which LID it came from, so we cannot see that a peer
- * has a new LID. But then our ARP and ND do not reach it, and one end or the other asks
- * again every second. That is when we ask the SA.
+ * Counts an ARP or ND packet that we send to the peer. An enhanced datagram does not tell
+ * which LID it came from, so we cannot see directly that a peer has a new LID. But then our
+ * ARP and ND go to the old LID and are lost, and one end or the other repeats its request
+ * every second. So after IPOIB_RESOLUTION_TRIES such packets in a row, we ask the SA for
+ * the path again.
  */
 static void ipoib_peer_count_resolution(struct ipoib_peer *peer)
 	__must_hold(&peer->lock)
@@ -82,7 +87,11 @@ void ipoib_peer_route(struct ipoib_peer *peer, struct sk_buff *skb, bool txq_loc
 	WRITE_ONCE(peer->last_used, jiffies);
 
 	if (!wait && !ipoib_needs_ud(priv, skb)) {
-		/* A lane's connection closes only under our lock, so @skb cannot become a list. */
+		/*
+		 * ipoib_conn_xmit() hands back a list of pieces only if the connection closes
+		 * during the call. A lane closes only under the peer's lock, which we hold, so
+		 * @skb stays one packet.
+		 */
 		conn = ipoib_lanes_choose(&peer->lanes, queue);
 		if (conn && ipoib_conn_xmit(conn, &skb, false))
 			return;
@@ -99,7 +108,11 @@ void ipoib_peer_route(struct ipoib_peer *peer, struct sk_buff *skb, bool txq_loc
 
 	if (ipoib_is_enhanced(priv) && ipoib_is_resolution(skb)) {
 		ipoib_peer_count_resolution(peer);
-		/* We do not see the ND that a provider receives, but we see the stack's answer. */
+		/*
+		 * A provider passes received ND straight to the stack, so we do not see the
+		 * peer's solicitation. But the stack's advertisement in reply shows that the peer
+		 * is up.
+		 */
 		if (ipoib_ndisc_type(skb) == NDISC_NEIGHBOUR_ADVERTISEMENT)
 			ipoib_peer_heard_from(peer, IPOIB_SIGN_RESOLUTION);
 	}

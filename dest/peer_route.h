@@ -17,7 +17,11 @@ static inline bool ipoib_is_resolution(const struct sk_buff *skb)
 	       ipoib_ndisc_type(skb);
 }
 
-/* Only enhanced datagrams get hardware timestamps. TCP stays on RC, or it would be reordered. */
+/*
+ * Whether @skb, which asks for a hardware timestamp, should go by UD to get it: only
+ * enhanced datagrams are timestamped. TCP never does, because a flow whose packets were
+ * split between UD and RC would be reordered.
+ */
 static inline bool ipoib_gets_hw_timestamp(const struct ipoib_dev *priv, const struct sk_buff *skb)
 {
 	return ipoib_is_enhanced(priv) && skb->sk && !sk_is_tcp(skb->sk) &&
@@ -50,9 +54,10 @@ static __always_inline bool ipoib_peer_address(struct ipoib_peer *peer, struct s
 	atomic64_add(skb->len, &peer->tx_bytes);
 
 	/*
-	 * An outage should be short, but the stack would remember a smaller path MTU for
-	 * ten minutes. So drop the route: without it, a packet that is too large and
-	 * cannot be cut causes no ICMP error.
+	 * While UD stands in for a lost connection, a packet may be too large for a
+	 * datagram. The connection should be back soon, but an ICMP error would make the
+	 * stack use the smaller path MTU for ten minutes. So drop the skb's dst: without
+	 * it, a packet that is too large and cannot be cut causes no ICMP error.
 	 */
 	if (skb->len > READ_ONCE(peer->priv->group_mtu) && READ_ONCE(peer->priv->connected) &&
 	    ipoib_peer_in_outage(peer))

@@ -11,7 +11,7 @@
 #include "transport/datagram.h"
 
 #define IPOIB_MAX_DOUBLINGS	10
-/* A peer that does not know our service is asked again after this long. */
+/* A peer that does not listen on our service ID is asked to connect again after this long. */
 #define IPOIB_MAX_ASKING_GAP	(600 * HZ)
 
 enum peer_state {
@@ -21,14 +21,18 @@ enum peer_state {
 	PEER_CONNECTED,
 	PEER_FALLBACK,		/* UD, until it is time to try again */
 	PEER_RETRYING,		/* UD, while a connection is being made */
-	PEER_ASKING,		/* the same, for a peer that may have no connected mode */
-	PEER_PROMOTING,		/* the same, for a busy peer in datagram mode */
+	PEER_ASKING,		/* as PEER_RETRYING, for a peer that may have no connected mode */
+	PEER_PROMOTING,		/* as PEER_RETRYING, for a busy peer in datagram mode */
 	PEER_DEAD,
 };
 
-/* What earns a peer an automatic connection */
+/*
+ * Measures whether a peer is busy enough for an automatic connection. Datagrams use up a
+ * credit of auto_connect_rate KiB, and the peer is busy if the credit lasts no more than a
+ * second.
+ */
 struct ipoib_promotion {
-	int credit;			/* bytes to the next check; racing senders may miscount */
+	int credit;			/* in bytes; racing senders may miscount */
 	unsigned long since;		/* when @credit was last renewed */
 	u64 bytes_since;		/* the peer's tx_bytes then */
 	u32 bytes, packets;		/* what used up the last credit... */
@@ -46,14 +50,14 @@ struct ipoib_peer {
 	bool plain;			/* its last connection lacked the extension */
 	unsigned long connect_after;
 	unsigned long outage_until;	/* until then, UD stands in for a connection */
-	unsigned long last_used;	/* live connections keep their own time */
+	unsigned long last_used;	/* omits lockless sends on live connections */
 
 	struct ipoib_lanes lanes;
 
 	spinlock_t lock;		/* protects this block, and which lanes are in use */
 	enum peer_state state;
-	bool has_rc;			/* its address says so, or it has accepted a connection */
-	bool asked;			/* it lacks IPOIB_ADDR_RC, and we last asked it in vain */
+	bool has_rc;			/* it has IPOIB_ADDR_RC, or has accepted a connection */
+	bool asked;			/* it lacks IPOIB_ADDR_RC, and our last connect failed */
 	struct ipoib_pending pending;
 	unsigned long connect_deadline;
 	struct ipoib_reason error;
@@ -65,8 +69,8 @@ struct ipoib_peer {
 	struct delayed_work work;
 	u64 service;
 	u32 lid;
-	bool failure_logged;		/* since it was last connected */
-	bool path_requested;		/* since the last query failed */
+	bool failure_logged;		/* we logged a failure since it was last connected */
+	bool path_requested;		/* we asked for the path since a query last failed */
 	u8 failures;
 	u8 quick_retries;
 
@@ -107,8 +111,9 @@ static inline bool ipoib_state_uses_ud(enum peer_state state)
 }
 
 /*
- * A plain connection has no offloads. So unless it carries larger packets, it costs twice
- * what enhanced datagrams do, and a long link limits it to its window.
+ * A plain connection has no offloads, so for packets of the same size it takes twice the
+ * CPU time that enhanced datagrams do. On a long link its send window also limits its rate.
+ * So it pays only if the interface's MTU lets it carry larger packets than a datagram can.
  */
 static inline bool ipoib_peer_is_faster_by_ud(const struct ipoib_peer *peer)
 {
@@ -131,7 +136,11 @@ static inline bool ipoib_peer_time_to_connect(const struct ipoib_peer *peer)
 	       time_after_eq(jiffies, READ_ONCE(peer->connect_after));
 }
 
-/* The peer will get no connection for now, so the stack had better learn what UD carries. */
+/*
+ * Call this when the peer is not expected to get a connection soon. From then on a packet
+ * that is too large for a datagram causes an ICMP error, so that the stack learns the
+ * smaller path MTU. See ipoib_peer_address().
+ */
 static inline void ipoib_peer_end_outage(struct ipoib_peer *peer)
 {
 	WRITE_ONCE(peer->outage_until, jiffies);

@@ -8,7 +8,10 @@
 #include "common/limit.h"
 #include "dest/peer_table.h"
 
-/* A new peer cannot wait for its victim's work item, so this many may exceed max_peers. */
+/*
+ * An evicted peer stays in the table until its work item runs, and the sender that creates
+ * a new peer cannot wait for that. So the table may exceed max_peers by this many.
+ */
 #define IPOIB_MAX_EXTRA_PEERS	1024
 
 /* Returns false if no peer of the sample may go. */
@@ -35,7 +38,10 @@ static bool ipoib_peer_table_make_room(struct ipoib_peer_table *table,
 
 	if (table->candidates.count >= limit) {
 		ipoib_limit_reached(table->priv, IPOIB_LIMIT_PEERS);
-		/* A second eviction makes up for an earlier search that found nothing. */
+		/*
+		 * If an earlier search found no peer to evict, the table has grown past the
+		 * limit. Evict a second peer then, so that the table shrinks again.
+		 */
 		if (ipoib_peer_table_evict(table, ops) && table->candidates.count >= limit)
 			ipoib_peer_table_evict(table, ops);
 	}

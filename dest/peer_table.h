@@ -82,9 +82,10 @@ ipoib_peer_table_find(struct ipoib_peer_table *table, const struct ipoib_addr *a
  * Like ipoib_peer_table_find(), under the lock of TX queue @queue. It skips the
  * hashing if that queue's previous packet had the same address.
  *
- * The hint outlives the RCU section in which it was found. An entry is freed a grace
- * period after it has raised table->unhashed. So if we still see the old count, our
- * present section began in time to hold that grace period up.
+ * hint->entry was found in an earlier RCU section, so it could have been freed since. But
+ * unhashing an entry increments table->unhashed, and the entry is freed only a grace period
+ * after that. So if the count is unchanged, any such grace period must wait for our present
+ * RCU section, and the entry is safe to use.
  */
 static __always_inline struct ipoib_peer_entry *
 ipoib_peer_table_find_again(struct ipoib_peer_table *table, const struct ipoib_addr *addr,

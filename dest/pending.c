@@ -23,7 +23,7 @@ bool ipoib_pending_add(struct ipoib_dev *priv, struct ipoib_pending *pending, st
 		pending->stalled = false;
 	}
 
-	/* The hash comes from the socket, which an orphaned packet no longer has. */
+	/* Set the backlog's flow hash now: it may need the socket, which orphaning takes away. */
 	ipoib_backlog_set_hash(skb);
 	charge = ipoib_send_charge(priv, skb, pending->stalled ? pending->bytes : pending->charge,
 				   pending->stalled);
@@ -59,9 +59,9 @@ void ipoib_pending_drop(struct ipoib_dev *priv, struct ipoib_pending *pending,
 }
 
 /*
- * Orphans the packets once they have waited for IPOIB_STALL_TIME, so that one
- * dead destination cannot block a socket that also sends to others. Returns true
- * if it is too early for that, and the caller must call again later.
+ * Orphans the packets, except those of local TCP, once they have waited for
+ * IPOIB_STALL_TIME, so that one dead destination cannot block a socket that also sends to
+ * others. Returns true if it is too early for that, and the caller must call again later.
  */
 bool ipoib_pending_age(struct ipoib_dev *priv, struct ipoib_pending *pending)
 {
@@ -76,7 +76,10 @@ bool ipoib_pending_age(struct ipoib_dev *priv, struct ipoib_pending *pending)
 		if (ipoib_is_local_tcp(skb))
 			continue;
 		pending->charge += ipoib_send_orphan(priv, skb);
-		/* The budget is used up, and the SA may keep the socket waiting for minutes. */
+		/*
+		 * If the send budget had too little room to orphan the packet, drop it. Otherwise
+		 * it would block its socket until the SA answers, which may take minutes.
+		 */
 		if (ipoib_socket_pays(skb)) {
 			__skb_unlink(skb, &pending->packets);
 			pending->bytes -= skb->truesize;

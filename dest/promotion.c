@@ -9,11 +9,19 @@
 #include "dest/promotion.h"
 #include "ipoib_auto.h"
 
-/* The longest wait after a refusal. A server with thousands of busy clients must refuse most. */
+/*
+ * The longest wait before we again ask a peer that has refused a connection. The wait must
+ * grow, because a server with thousands of busy clients has to refuse most of them every
+ * time.
+ */
 #define IPOIB_MAX_REFUSED_GAP	(64 * HZ)
 /* A connection that lasted this long resets the back-off. */
 #define IPOIB_WORTHWHILE_TIME	(30 * HZ)
-/* A shorter round trip may be only a late interrupt, and is judged under traffic instead. */
+/*
+ * A new connection is given up as too far only if its first fence took longer than this. A
+ * shorter delay may be due to a late interrupt and not to distance, so such a link is
+ * judged later, under traffic, by ipoib_sendq_check_distance().
+ */
 #define IPOIB_LONG_LINK_NS	(5 * NSEC_PER_MSEC)
 
 void ipoib_promotion_init(struct ipoib_promotion *promotion)
@@ -24,7 +32,10 @@ void ipoib_promotion_init(struct ipoib_promotion *promotion)
 	promotion->why_not = IPOIB_WHY_NOT_BUSY;
 }
 
-/* Renews the credit if it is used up, and starts a connection if that happened fast enough. */
+/*
+ * Renews the credit if it is used up. If it lasted no more than a second, the peer is busy,
+ * and we start an automatic connection unless the peer's state or back-off forbids it.
+ */
 void ipoib_promotion_consider(struct ipoib_peer *peer)
 	__must_hold(&peer->lock)
 {
@@ -71,7 +82,10 @@ bool ipoib_promotion_accept(struct ipoib_peer *peer, struct ipoib_conn *conn)
 	}
 	ipoib_sendq_expect_rate(sq, div_u64((u64)sent.bytes * HZ, sent.time));
 
-	/* Refusals say nothing about how soon to try again after a fault. */
+	/*
+	 * The peer's refusals have raised peer->failures. Reset it, so that they do not
+	 * lengthen the back-off if this connection fails later.
+	 */
 	if (sent.why_not == IPOIB_WHY_PEER_REFUSES)
 		peer->failures = 0;
 	ipoib_count(peer->priv, IPOIB_RC_PROMOTIONS);
@@ -122,7 +136,10 @@ void ipoib_promotion_ended(struct ipoib_peer *peer, const struct ipoib_conn *con
 			peer->failures = 0;
 	}
 	ipoib_peer_set_state(peer, PEER_IDLE);
-	/* The mode may have changed, and connected mode must not wait. */
+	/*
+	 * The interface may have been switched to connected mode meanwhile. The next packet
+	 * should then open a connection at once, so back off only in datagram mode.
+	 */
 	if (!READ_ONCE(peer->priv->connected))
 		WRITE_ONCE(peer->connect_after, jiffies + ipoib_promotion_gap(peer, end));
 }
@@ -131,7 +148,11 @@ enum ipoib_why_ud ipoib_promotion_why_not(const struct ipoib_peer *peer)
 {
 	if (!ipoib_auto_may_open(peer->priv))
 		return IPOIB_WHY_DATAGRAM_MODE;
-	/* A peer that was still busy would have been asked again by now. */
+	/*
+	 * A busy peer is asked for a connection soon after connect_after. If that time is
+	 * well past and we are not asking, the peer is no longer busy, and why_not is out
+	 * of date.
+	 */
 	if (peer->state != PEER_PROMOTING && time_after(jiffies, peer->connect_after + 2 * HZ))
 		return IPOIB_WHY_NOT_BUSY;
 	return peer->promotion.why_not;

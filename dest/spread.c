@@ -78,16 +78,21 @@ static bool ipoib_has_one_qdisc(struct net_device *netdev)
 }
 
 /*
- * With plain verbs a TX queue is a lane, so TCP is dealt to the queues in turn unless
- * traffic classes or XPS say otherwise. A provider's queues are for its datagrams, and
- * the XPS that it sets up suits datagrams.
+ * Without a provider each TX queue has its own lane, so TCP connections are dealt to the
+ * queues in turn, unless traffic classes or XPS are configured. With a provider the stack
+ * picks the queue, by the XPS map that the provider has set up for its datagrams, and
+ * ipoib_provider_lane_of() picks the lane separately.
  */
 u16 ipoib_select_queue(struct net_device *netdev, struct sk_buff *skb, struct net_device *sb_dev)
 {
 	unsigned int count = READ_ONCE(netdev->real_num_tx_queues);
 	struct ipoib_dev *priv = ipoib_priv(netdev);
 
-	/* One qdisc for all queues means one order, and the HCA would serve lanes side by side. */
+	/*
+	 * A single qdisc for all TX queues puts all packets in one order. The HCA would
+	 * lose that order by serving several lanes side by side, so use only the first
+	 * queue.
+	 */
 	if (count == 1 || (unlikely(ipoib_has_one_qdisc(netdev)) &&
 			   (READ_ONCE(priv->connected) || !priv->provider)))
 		return 0;
@@ -97,7 +102,11 @@ u16 ipoib_select_queue(struct net_device *netdev, struct sk_buff *skb, struct ne
 	return ipoib_flow_ticket(priv->flows, skb->sk) % count;
 }
 
-/* The TX queue will not do here: a provider's XPS moves a flow whenever its sender changes CPU. */
+/*
+ * Picks one of @count lanes on an interface with a provider. The lane cannot simply follow
+ * the TX queue: the provider's XPS moves a flow to another queue whenever its sender
+ * changes CPU, and a change of lane could reorder the flow.
+ */
 unsigned int ipoib_provider_lane_of(struct ipoib_dev *priv, struct sk_buff *skb, unsigned int count)
 {
 	if (count == 1 || ipoib_has_one_qdisc(priv->netdev))

@@ -11,7 +11,10 @@ u16 ipoib_select_queue(struct net_device *netdev, struct sk_buff *skb, struct ne
 unsigned int ipoib_provider_lane_of(struct ipoib_dev *priv, struct sk_buff *skb,
 				    unsigned int count);
 
-/* Returns the lane that @skb should use. If @skb has waited, its TX queue may be gone. */
+/*
+ * Returns the lane that @skb should use. The number of channels may have been lowered while
+ * @skb waited, so its TX queue can be out of range.
+ */
 static inline unsigned int ipoib_lane_of(struct ipoib_dev *priv, struct sk_buff *skb)
 {
 	unsigned int queue = skb_get_queue_mapping(skb), count = READ_ONCE(priv->nr_channels);
