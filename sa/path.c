@@ -40,13 +40,17 @@
 #define IPOIB_QUERY_PAUSE	(HZ / 10)
 #define IPOIB_EVENT_SPREAD	(HZ / 2)
 
-#define IPOIB_BULK_MISSES	8		/* so many in a burst prompt a bulk query */
+/* A miss is the first request for a path that the cache has no record of. */
+#define IPOIB_BULK_MISSES	8		/* so many misses in a burst prompt a bulk query */
 #define IPOIB_BURST_GAP		(10 * HZ)	/* so long without a miss resets their count */
-#define IPOIB_BULK_INTERVAL	(5 * HZ)	/* until the next bulk query */
-#define IPOIB_BULK_RETRY	(60 * HZ)	/* the same, if the SA is slow or new */
+#define IPOIB_BULK_INTERVAL	(5 * HZ)	/* from a bulk reply to the next bulk query */
+#define IPOIB_BULK_RETRY	(60 * HZ)	/* the wait after a failure or a port event */
 
 #define IPOIB_SCANS_PER_LIFETIME 32
-/* path->jitter counts in this fraction of the lifetime, so a u8 spans a quarter of it. */
+/*
+ * Each unit of path->jitter shortens a record's lifetime by 1/1024, so the largest u8 takes
+ * off a quarter.
+ */
 #define IPOIB_JITTER_STEPS	1024
 
 static const enum ipoib_path_state ipoib_path_reported_state[] = {
@@ -224,11 +228,18 @@ static void ipoib_path_want(struct ipoib_path *path)
 	if (path->state != PATH_SETTLED || list_empty(&path->users))
 		return;
 
-	/* Packets must not wait out a long back-off, so their users keep the last error. */
+	/*
+	 * If the path has no record and its next query is over IPOIB_QUERY_INTERVAL away,
+	 * leave it settled. Its users then see the last error and drop their packets,
+	 * instead of holding them through a long back-off.
+	 */
 	if (!path->valid && ipoib_still_before(path->ask_after - IPOIB_QUERY_INTERVAL))
 		return;
 
-	/* Nobody waits for a renewal, so renewals do not prompt a bulk query. */
+	/*
+	 * Only the first query for a path counts towards a bulk query. While a record is
+	 * renewed the old one stays in use, so no packet waits.
+	 */
 	if (!path->valid && !path->error) {
 		if (time_after(jiffies, paths->missed_at + IPOIB_BURST_GAP))
 			paths->misses = 0;
@@ -297,7 +308,7 @@ static void ipoib_path_answer(int status, struct sa_path_rec *rec, unsigned int 
 		status = -EPROTO;
 
 	spin_lock_bh(&paths->lock);
-	/* An SA that cannot keep up with single queries must not be given more work. */
+	/* A time-out suggests that the SA is overloaded, so put off the costlier bulk query. */
 	if (status == -ETIMEDOUT)
 		paths->bulk_after = jiffies + IPOIB_BULK_RETRY;
 	if (status) {
@@ -502,7 +513,11 @@ static bool ipoib_paths_ask_next(struct ipoib_paths *paths)
 		paths->bulk_after = jiffies + IPOIB_BULK_RETRY;
 		paths->bulk_queries++;
 	} else {
-		/* Back off now, so that a packet or event before the answer can undo it. */
+		/*
+		 * Set the back-off as if the query had already failed. A packet from the GID or a
+		 * port event that comes before the answer can then cancel it, which would not
+		 * work if the answer set it.
+		 */
 		ipoib_path_back_off(path, path->doublings + 1);
 		ipoib_path_set_state(path, PATH_ASKING);
 	}
@@ -686,9 +701,9 @@ static void ipoib_paths_event(struct ib_event_handler *handler, struct ib_event 
 		return;
 
 	/*
-	 * After a failover every host gets the same event. So wait a random time
-	 * before querying, and do not ask for the whole table. An empty cache means
-	 * that this host is only just starting.
+	 * After an SM failover every host gets the same event. To spare the SA, wait a
+	 * random time before querying, and put off bulk queries. A host whose cache is
+	 * empty is only just starting, and does not wait.
 	 */
 	spin_lock_bh(&paths->lock);
 	if (paths->count) {
@@ -806,10 +821,12 @@ bool ipoib_path_refresh(struct ipoib_path *path)
 }
 
 /*
- * A packet from @gid came from @lid, which is 0 if unknown. If that contradicts the
- * cache, the port may be new or have a new LID. The packet could be forged or old,
- * so we only query the SA again, and packets end at most one back-off in each
- * IPOIB_LONGEST_BACKOFF.
+ * A packet from @gid came from @lid, which is 0 if unknown. If the last query for @gid
+ * failed, the port may have come up since, so end the path's back-off. If the record has
+ * another LID, the port may have moved, so query the SA again.
+ *
+ * The packet could be forged or old. So it never changes the record itself, and packets may
+ * end a path's back-off only once in each IPOIB_LONGEST_BACKOFF.
  */
 void ipoib_path_heard_from(struct ipoib_dev *priv, const u8 *gid, u32 lid)
 {
