@@ -26,7 +26,8 @@
 #define IPOIB_MAX_CHANNELS	BITS_PER_LONG	/* a peer keeps a bit for each */
 #define IPOIB_USUAL_CHANNELS	16U		/* the most that an interface starts with */
 #define IPOIB_MIN_SEND_RING	128
-#define IPOIB_RC_SEND_RING	256	/* 16 MiB in flight: 400 Gb/s at 330 us */
+/* 256 sends of 64 KiB are 16 MiB, which fills 400 Gb/s over a round trip of 330 us. */
+#define IPOIB_RC_SEND_RING	256
 #define IPOIB_MIN_RECV_RING	2
 #define IPOIB_MAX_RING		8192
 #define IPOIB_NR_LIMITS		(IPOIB_LIMIT_PATHS + 1)
@@ -55,7 +56,7 @@ struct ipoib_params {
 	unsigned int path_refresh_time;		/* seconds */
 };
 
-/* What a net device must have room for */
+/* The size of the private area and the numbers of queues to allocate a net device with */
 struct ipoib_room {
 	size_t priv_size;
 	unsigned int txqs;
@@ -85,16 +86,17 @@ struct ipoib_port {
 	struct list_head children;		/* changed under RTNL, read under RTNL or RCU */
 	struct ipoib_room offer;		/* what the provider needs, or zeros... */
 	enum ipoib_why_verbs why_verbs;		/* ...and then why there is no offer */
-	bool has_flow_rules;			/* on the parent, for all enhanced datagrams */
+	/* The parent has ethtool flow rules, which apply to all the port's enhanced datagrams. */
+	bool has_flow_rules;
 	atomic_t providers;			/* interfaces that the provider is attached to */
 
 	/*
-	 * All the port's interfaces share these budgets. They lie apart from what every
-	 * packet reads.
+	 * All the port's interfaces share these budgets. Charging one writes to it, so they
+	 * start a new cache line, apart from the fields that every packet reads.
 	 */
 	struct ipoib_budget send_budget ____cacheline_aligned_in_smp;	/* max_send_buffer */
 	struct ipoib_budget receive_budget;				/* max_receive_buffer */
-	struct ipoib_budget auto_budget;	/* the same for automatic connections */
+	struct ipoib_budget auto_budget;	/* automatic connections' receive buffers */
 };
 
 struct ipoib_moderation {
@@ -106,7 +108,7 @@ struct ipoib_moderation {
 /* How a peer has shown that it is up */
 enum ipoib_sign {
 	IPOIB_SIGN_RESOLUTION,		/* ARP or ND */
-	IPOIB_SIGN_ANNOUNCEMENT,	/* the same, unasked, as after a restart */
+	IPOIB_SIGN_ANNOUNCEMENT,	/* unsolicited ARP or ND, as after a restart */
 	IPOIB_SIGN_REQ,
 };
 
@@ -271,7 +273,10 @@ static inline bool ipoib_is_parent(const struct ipoib_dev *priv)
 	return priv->port->parent == priv;
 }
 
-/* Children may be in containers, and must not shut their parent out of the port's @budget. */
+/*
+ * How many bytes of the port's @budget the interface must leave free. Children may be in
+ * containers, so they leave an eighth, and cannot starve their parent.
+ */
 static inline long ipoib_left_to_parent(const struct ipoib_dev *priv,
 					const struct ipoib_budget *budget)
 {

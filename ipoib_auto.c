@@ -11,23 +11,28 @@
 #include "ipoib_cm_table.h"
 
 /*
- * At the default max_auto_conns the connections take 20 MiB besides these buffers, and a
- * port should stay under 64 MiB in all.
+ * The most memory for the receive buffers of a port's automatic connections. At the default
+ * max_auto_conns their send rings take another 20 MiB, and the total should stay under 64
+ * MiB.
  */
 #define IPOIB_AUTO_BUFFER_MIB	40U
 
 /* So many connections may be closing, in addition to max_auto_conns live ones. */
 #define IPOIB_AUTO_MAX_CLOSING	8
 
-/* A connection ends when it has stayed under this fraction of auto_connect_rate for this long. */
+/*
+ * An automatic connection that we opened ends when its traffic has stayed under
+ * auto_connect_rate / IPOIB_CALM_FRACTION for IPOIB_CALM_TIME.
+ */
 #define IPOIB_CALM_FRACTION	8
 #define IPOIB_CALM_TIME		(30 * HZ)
 
 #define ipoib_for_each_live(entry, side) list_for_each_entry(entry, &(side)->live.members, live)
 
 /*
- * A connection's packets get no hardware timestamp. On a host without receive checksums
- * or GRO they would have to be summed and cut up in software.
+ * Refuse automatic connections where datagrams serve this host better. Packets that arrive
+ * on a connection get no hardware timestamp. And with receive checksums or GRO off, we
+ * would have to checksum and segment those packets in software.
  */
 static bool ipoib_auto_may_accept(const struct ipoib_dev *priv)
 {
@@ -114,7 +119,10 @@ static void ipoib_auto_review_side(struct ipoib_dev *priv, struct ipoib_cm_side 
 		if (entry->priv == priv)
 			ipoib_auto_review_one(entry);
 	}
-	/* Evict only when no handshake is going on, as the peer may yet refuse ours. */
+	/*
+	 * Evict only when no handshake is going on. The peer may yet refuse the new
+	 * connection, and we would have evicted a working one for nothing.
+	 */
 	if (settled)
 		ipoib_auto_trim(side);
 }
@@ -142,9 +150,10 @@ static void ipoib_auto_end_like(struct ipoib_dev *priv, struct ipoib_cm_side *si
 }
 
 /*
- * The connection @lost has stalled, or its peer is too far, so our other lanes to that
- * peer end too. After a stall so do the connections that the peer opened. Otherwise its
- * answers to our datagrams would be lost until it had seen a stall itself.
+ * The connection @lost has stalled, or its peer is too far away, so end our other lanes to
+ * that peer too. After a stall, also end the connections that the peer opened to us.
+ * Otherwise the peer would go on answering our datagrams by RC, and those answers would be
+ * lost until it noticed the stall itself.
  */
 void ipoib_auto_give_up(struct ipoib_dev *priv, const struct ipoib_conn *lost)
 {

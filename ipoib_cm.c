@@ -203,7 +203,10 @@ static bool ipoib_cm_make_room(struct ipoib_cm *cm, struct ipoib_cm_side *side, 
 
 	lockdep_assert_held(cm->lock);
 
-	/* An admin may have lowered the limit below what there is. */
+	/*
+	 * Refuse if too many connections are still closing. The live ones alone can exceed
+	 * @most, if an admin has lowered the limit.
+	 */
 	if (side->count >= max(most, side->live.count) + closing)
 		return false;
 	if (side->live.count < most)
@@ -220,8 +223,10 @@ static struct ipoib_reason ipoib_cm_no_room(struct ipoib_cm *cm, enum ipoib_limi
 }
 
 /*
- * The lowest lane number that none of our connections to the peer has. Counting from
- * 0 at both ends, and not by TX queue, is what pairs our lanes with the peer's.
+ * The lowest lane number that none of our connections to the peer has. Both hosts number
+ * their lanes from 0, whichever TX queues the lanes serve. So the two directions use the
+ * same numbers, and ipoib_cm_choose_channel() puts our lane N and the peer's lane N on one
+ * channel.
  */
 static u8 ipoib_cm_free_lane(struct ipoib_cm *cm, const struct ipoib_conn_attr *attr)
 {
@@ -258,7 +263,7 @@ static struct ipoib_conn *ipoib_cm_add_opened(struct ipoib_cm *cm, struct ipoib_
 	unsigned int most = READ_ONCE(ipoib_params.max_opened_conns);
 	struct ipoib_conn *conn;
 
-	/* The last quarter is for peers that have no connection at all. */
+	/* Extra lanes leave the last quarter of max_opened_conns to peers' first connections. */
 	if ((purpose == IPOIB_CM_LANE && cm->opened.live.count >= most - most / 4) ||
 	    !ipoib_cm_make_room(cm, &cm->opened, most, IPOIB_LIMIT_OPENED_CONNECTIONS, attr)) {
 		*error = ipoib_cm_no_room(cm, IPOIB_LIMIT_OPENED_CONNECTIONS);
@@ -352,7 +357,11 @@ static bool ipoib_cm_admit(struct ipoib_cm *cm, struct ib_cm_id *id, struct ipoi
 	return false;
 }
 
-/* A REQ shows that its sender is up, just as ARP does, but not which flags its address has. */
+/*
+ * A REQ shows that its sender is up, just as ARP does. It does not show whether the
+ * sender's link address has IPOIB_ADDR_RC, and peers are looked up by the whole address, so
+ * report both forms.
+ */
 static void ipoib_cm_heard_from(struct ipoib_dev *priv, struct ipoib_conn_attr *attr)
 {
 	struct ipoib_addr addr = { .flags_qpn = htonl(IPOIB_ADDR_RC | attr->peer_qpn) };
@@ -474,10 +483,10 @@ void ipoib_cm_peer_moved(struct ipoib_dev *priv, const union ib_gid *gid, u32 ol
 }
 
 /*
- * The peer has forgotten the connection @lost, so it has also forgotten the connections
- * that it had opened. End those, or our CM could reject its new REQs as stale. A
- * connection that is in use dates from after the restart and stays, as does any that was
- * created since the peer's sign of life.
+ * The peer has restarted and forgotten the connection @lost, so it has also forgotten the
+ * connections that it had opened to us. End those, or our CM could reject its new REQs as
+ * stale. Two kinds must date from after the restart, and stay: a connection that is in use,
+ * and one that was created since the ARP, ND or REQ that made us suspect the restart.
  */
 void ipoib_cm_peer_restarted(struct ipoib_dev *priv, const struct ipoib_conn *lost)
 {
@@ -603,8 +612,9 @@ void ipoib_cm_stop_accepting(struct ipoib_dev *priv)
 }
 
 /*
- * Stops listening, and waits until all connections are gone. They drain side by side.
- * No new one can come, as the caller has stopped the peers.
+ * Stops listening, and waits until all connections are gone. All are ended before the wait,
+ * so that they drain in parallel. No new connection can be opened, as the caller has
+ * stopped the peers.
  */
 void ipoib_cm_stop(struct ipoib_dev *priv)
 {

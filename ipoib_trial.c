@@ -28,9 +28,12 @@ void __init ipoib_trial_begin(struct ib_client *client)
 {
 	/* If the namespace ended before the module, its interfaces would move to the host's. */
 	ipoib_trial_net = get_net(current->nsproxy->net_ns);
-	/* rdma_cm takes the first answer that it gets, and must get the running driver's. */
+	/*
+	 * rdma_cm asks the RDMA clients which net device a request is for, and takes the
+	 * first answer. That must be the running driver's device, so we give no answer.
+	 */
 	client->get_net_dev_by_params = NULL;
-	/* mlx5 would take our interface for a child of the running driver's. */
+	/* With enhanced datagrams, mlx5 would treat our interface as the running driver's child. */
 	ipoib_params.enhanced = false;
 }
 
