@@ -1,9 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * A slow peer must not stop a TX queue that all peers share, so packets wait in the
- * driver, and the driver has to do fq_codel's job: flows are served in rounds, and a
- * new one goes first. Flows are found by their whole hash, so that a sparse flow does
- * not wait behind a bulk flow however many of those there are.
+ * A slow peer must not stop a TX queue that all peers share, so packets wait in the driver,
+ * and the driver has to do fq_codel's job: flows are served in rounds, and a new one goes
+ * first. Unlike fq_codel, we look a flow up by all 32 bits of its hash and not in a fixed
+ * number of buckets. So a sparse flow does not share a queue with a bulk flow, even when
+ * there are many bulk flows.
  *
  * A socket's buffer holds a local sender back. The sender of a packet without a
  * socket slows down only at a loss or an ECN mark, so CoDel manages such packets.
@@ -151,7 +152,11 @@ void ipoib_backlog_add(struct ipoib_backlog *backlog, struct sk_buff *list, stru
 		skb_mark_not_on_list(skb);
 		ipoib_flow_enqueue(backlog, flow, skb, dest, stalled);
 	}
-	/* Other new flows may have 64 KiB each, which a ping or a SYN should not wait for. */
+	/*
+	 * Put a small new flow, such as a ping or a SYN, at the head of the list. The other
+	 * new flows may each begin with a GSO packet of 64 KiB, and it should not wait for
+	 * them.
+	 */
 	if (is_new && flow->bytes <= IPOIB_SMALL_FLOW)
 		list_move(&flow->link, &backlog->new_flows);
 	ipoib_flow_put(backlog, flow);
@@ -165,8 +170,9 @@ static struct sk_buff *ipoib_codel_next(struct codel_vars *vars, void *data)
 }
 
 /*
- * One lost segment tells the sender as much as a whole GSO packet would, so the other
- * segments stay.
+ * CoDel's callback for a packet that it wants dropped. Losing one segment slows the sender
+ * down as much as losing a whole GSO packet would. So a GSO packet is segmented, only its
+ * last segment is dropped, and the others go back to the head of the flow.
  */
 static void ipoib_codel_drop(struct sk_buff *skb, void *data)
 {
@@ -196,7 +202,11 @@ static u32 ipoib_codel_len(const struct sk_buff *skb)
 	return skb->len;
 }
 
-/* A local packet may share a flow with managed packets. It looks new, so CoDel spares it. */
+/*
+ * Tells CoDel when @skb was queued. A packet with a socket may share a flow with packets
+ * that CoDel manages. For such a packet we return the present time, so that CoDel sees no
+ * delay and does not drop it.
+ */
 static codel_time_t ipoib_codel_time(const struct sk_buff *skb)
 {
 	const struct ipoib_backlog_cb *cb = ipoib_backlog_cb(skb);
@@ -287,8 +297,9 @@ void ipoib_backlog_flush(struct ipoib_backlog *backlog, struct sk_buff_head *uns
 }
 
 /*
- * Unblocks the sockets that may also send to other peers. A TCP socket has no other peer,
- * so its packets are left to hold it back.
+ * Orphans the waiting packets, so that they do not keep their sockets from sending to other
+ * peers. A TCP socket has no other peer, so its packets stay charged to it and hold it
+ * back.
  */
 void ipoib_backlog_orphan(struct ipoib_backlog *backlog)
 {

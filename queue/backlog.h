@@ -51,7 +51,8 @@ void ipoib_backlog_orphan(struct ipoib_backlog *backlog);
 
 /*
  * Sets the hash by which the backlog tells flows apart. TCP picks a new skb hash at each
- * time-out, which would let its later packets overtake, so we use the socket's sk_hash.
+ * retransmission time-out. Its later packets would then form a new flow, and overtake those
+ * that still wait. So for TCP we use the socket's sk_hash, which does not change.
  */
 static inline void ipoib_backlog_set_hash(struct sk_buff *skb)
 {
@@ -63,7 +64,8 @@ static inline void ipoib_backlog_set_hash(struct sk_buff *skb)
 
 /*
  * A fence must follow all packets that are queued now. They are spread over many flows,
- * with no common tail to put the fence behind, so this counts them instead.
+ * with no common tail to put the fence behind, so this counts them in @backlog->before_mark
+ * instead. The fence may be sent when that count has fallen to zero.
  */
 static inline void ipoib_backlog_mark(struct ipoib_backlog *backlog)
 {

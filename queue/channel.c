@@ -12,13 +12,14 @@
 #define IPOIB_LARGE_CQ_SIZE	131072
 #define IPOIB_POOL_BYTES	SZ_4M
 /*
- * The buffers of a full SRQ. Under an IOMMU, each page that the pool cannot keep for
- * reuse must be mapped again.
+ * The pool of large pieces can keep all buffers of a full SRQ of the default size. A page
+ * that the pool has no room for is unmapped and freed, and under an IOMMU it is costly to
+ * map its replacement.
  */
 #define IPOIB_LARGE_POOL_BYTES	SZ_16M
 #define IPOIB_IDLE_POOL_BYTES	SZ_256K
-#define IPOIB_TRIM_PAGES	256	/* from each pool in a second */
-#define IPOIB_BUSY_RATE		1024	/* messages a second, from which pools are left alone */
+#define IPOIB_TRIM_PAGES	256	/* the most pages that a pool gives back in a second */
+#define IPOIB_BUSY_RATE		1024	/* pools are trimmed below this many messages a second */
 #define IPOIB_RETRY_DELAY	(HZ / 50)
 #define IPOIB_WATCHDOG_DELAY	(HZ / 2)	/* rounded up to the next whole second */
 #define IPOIB_SLOW_NAPI_TIMEOUT	(30 * HZ)
@@ -85,7 +86,11 @@ void ipoib_channel_poll_now(struct ipoib_channel *ch)
 	unsigned long cqs = ipoib_channel_live(ch, ULONG_MAX);
 	unsigned int i;
 
-	/* Unlike set_bit(), this is ordered, which ipoib_poll() relies on. */
+	/*
+	 * Unlike set_bit(), test_and_set_bit() is ordered when it sets the bit. So if
+	 * ipoib_poll() sees the bit of a new CQ in ch->unarmed, it also sees that CQ in
+	 * ch->live_cqs.
+	 */
 	for_each_set_bit(i, &cqs, IPOIB_MAX_CQS)
 		test_and_set_bit(i, &ch->unarmed);
 	local_bh_disable();
@@ -149,7 +154,8 @@ static bool ipoib_channel_await(struct ipoib_channel *ch, struct completion *don
  * dies. It keeps scheduling NAPI, so it works even if the HCA raises no more interrupts.
  *
  * On an overloaded host it may be NAPI that is late, and not the HCA. So we give up only
- * when a poll that began after @deadline has emptied the CQs, which takes two passes.
+ * when a poll that began after @deadline has emptied the CQs. For that, ch->pass must
+ * advance by two, as the first advance may come from a poll that began earlier.
  */
 bool ipoib_channel_wait(struct ipoib_channel *ch, struct completion *done, unsigned long deadline)
 {
@@ -242,7 +248,10 @@ static void ipoib_channel_trim_cqs(struct ipoib_channel *ch, unsigned int keep)
 	mutex_lock(&ch->lock);
 	for (count = ch->nr_cqs; count > keep && !ch->cqs[count - 1].reserved; count--)
 		WRITE_ONCE(ch->live_cqs, ch->live_cqs & ~BIT(count - 1));
-	/* @keep means that the channel is running, so NAPI may still use the dropped CQs. */
+	/*
+	 * With a nonzero @keep the channel may be running, so NAPI may still be polling the
+	 * CQs that have just left ch->live_cqs.
+	 */
 	if (keep && count < ch->nr_cqs)
 		synchronize_net();
 	while (ch->nr_cqs > count)
@@ -282,7 +291,10 @@ static struct page_pool *ipoib_channel_create_pool(struct ipoib_channel *ch, u32
 
 static void ipoib_channel_destroy_pools(struct ipoib_channel *ch)
 {
-	/* Destroying a pool unmaps even the pages that are in use. */
+	/*
+	 * The UD QP could not be stopped, so the HCA may still write to its buffers.
+	 * Destroying a pool would unmap their pages, although they are in use.
+	 */
 	if (ch->keep_pools)
 		return;
 
@@ -336,7 +348,7 @@ u64 ipoib_channels_pool_bytes(struct ipoib_dev *priv)
 
 static void ipoib_channel_set_napi(struct ipoib_channel *ch, struct napi_struct *napi)
 {
-	/* The queues then belong to the provider's NAPI instances. */
+	/* With enhanced datagrams, the netdev's queues belong to the provider's NAPI instances. */
 	if (ch->priv->provider)
 		return;
 	netif_queue_set_napi(ch->priv->netdev, ch->index, NETDEV_QUEUE_TYPE_RX, napi);

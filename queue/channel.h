@@ -65,7 +65,7 @@ struct ipoib_channel {
 	unsigned int last_cq;		/* the CQ that was polled last */
 	unsigned int pass;		/* how many polls have ended with the CQs empty */
 	unsigned int refilled;		/* how many receive buffers have been posted */
-	bool away;			/* no interrupt scheduled NAPI, so it runs on any CPU */
+	bool away;			/* NAPI was not scheduled by a CQ, so may be on any CPU */
 	bool gro_used;			/* GRO was given a packet after our last flush */
 	bool gro_flush_wanted;		/* flush GRO as soon as the CQs are empty */
 	struct ipoib_sendq *completed;	/* send queues with skbs that this poll completed */
@@ -80,7 +80,7 @@ struct ipoib_channel {
 	struct list_head srqs;		/* the SRQs that take new connections */
 	struct ipoib_cq cqs[IPOIB_MAX_CQS];
 	unsigned int nr_cqs;
-	atomic_t generation;		/* in the tag of the newest queue */
+	atomic_t generation;		/* the generation in the newest queue's tag; see wr_id.h */
 	struct timer_list watchdog;
 	unsigned int refilled_before;	/* @refilled when the watchdog last ran */
 	bool drain_failed;		/* the last attempt to drain a QP failed */
@@ -106,7 +106,11 @@ bool ipoib_channel_wait(struct ipoib_channel *ch, struct completion *done, unsig
 bool ipoib_channel_wait_event(struct ipoib_channel *ch, struct completion *done,
 			      unsigned long deadline);
 
-/* Leaves out the @cqs that do not exist. An interrupt can outlast ipoib_channels_trim_cqs(). */
+/*
+ * Returns those bits of @cqs whose CQs exist. A bit in ch->unarmed does not prove that,
+ * because a CQ's interrupt can set the bit even while ipoib_channels_trim_cqs() removes the
+ * CQ.
+ */
 static inline unsigned long ipoib_channel_live(struct ipoib_channel *ch, unsigned long cqs)
 {
 	/* Pairs with ipoib_channel_add_cq(). */

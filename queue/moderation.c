@@ -5,7 +5,11 @@
 
 #include "queue/recvq.h"
 
-/* net_dim would wait for 256 packets, but a receive queue may have only 32 buffers. */
+/*
+ * With adaptive moderation, a CQ interrupts after at most this many completions. net_dim's
+ * profiles say 256, but a busy receive queue may have only IPOIB_CHAIN_DEPTH buffers, and
+ * would run empty long before that.
+ */
 #define IPOIB_ADAPTIVE_FRAMES	(IPOIB_CHAIN_DEPTH / 2)
 
 static struct ipoib_moderation ipoib_moderation_of(struct ipoib_channel *ch)

@@ -117,13 +117,15 @@ static noinline unsigned long ipoib_poll_do_tasks(struct ipoib_channel *ch)
  * and then we do what the interrupt would have done. If a bit is set after we have
  * read ch->unarmed, the napi_schedule() that follows it causes another poll.
  *
- * The end of a busy poll forgets that napi_schedule(), and on weakly ordered CPUs its
- * last poll may not see the bit yet. So we read ch->unarmed again for the arming,
+ * Busy polling is an exception. When it ends, busy_poll_stop() clears NAPI_STATE_MISSED,
+ * which discards such a napi_schedule(), and polls one last time. On weakly ordered CPUs
+ * that last poll may not see the bit yet. So we read ch->unarmed again for the arming,
  * behind the barrier in napi_complete_done(), and the arming reports what we missed.
  *
- * A busy poll wants packets before their interrupt. We recognize busy polling when a
- * poll finds nothing and napi_complete_done() still refuses to stop. The next poll
- * then looks at the armed CQs too.
+ * A socket that busy-polls wants its packets before their CQ has interrupted, that is,
+ * while the CQ is still armed. We recognize busy polling when a poll finds nothing and
+ * napi_complete_done() still refuses to stop. The next poll then looks at the armed CQs
+ * too.
  *
  * Arming comes after napi_complete_done(), so the next poll may already be running
  * on another CPU. That is harmless: at worst, a CQ is polled or armed once more
@@ -132,7 +134,10 @@ static noinline unsigned long ipoib_poll_do_tasks(struct ipoib_channel *ch)
 static int ipoib_poll(struct napi_struct *napi, int budget)
 {
 	struct ipoib_channel *ch = container_of(napi, struct ipoib_channel, napi);
-	/* Pairs with ipoib_channel_poll_now(), so that a new CQ whose bit is set is live. */
+	/*
+	 * Pairs with ipoib_channel_poll_now(): if we see a new CQ's bit here, we also see
+	 * the CQ in ch->live_cqs.
+	 */
 	unsigned long unarmed = smp_load_acquire(&ch->unarmed);
 	bool away = READ_ONCE(ch->away);
 	int done;
@@ -151,7 +156,11 @@ static int ipoib_poll(struct napi_struct *napi, int budget)
 	if (done == budget && likely(!away))
 		return done;
 	if (done == budget)
-		/* Stop with work left, so that the interrupt takes NAPI back to its own CPU. */
+		/*
+		 * No interrupt scheduled this poll, so it may be on the wrong CPU, and
+		 * would stay there while it has work. Complete NAPI although work is left,
+		 * so that the CQ's next interrupt restarts it on the right CPU.
+		 */
 		done--;
 	else
 		WRITE_ONCE(ch->pass, ch->pass + 1);

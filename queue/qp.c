@@ -136,8 +136,9 @@ static void ipoib_qp_release_cq(struct ipoib_qp *qp)
  * Returns how many send requests to ask the HCA for.
  *
  * mlx5 copies LSO headers into the descriptor, and reserves no room for them. But its
- * descriptors vary in length and share one buffer, so asking for half as many again
- * makes that room. Asking for more SGEs would too, but doubles mlx4's descriptors.
+ * descriptors vary in length and share one buffer, so asking for 50% more send requests
+ * than we use makes that room. Asking for more SGEs would too, but that doubles the size of
+ * mlx4's descriptors.
  */
 static u32 ipoib_qp_send_wrs(const struct ipoib_qp *qp, const struct ib_qp_init_attr *attr)
 {
@@ -186,7 +187,10 @@ int ipoib_qp_create(struct ipoib_qp *qp, struct ib_qp_init_attr *attr)
 			return PTR_ERR(ibqp);
 	}
 	qp->ibqp = ibqp;
-	/* We ask for no inline data, so this is only room that the descriptors have anyway. */
+	/*
+	 * We asked for no room for inline data. The HCA's driver reports how much fits into
+	 * the descriptors anyway, and we use that.
+	 */
 	qp->max_inline = attr->cap.max_inline_data;
 
 	if (!attr->srq)

@@ -13,7 +13,7 @@ enum ipoib_qp_event {
 	IPOIB_QP_FAILED,	/* the QP is in error, or a send could not be posted */
 	IPOIB_QP_STALLED,	/* no send has completed for another second */
 	IPOIB_QP_HUNG,		/* no send has completed for so long that we give up */
-	IPOIB_QP_TOO_FAR,	/* an optional QP's ring cannot hold a round trip's sends */
+	IPOIB_QP_TOO_FAR,	/* an automatic connection's ring is too short for its round trip */
 	IPOIB_QP_EVICT,		/* the QP may hold an SRQ buffer that we cannot replace */
 	IPOIB_QP_FENCE,		/* an empty message came; reported from NAPI with no lock held */
 };
@@ -102,7 +102,10 @@ static inline struct ipoib_qp *ipoib_sendq_qp(struct ipoib_sendq *sq)
 	return container_of(sq, struct ipoib_qp, sq);
 }
 
-/* The table uses the low bits of a hash, and the good ones of hash_long() are the high ones. */
+/*
+ * rhashtable picks a bucket by the low bits of a hash, but hash_long() mixes its high bits
+ * best. So the two halves are swapped.
+ */
 static inline u32 ipoib_srq_qps_hash(const void *key, u32 len, u32 seed)
 {
 	return ror32(hash_long(*(const unsigned long *)key ^ seed, 32), 16);

@@ -25,7 +25,10 @@
 
 #define IPOIB_FILL_TIMEOUT	(2 * HZ)
 
-/* Pays for @buffers in all, unless that leaves less than @reserve of max_receive_buffer. */
+/*
+ * Charges @rq->budget so that @buffers buffers are paid for, counting those already paid.
+ * Returns false, and charges nothing, if that would leave less than @reserve bytes free.
+ */
 bool ipoib_recvq_charge(struct ipoib_recvq *rq, u32 buffers, long reserve)
 {
 	if (buffers <= rq->paid)
@@ -58,8 +61,9 @@ static void ipoib_recvq_set_target(struct ipoib_recvq *rq, u32 target)
 }
 
 /*
- * Two full queues would use up an optional budget, so the queues that have grown get
- * equal parts of it.
+ * Returns the highest target that @rq may have. The optional budget, which serves automatic
+ * connections, is so small that two queues of full size would use it up. So the queues that
+ * have grown get equal parts of it.
  */
 static u32 ipoib_recvq_most(const struct ipoib_recvq *rq)
 {
@@ -161,7 +165,11 @@ static bool ipoib_piece_alloc(struct ipoib_piece *piece, struct page_pool *pool,
 		piece->truesize = page_size;
 		piece->page = page_pool_alloc_pages(pool, gfp | __GFP_NOWARN);
 	} else {
-		/* The few last bytes of a datagram's buffer can pin a whole page. */
+		/*
+		 * A datagram's buffer can end in a piece of only a few bytes, which pins a
+		 * whole page all the same. So no piece counts for less than half a small
+		 * piece.
+		 */
 		piece->truesize = max_t(u32, length, IPOIB_SMALL_PIECE / 2);
 		piece->page = page_pool_alloc_frag(pool, &piece->offset, SKB_DATA_ALIGN(length),
 						   gfp | __GFP_NOWARN);
@@ -173,7 +181,11 @@ static bool ipoib_piece_alloc_large(struct ipoib_piece *piece, struct ipoib_chan
 {
 	struct page_pool *pool = ch->large_pool ? ch->large_pool : ch->pool;
 
-	/* A failure is dear, and fragmented memory does not mend within a tick. */
+	/*
+	 * A failed high-order allocation takes long, and memory that is too fragmented now
+	 * will hardly be better at once. So after a failure, do not try again in the same
+	 * jiffy.
+	 */
 	if (unlikely(jiffies - ch->large_failed_at < 1))
 		return false;
 	/* Small pieces can stand in for this one, so leave the emergency reserves alone. */

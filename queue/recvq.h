@@ -6,7 +6,10 @@
 #include "common/budget.h"
 #include "queue/channel.h"
 
-/* From this depth on, a queue can spare enough buffers to post them in chains. */
+/*
+ * A queue with at least this many buffers can afford to let used ones collect, and to post
+ * them as one chain of work requests. A smaller queue posts each buffer again at once.
+ */
 #define IPOIB_CHAIN_DEPTH	32
 
 struct ipoib_qp;
@@ -19,7 +22,7 @@ struct ipoib_recvq {
 	u64 tag;			/* identifies the queue in its work request IDs */
 	struct ipoib_channel *ch;
 	struct ipoib_qp *qp;		/* the owner of a ring; NULL for an SRQ */
-	struct ipoib_srq *srq;		/* the rest of an SRQ; NULL for a ring */
+	struct ipoib_srq *srq;		/* the state that only an SRQ has; NULL for a ring */
 	u32 buffer_size;
 	u32 size;			/* the most buffers that the HCA's queue can hold */
 	u32 target;			/* how many buffers we keep posted */
@@ -32,7 +35,7 @@ struct ipoib_recvq {
 	/* The load, by which @target moves between @floor and @depth. Times are in jiffies. */
 	u32 floor;
 	u32 depth;
-	u32 spares;			/* extra buffers above @floor, for those QPs hold unseen */
+	u32 spares;			/* an SRQ's extra buffers above @floor; srq.c says why */
 	u32 pass;			/* @ch->pass when the present burst began */
 	u32 burst;			/* the messages in the present burst */
 	u32 recent;			/* the messages that came after @since */

@@ -35,9 +35,12 @@ static __always_inline void ipoib_rx_put_link_header(struct sk_buff *skb, __be16
 }
 
 /*
- * Allocates an skb that is to get pieces. Its head pins a page that it shares with other
- * skbs, but the truesize of its first piece covers that much. Not inline, or small
- * packets would pay for the stack protector that taking the address of offset brings in.
+ * Allocates an skb whose payload will be pieces of a receive buffer. Its head is a fragment
+ * of a page from the pool, and can pin that whole page. That is tolerable here, because the
+ * first piece as a rule adds as much as a page to the skb's truesize.
+ *
+ * Taking the address of offset makes the compiler add a stack protector. The function is
+ * not inline, so that small packets do not pay for that check.
  */
 static noinline struct sk_buff *ipoib_rx_alloc_paged(struct ipoib_channel *ch)
 {
@@ -56,7 +59,11 @@ static noinline struct sk_buff *ipoib_rx_alloc_paged(struct ipoib_channel *ch)
 	return skb;
 }
 
-/* Allocates an skb from the slab. A head in a pool's page could pin five times its truesize. */
+/*
+ * Allocates an skb whose head comes from the slab. A head that was a fragment of a page
+ * from the pool could pin that whole page, which is about five times a small skb's
+ * truesize.
+ */
 static __always_inline struct sk_buff *ipoib_rx_alloc_linear(u32 len)
 {
 	return __alloc_skb(IPOIB_RX_HEADROOM + len, GFP_ATOMIC | __GFP_NOWARN,
@@ -130,8 +137,8 @@ static noinline u32 ipoib_rx_copy_piece(struct ipoib_channel *ch, struct sk_buff
 }
 
 /*
- * Gives up the first @length bytes of a piece. Whoever takes the rest is charged for the
- * whole piece.
+ * Cuts the first @length bytes off a piece. Its truesize is not reduced, because the skb
+ * that later takes the rest still pins the memory of the whole piece.
  */
 static void ipoib_piece_shorten(struct ipoib_piece *piece, struct ib_sge *sge, u32 length)
 {
@@ -303,7 +310,10 @@ static struct sk_buff *ipoib_rx_extended(struct ipoib_qp *qp, struct ipoib_buffe
 	skb = ipoib_rx_skb(qp->ch, buffer, ext, sizeof(*ext), end, ext->header.proto, headers.len);
 	if (unlikely(!skb))
 		return NULL;
-	/* The first branch is a short cut to what ipoib_restore() would do. */
+	/*
+	 * A small packet is linear, and unless it is GSO it never keeps a partial checksum.
+	 * Finish that checksum here, which is cheaper than leaving it to ipoib_restore().
+	 */
 	if (len <= IPOIB_COPYBREAK && ext->flags && !ext->gso_type)
 		ipoib_restore_linear(skb, headers.l4_start, le16_to_cpu(ext->csum_offset));
 	else if (ext->flags)
@@ -428,7 +438,7 @@ static void ipoib_rx_count(struct ipoib_qp *qp, u32 len)
 	ipoib_count_rx(qp->traffic, len + sizeof(struct ipoib_header));
 	qp->rx_bytes += len;
 	qp->rx_packets++;
-	/* Asking whether the moderation is adaptive would cost as much as counting does. */
+	/* Count even if moderation is not adaptive: testing for that would cost as much. */
 	load->packets++;
 	load->bytes += len;
 }

@@ -5,7 +5,11 @@
 
 #include "ipoib.h"
 
-/* Each piece costs the driver, the HCA and the reader's copy about as much as 4 KiB of data. */
+/*
+ * A receive buffer consists of pieces, each with its own SGE. Handling one more piece costs
+ * the driver, the HCA and the copy to user space about as much as 4 KiB more data would, so
+ * bulk traffic gets large pieces.
+ */
 #define IPOIB_SMALL_PIECE	SZ_4K
 #define IPOIB_LARGE_PIECE	SZ_32K
 

@@ -38,14 +38,17 @@ int __ipoib_send_charge(struct ipoib_dev *priv, struct sk_buff *skb, u32 held, b
 		return 0;
 
 	if (!stalled) {
-		/* A flow leaves twice as much free as it holds, so no flood shuts others out. */
+		/*
+		 * The budget must keep twice as many bytes free as this flow holds already.
+		 * So a flooding flow is refused while there is still room for others.
+		 */
 		if (ipoib_send_try_charge(priv, bytes, 2 * min_t(long, held, limit / 2)))
 			return bytes;
 	} else if (held < IPOIB_MAX_STALLED_BYTES &&
 		   ipoib_send_try_charge(priv, bytes, limit - limit / IPOIB_STALLED_FRACTION)) {
 		/*
-		 * One socket may send to many peers, and a stalled peer must not fill its
-		 * buffer.
+		 * Take the packet off its socket's account. The socket may send to many
+		 * peers, and packets for a stalled one must not fill its send buffer.
 		 */
 		skb_orphan(skb);
 		return bytes;
@@ -56,8 +59,9 @@ int __ipoib_send_charge(struct ipoib_dev *priv, struct sk_buff *skb, u32 held, b
 }
 
 /*
- * Lets the socket of @skb go on sending, unless half of the budget is in use. Returns
- * the bytes to refund when the packet leaves.
+ * Orphans @skb, so that its socket can go on sending, and charges max_send_buffer instead.
+ * If that would leave less than half of the budget free, @skb stays with its socket. Local
+ * TCP is orphaned without a charge. Returns the bytes to refund when the packet leaves.
  */
 u32 ipoib_send_orphan(struct ipoib_dev *priv, struct sk_buff *skb)
 {

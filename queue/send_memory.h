@@ -15,7 +15,10 @@ static inline bool ipoib_has_tcp_socket(const struct sk_buff *skb)
 	return skb->sk && sk_fullsock(skb->sk) && sk_is_tcp(skb->sk);
 }
 
-/* Bare ACKs are left out: TCP charges them next to nothing, so nothing limits their number. */
+/*
+ * Whether @skb is from a local TCP socket, and is not a pure ACK. TCP gives a pure ACK a
+ * truesize of only 2, so the socket's buffer does not limit how many of them there can be.
+ */
 static inline bool ipoib_is_local_tcp(const struct sk_buff *skb)
 {
 	return ipoib_has_tcp_socket(skb) && skb->truesize >= SKB_TRUESIZE(0);

@@ -53,7 +53,10 @@ static int ipoib_slot_map_rest(struct ib_device *hca, struct ipoib_send_slot *sl
 	return 0;
 }
 
-/* Maps the slot's skb for DMA. Copying its protocol headers saves a mapping and an SGE. */
+/*
+ * Maps the slot's skb for DMA. A short linear part, which usually holds just the protocol
+ * headers, is copied into the slot's buffer instead. That saves a mapping and an SGE.
+ */
 int ipoib_slot_map(struct ib_device *hca, struct ipoib_send_slot *slot, bool extended)
 {
 	struct sk_buff *skb = slot->skb;

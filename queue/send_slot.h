@@ -89,7 +89,11 @@ static inline bool ipoib_slot_copies(const struct sk_buff *skb)
 	return skb->len <= IPOIB_SLOT_COPY_MAX && !skb_is_gso(skb);
 }
 
-/* Writes the wire header for @skb, and returns its length. A tap may share the skb's data. */
+/*
+ * Writes the wire header for @skb into the slot's buffer, and returns its length. The
+ * header does not go into the skb's headroom, because a packet capture may share the skb's
+ * data.
+ */
 static __always_inline u32 ipoib_slot_put_header(struct ipoib_send_slot *slot,
 						 const struct sk_buff *skb, bool extended)
 {

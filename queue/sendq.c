@@ -40,16 +40,29 @@
 #include "queue/qp.h"
 
 #define IPOIB_SERVING_ROUNDS		3
-/* Below this the byte limit does not apply. See ipoib_sendq_probe() for the reason. */
+/*
+ * The byte limit does not apply while the ring holds fewer bytes than this, so that a lost
+ * message is likely to have another behind it. ipoib_sendq_probe() says why that matters.
+ */
 #define IPOIB_MIN_RING_BYTES		SZ_32K
 #define IPOIB_MIN_SIGNAL_BYTES		SZ_64K
 
-/* TCP Small Queues allow a socket 1 MiB, which is 84 Gb/s if a send takes this long. */
+/*
+ * If sends take longer than this to complete, packets are orphaned as they are posted. TCP
+ * Small Queues allow a socket 1 MiB of packets that have not completed, which at this delay
+ * limits it to 84 Gb/s, and at a longer delay to less.
+ */
 #define IPOIB_SLOW_SEND_NS		(100 * NSEC_PER_USEC)
 
-/* The in-tree driver's RNR wait of 655 ms spans at least this many ticks. */
+/*
+ * When a peer with the in-tree driver has no receive buffer, its RNR NAK makes our HCA wait
+ * for 655 ms. Our progress timer counts at least this many stalls in that time.
+ */
 #define IPOIB_RNR_STALLS		5
-/* The first gap allows 250,000 messages a second, and the last 1,000. */
+/*
+ * A paced queue sends bursts of IPOIB_PACED_BURST messages, with a gap between them. That
+ * makes 250,000 messages a second with IPOIB_FIRST_GAP_NS, and 1,000 with IPOIB_MAX_GAP_NS.
+ */
 #define IPOIB_PACED_BURST		16
 #define IPOIB_FIRST_GAP_NS		(64 * NSEC_PER_USEC)
 #define IPOIB_MAX_GAP_NS		(16 * NSEC_PER_MSEC)
@@ -79,9 +92,13 @@ static void ipoib_sendq_signal_last(struct ipoib_sendq *sq)
 }
 
 /*
- * The byte limit grows only when a poll finds the ring empty, which on a long link it
- * never does. So we give it a floor: twice what completes in the least time that a send
- * takes. While the ring is what limits the rate, each timed send doubles the floor.
+ * Called when the send that was being timed has completed.
+ *
+ * The byte limit grows only when a poll finds the ring empty. On a long link that never
+ * happens, because some sends are always waiting for their acknowledgment. So we give the
+ * limit a floor: twice the bytes that complete, at the present rate, in @timing->least_ns.
+ * While the byte limit is what holds the rate down, about one limit's worth completes in
+ * that time, so each timed send doubles the floor.
  */
 static noinline void ipoib_sendq_end_timing(struct ipoib_sendq *sq)
 	__must_hold(&sq->lock)
@@ -91,7 +108,11 @@ static noinline void ipoib_sendq_end_timing(struct ipoib_sendq *sq)
 	u64 now = ktime_get_ns(), floor;
 	u32 taken = min_t(u64, now - timing->posted_at, NSEC_PER_SEC);
 
-	/* The fabric or the interrupts may have become slower, and only a lone send can tell. */
+	/*
+	 * least_ns must be able to rise, as the fabric or the interrupts may have become
+	 * slower. Only a send that had no earlier one to wait for can show that, since any
+	 * other may just have been queued behind our own.
+	 */
 	if (timing->alone || taken < timing->least_ns)
 		timing->least_ns = taken;
 	WRITE_ONCE(timing->slow, taken > IPOIB_SLOW_SEND_NS);
@@ -127,7 +148,10 @@ static __always_inline void ipoib_sendq_append(struct ipoib_sendq *sq, struct ip
 	sq->chain_end = &slot->ud.wr.next;
 }
 
-/* Frees a slot whose skb was large, and has been released. The byte limit is told separately. */
+/*
+ * Frees a slot whose skb was mapped rather than copied, once that skb has been released.
+ * The caller must report the slot's truesize to dql_completed().
+ */
 static void ipoib_sendq_put_large(struct ipoib_sendq *sq, struct ipoib_send_slot *slot)
 {
 	sq->ring_bytes -= slot->truesize;
@@ -246,7 +270,10 @@ static noinline void ipoib_sendq_load(struct ipoib_sendq *sq, struct ipoib_send_
 		if (!slot->truesize)
 			ipoib_slot_copy(sq->hca, slot, slot->skb, qp->extended, qp->max_inline);
 		else if (READ_ONCE(sq->timing.slow))
-			/* Orphan it, or its socket would count a packet in flight as unsent. */
+			/*
+			 * Sends are slow to complete. Orphan the packet, or its socket would
+			 * count it as unsent for a whole round trip.
+			 */
 			slot->charge += ipoib_send_orphan(qp->ch->priv, slot->skb);
 	}
 }
@@ -406,7 +433,10 @@ void ipoib_sendq_doorbell(struct ipoib_sendq *sq)
 	}
 }
 
-/* Whether pacing allows another send. If not, its timer or a completion will follow. */
+/*
+ * Whether pacing allows another send. If not, the pacing timer or a completion will serve
+ * the backlog later.
+ */
 static noinline bool ipoib_sendq_may_burst(struct ipoib_sendq *sq)
 	__must_hold(&sq->lock)
 {
@@ -417,7 +447,11 @@ static noinline bool ipoib_sendq_may_burst(struct ipoib_sendq *sq)
 	if (ipoib_ring_after(pacing->end, position))
 		return true;
 
-	/* Sends that piled up in the ring during an RNR wait would leave all at once. */
+	/*
+	 * If more bursts are outstanding than this pace posts in the time that a send
+	 * takes, the HCA is probably in an RNR wait. Further sends would pile up in the
+	 * ring and then leave all at once, so wait for a completion.
+	 */
 	if ((position - sq->tail) / IPOIB_PACED_BURST > sq->timing.least_ns / pacing->gap_ns &&
 	    ipoib_sendq_will_be_served(sq))
 		return false;
@@ -459,7 +493,11 @@ static __always_inline bool ipoib_sendq_has_slot(struct ipoib_sendq *sq)
 	       (likely(!sq->pacing.gap_ns) || ipoib_sendq_may_burst(sq));
 }
 
-/* Whether the ring may take another large packet. It always may if no completion is to come. */
+/*
+ * Whether the byte limit lets the ring take another packet that is too large to be copied.
+ * If no completion is to come the answer is always yes, as nothing would restart the
+ * backlog.
+ */
 static __always_inline bool ipoib_sendq_has_bytes(struct ipoib_sendq *sq)
 {
 	return dql_avail(&sq->dql) >= 0 || sq->ring_bytes < IPOIB_MIN_RING_BYTES ||
@@ -483,8 +521,9 @@ static bool ipoib_sendq_claim_next(struct ipoib_sendq *sq, struct ipoib_claims *
  * Stops TX queue @queue until the backlog has emptied, so that the admin's qdisc gets to
  * order the packets. A peer that takes nothing must not hold up the others, though.
  *
- * This sets the stop bit of byte queue limits. A provider may own the driver's stop bit,
- * and rely on it to keep its ring from overflowing.
+ * This sets __QUEUE_STATE_STACK_XOFF, the bit of byte queue limits, and not the usual
+ * __QUEUE_STATE_DRV_XOFF. A provider may rely on the latter to keep its own ring from
+ * overflowing, so we must not clear it when we wake the queue.
  */
 void ipoib_sendq_stop_txq(struct ipoib_sendq *sq, unsigned int queue)
 {
@@ -542,9 +581,9 @@ static bool ipoib_sendq_stage_backlog(struct ipoib_sendq *sq)
  *
  * Only one caller serves the backlog at a time, or a flow's packets could overtake each
  * other. New packets join the backlog meanwhile. The other callers may just leave, because
- * the serving caller looks again after it has dropped the lock. They could keep it at work
- * for ever, though, so after a few rounds it leaves the rest to a completion that is sure
- * to come.
+ * the serving caller looks again after it has dropped the lock. Their packets could keep
+ * the serving caller at work for ever, though. So it stops after IPOIB_SERVING_ROUNDS,
+ * provided that a signalled send is outstanding, whose completion will serve the rest.
  */
 void ipoib_sendq_post_backlog(struct ipoib_sendq *sq)
 	__must_hold(&sq->lock)
@@ -558,7 +597,10 @@ void ipoib_sendq_post_backlog(struct ipoib_sendq *sq)
 	sq->serving = true;
 	do {
 		again = ipoib_sendq_stage_backlog(sq) || sq->chain;
-		/* If the HCA refuses the send that was to signal, the next round replaces it. */
+		/*
+		 * If the HCA refuses the signalled send, there may be no completion to
+		 * restart the backlog. The loop then goes on, and posts another send.
+		 */
 		ipoib_sendq_doorbell(sq);
 	} while (again && (++rounds < IPOIB_SERVING_ROUNDS || !ipoib_sendq_busy(sq)));
 	sq->serving = false;
@@ -572,8 +614,9 @@ void ipoib_sendq_post_backlog(struct ipoib_sendq *sq)
 /*
  * Sends one more packet on a stalled connection, whatever the byte limit says.
  *
- * If the fabric has lost a message, the next one makes the peer ask for it at once.
- * If the byte limit holds the next one back, the HCA must wait out its ACK time-out.
+ * If the fabric has lost a message, the next message shows the peer's HCA a gap in the
+ * sequence numbers, and it asks for a retransmission at once. If the byte limit holds that
+ * next message back, our HCA retransmits only after its ACK time-out.
  */
 void ipoib_sendq_probe(struct ipoib_sendq *sq)
 	__must_hold(&sq->lock)
@@ -590,7 +633,10 @@ void ipoib_sendq_probe(struct ipoib_sendq *sq)
 	ipoib_sendq_post_backlog(sq);
 }
 
-/* Ends the timing and refills the ring, once the byte limit has been told of completions. */
+/*
+ * Evaluates the timed send if it has completed, and refills the ring from the backlog. The
+ * caller must first have reported any completed bytes to dql_completed().
+ */
 static void ipoib_sendq_catch_up(struct ipoib_sendq *sq)
 	__must_hold(&sq->lock)
 {
@@ -636,7 +682,11 @@ static void ipoib_sendq_add(struct ipoib_sendq *sq, struct sk_buff *list, struct
 	struct sk_buff *skb;
 	int charge;
 
-	/* The byte limit treats the pieces of a packet as the one packet that they were. */
+	/*
+	 * @list is one packet, or the pieces that ipoib_fit() made of one. The byte limit
+	 * is checked once for the whole list, as it would have been for the original
+	 * packet.
+	 */
 	if (!was_backlogged && (ipoib_slot_copies(list) || ipoib_sendq_has_bytes(sq))) {
 		while (list && ipoib_sendq_has_slot(sq)) {
 			skb = list;

@@ -25,7 +25,7 @@ struct ipoib_send_timing {
 	unsigned long jiffy;	/* when the last timed send was posted */
 	u32 end;		/* the position after that send */
 	bool alone;		/* the timed send had no earlier signalled send to wait for */
-	bool slow;		/* the last timed send took too long for a socket to wait */
+	bool slow;		/* the last timed send took longer than IPOIB_SLOW_SEND_NS */
 	u32 least_ns;		/* how long a send takes without queueing of our own */
 	u32 completed;		/* dql.num_completed at... */
 	u64 completed_at;	/* ...the end of the last timed send */
@@ -38,7 +38,7 @@ struct ipoib_progress {
 	u32 stalls;			/* how many ticks in a row have seen no completion */
 	u32 max_stalls;			/* at so many stalls, the queue gives up */
 	u32 far_ticks;			/* how many ticks in a row found the ring too short */
-	bool optional;			/* datagrams can take over, so the queue gives up early */
+	bool optional;			/* an automatic connection: one stall, and UD takes over */
 	u32 tail;			/* the ring's tail at the previous tick */
 };
 
@@ -46,7 +46,7 @@ struct ipoib_progress {
 struct ipoib_pacing {
 	u32 gap_ns;		/* from one burst to the next; 0 for no pacing */
 	u32 end;		/* the position after the present burst */
-	u32 since;		/* the first position that was filled at this pace */
+	u32 since;		/* the position after the first send at this pace */
 	ktime_t next;		/* when the next burst may begin */
 	struct hrtimer timer;
 };
@@ -56,7 +56,7 @@ struct ipoib_pacing {
  * index @ring. Modulo 2^32, tail <= posted <= head <= tail + window - claimed.
  */
 struct ipoib_sendq {
-	spinlock_t lock;	/* for all changes but those to the two @completed lists */
+	spinlock_t lock;	/* for all changes, except to @completed and @next_completed */
 	enum ipoib_sendq_state state;
 	u32 head;		/* the next position to fill */
 	u32 posted;		/* the first position that has not been given to the HCA */
@@ -71,7 +71,7 @@ struct ipoib_sendq {
 	u32 ring_charge;	/* the part of @ring_bytes that is charged to max_send_buffer */
 	bool backlogged;	/* the backlog may hold packets, or a fence may be waiting */
 	bool serving;		/* someone is moving packets from the backlog to the ring */
-	bool closing;		/* ipoib_sendq_close() waits for the claimed slots */
+	bool closing;		/* ipoib_sendq_wait_for_claims() waits, so the queue stays paused */
 	bool fence_wanted;	/* a fence waits for the packets before it to leave the backlog */
 	struct ipoib_send_slot **ring;
 	struct ipoib_slot_pool pool;
@@ -82,7 +82,7 @@ struct ipoib_sendq {
 	u32 qkey;
 	u64 tag;		/* identifies the queue in its work request IDs */
 	u64 bytes;		/* the length of all packets that were put in slots */
-	u64 single_load;	/* in bytes, the load of packets that were neither GSO nor copied */
+	u64 single_load;	/* bytes of mapped non-GSO packets, plus IPOIB_PACKET_LOAD each */
 
 	/* Only NAPI uses these, to finish a poll's completions at its end. */
 	struct ipoib_send_slot *completed;
@@ -155,7 +155,10 @@ static inline bool ipoib_sendq_busy(const struct ipoib_sendq *sq)
 	return ipoib_ring_after(READ_ONCE(sq->signalled), READ_ONCE(sq->tail));
 }
 
-/* Whether a completion is to come, or someone is about to post and will look again. */
+/*
+ * Whether the backlog will be served without the caller's help: a signalled send has yet to
+ * complete, or there are staged or claimed slots that are about to be posted.
+ */
 static inline bool ipoib_sendq_will_be_served(const struct ipoib_sendq *sq)
 {
 	return sq->chain || sq->claimed || ipoib_sendq_busy(sq);

@@ -11,19 +11,36 @@
 #include "common/stats.h"
 #include "queue/qp.h"
 
-/* A large ring signals as often as a small one, so light traffic ties up few slots. */
+/*
+ * However large the ring is, at least one send in this many is signalled. Slots are freed
+ * only by a completion, so this keeps light traffic from tying up many of them.
+ */
 #define IPOIB_MAX_SIGNAL_INTERVAL	((u32)IPOIB_MIN_SEND_RING / IPOIB_SIGNALS_PER_WINDOW)
 
 /* The owner is told of a stall every second, so that it can check the path. */
 #define IPOIB_STALLED_TICKS	10
-/* This outlasts our usual transport retries, and many of a Linux peer's 655 ms RNR waits. */
+/*
+ * A queue gives up after this many stalls in a row, which is 8 seconds. That outlasts the
+ * HCA's retries at our usual ACK time-out, and many of the 655 ms RNR waits that a peer
+ * with the in-tree driver can cause.
+ */
 #define IPOIB_HUNG_TICKS	80
-/* After so many stalls, the HCA is about to repeat a lost message by itself. */
+/*
+ * ipoib_sendq_probe() is called for only this many stalls in a row. By then the ACK
+ * time-out is nearly over, and the HCA will retransmit a lost message by itself.
+ */
 #define IPOIB_PROBE_TICKS	4
-/* After so many ticks, flows that share too short a ring have had time to earn lanes. */
+/*
+ * An automatic connection ends if its ring is too short for the round trip at this many
+ * ticks in a row. The delay gives busy TX queues that share the ring time to get lanes, and
+ * thus rings, of their own.
+ */
 #define IPOIB_FAR_TICKS		3
 
-/* The gap between paced bursts halves in nine seconds, as each try at a faster pace is dear. */
+/*
+ * Each tick shortens the gap between paced bursts by this fraction, which halves it in nine
+ * seconds. That is slow on purpose: a pace that proves too fast costs another RNR wait.
+ */
 #define IPOIB_GAP_DECAY		128
 #define IPOIB_MIN_GAP_NS	(8 * NSEC_PER_USEC)
 
@@ -51,8 +68,10 @@ static void ipoib_sendq_stalled(struct ipoib_qp *qp)
 }
 
 /*
- * Whether so many @sends in @time jiffies would keep the ring nearly full, even if none had to
- * wait for another. A ring allows only so many in each round trip, and datagrams have no limit.
+ * Whether a rate of @sends sends in @time jiffies would keep the ring at least three
+ * quarters full, even if each send completed in the least time that we have measured. The
+ * ring then caps the rate, since it allows only @sq->window sends in each round trip.
+ * Datagrams have no such cap.
  */
 bool ipoib_sendq_is_too_short(const struct ipoib_sendq *sq, u32 sends, unsigned long time)
 {
@@ -96,7 +115,11 @@ static void ipoib_sendq_tick(struct timer_list *timer)
 	pacing->gap_ns -= pacing->gap_ns / IPOIB_GAP_DECAY;
 	if (pacing->gap_ns < IPOIB_MIN_GAP_NS)
 		pacing->gap_ns = 0;
-	/* The peer may have stalled, or TX queues that do not stop may keep its backlog full. */
+	/*
+	 * Wake the stopped TX queues at every tick, because the backlog that they wait for
+	 * may never empty: the peer may have stalled, or other TX queues, which are not
+	 * stopped, may keep filling it.
+	 */
 	ipoib_sendq_wake_txqs(sq);
 	spin_unlock(&sq->lock);
 }

@@ -18,8 +18,9 @@
 #include "queue/srq.h"
 
 /*
- * Mellanox HCAs round an SRQ's size up to a power of two less one. So beside 256 buffers,
- * room for this many spares costs nothing.
+ * The least number of QPs, and so of spare buffers, that an SRQ has room for. Mellanox HCAs
+ * round an SRQ's size up to one less than a power of two. An SRQ for the default of 256
+ * buffers thus gets 511 entries anyway, and room for 255 spares costs nothing.
  */
 #define IPOIB_SRQ_MIN_USERS	255
 #define IPOIB_SRQ_MAX_USERS	4096
@@ -33,8 +34,8 @@
 enum {
 	IPOIB_SRQ_ARMED,	/* the limit event is to come */
 	IPOIB_SRQ_ARMABLE,	/* the last attempt to arm the event worked */
-	IPOIB_SRQ_ADJUST,	/* NAPI has yet to follow that attempt */
-	IPOIB_SRQ_STARVED,	/* NAPI then got no memory for spares */
+	IPOIB_SRQ_ADJUST,	/* ipoib_srq_adjust() has yet to run after that attempt */
+	IPOIB_SRQ_STARVED,	/* the budget did not let ipoib_srq_adjust() add the spares */
 	IPOIB_SRQ_DYING,
 };
 
@@ -61,7 +62,11 @@ static void ipoib_srq_arm(struct ipoib_srq *srq)
 	assign_bit(IPOIB_SRQ_ARMABLE, &srq->flags, !err);
 }
 
-/* We cannot tell which QPs hold a buffer, but the QPs of dead senders are among the silent ones. */
+/*
+ * Evicts the QPs of @srq that have been idle for IPOIB_SRQ_SILENCE, to get back the buffers
+ * of messages that dead senders left unfinished. We cannot tell which QPs hold such a
+ * buffer, but they must be among the idle ones.
+ */
 static void ipoib_srq_evict_silent(struct ipoib_srq *srq)
 {
 	struct ipoib_sendq *sq;
@@ -79,8 +84,9 @@ static void ipoib_srq_evict_silent(struct ipoib_srq *srq)
 }
 
 /*
- * The limit event comes only as a buffer is taken, and the last buffer may be gone
- * already. So the event is armed first, and the spares are posted afterwards.
+ * Arms the limit event, and then has NAPI post more buffers. The HCA raises the event only
+ * at the moment when a message takes a buffer. If we posted first, messages could take the
+ * last buffer before the event was armed, and the event would never come.
  */
 static void ipoib_srq_work(struct work_struct *work)
 {
@@ -90,7 +96,10 @@ static void ipoib_srq_work(struct work_struct *work)
 	if (test_bit(IPOIB_SRQ_DYING, &srq->flags))
 		return;
 
-	/* There was no memory for spares, and no message has shown since that a buffer is left. */
+	/*
+	 * The budget had no room for spares, and no message has arrived for a while. So
+	 * unfinished messages may hold all buffers, and only eviction can free them.
+	 */
 	if (test_and_clear_bit(IPOIB_SRQ_STARVED, &srq->flags) &&
 	    time_after(jiffies, READ_ONCE(rq->last_used) + IPOIB_SRQ_SILENCE))
 		ipoib_srq_evict_silent(srq);
@@ -103,7 +112,11 @@ static void ipoib_srq_work(struct work_struct *work)
 	ipoib_channel_poll_now(rq->ch);
 }
 
-/* NAPI calls this before it refills a marked SRQ. The limit event doubles the buffers. */
+/*
+ * NAPI calls this before it refills a marked SRQ, to raise the SRQ's target. After a limit
+ * event, the number of buffers is doubled. If the event cannot be armed, the target is
+ * raised to include all spares.
+ */
 void ipoib_srq_adjust(struct ipoib_srq *srq)
 {
 	struct ipoib_recvq *rq = srq->rq;
@@ -112,7 +125,11 @@ void ipoib_srq_adjust(struct ipoib_srq *srq)
 	if (!test_and_clear_bit(IPOIB_SRQ_ADJUST, &srq->flags))
 		return;
 
-	/* A QP that was not drained may have taken several buffers with it. */
+	/*
+	 * One spare for each QP is enough, unless a QP has left without being drained. That
+	 * QP may have taken several buffers with it, so all room for spares may then be
+	 * used.
+	 */
 	spares = READ_ONCE(srq->lost) ? rq->size - rq->depth : READ_ONCE(srq->users);
 	if (test_bit(IPOIB_SRQ_ARMABLE, &srq->flags)) {
 		rq->spares = 0;
@@ -131,12 +148,19 @@ void ipoib_srq_adjust(struct ipoib_srq *srq)
 	 */
 	if (rq->target < wanted && !rq->budget->optional)
 		set_bit(IPOIB_SRQ_STARVED, &srq->flags);
-	/* If the next event could change nothing, it should not be armed again at once. */
+	/*
+	 * The SRQ can grow no further for now, so another limit event would be of no use.
+	 * Put off the work item, which would arm the event again.
+	 */
 	if (rq->target < wanted || rq->target >= rq->depth + spares)
 		mod_delayed_work(ipoib_wq, &srq->work, IPOIB_SRQ_SILENCE + 1);
 }
 
-/* Without the limit event, the spares follow the number of QPs. The caller has a QP on @srq. */
+/*
+ * If the limit event cannot be armed, one spare is kept posted for each QP, so a change in
+ * the number of QPs needs the work item. The caller must have a QP on @srq, which keeps the
+ * SRQ alive.
+ */
 static void ipoib_srq_users_changed(struct ipoib_srq *srq)
 {
 	if (srq->rq->budget && !test_bit(IPOIB_SRQ_ARMABLE, &srq->flags))
@@ -227,7 +251,10 @@ static void ipoib_srq_destroy(struct ipoib_srq *srq)
 	set_bit(IPOIB_SRQ_DYING, &srq->flags);
 	ipoib_recvq_unlist(srq->rq);
 	synchronize_net();
-	/* The work item uses the SRQ, which can queue it again until it is destroyed. */
+	/*
+	 * Cancel twice. The work item uses srq->ibsrq, so it must end before that is
+	 * destroyed. But until then, a limit event can queue the work item again.
+	 */
 	cancel_delayed_work_sync(&srq->work);
 	ib_destroy_srq(srq->ibsrq);
 	cancel_delayed_work_sync(&srq->work);
@@ -270,7 +297,8 @@ static void ipoib_srq_add_users(struct ipoib_srq *srq, int change)
  * ipoib_srq_join() - get an SRQ for one more QP
  * @ch: the QP's channel
  * @ring: how many buffers a burst may make the SRQ grow to
- * @budget: what the buffers are charged to; NULL for a trial QP, which receives nothing
+ * @budget: what the buffers are charged to; NULL for the QP of ipoib_rc_try_sizes(), which
+ *	receives nothing
  *
  * Return: the SRQ, to be given back with ipoib_srq_leave(), or an error pointer.
  */

@@ -30,7 +30,10 @@ struct ipoib_txq {
 	unsigned int stalls;
 } ____cacheline_aligned_in_smp;
 
-/* Passes through the lock of every TX queue, and so outwaits each batch that has begun. */
+/*
+ * Takes and releases the lock of every TX queue. The stack holds that lock for a whole
+ * batch of packets, so on return every batch that had begun before the call has ended.
+ */
 static inline void ipoib_wait_for_senders(struct ipoib_dev *priv)
 {
 	struct net_device *netdev = priv->netdev;
