@@ -10,7 +10,7 @@
 struct ipoib_budget {
 	atomic_long_t used;
 	long limit;
-	bool optional;		/* running out is not reported, as users can do without */
+	bool optional;		/* for automatic connections; running out is not reported */
 	atomic_t grown;		/* how many receive queues have tried to grow */
 };
 

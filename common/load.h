@@ -7,7 +7,11 @@
 #include <linux/minmax.h>
 #include <linux/sizes.h>
 
-/* A connection saves about as much work for each packet as for this many bytes. */
+/*
+ * Load estimates how much work a connection saves over datagrams. The saving for each
+ * packet is about as large as that for this many bytes of data, so a packet counts as so
+ * many more.
+ */
 #define IPOIB_PACKET_LOAD	SZ_1K
 
 #define IPOIB_LOAD_DECAY	8

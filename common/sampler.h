@@ -41,9 +41,9 @@ static inline long ipoib_unused_for(unsigned long last_used)
 }
 
 /*
- * Returns the member of the next sample that @rate gives most, or NULL if none
- * gets at least @least. A rating is usually ipoib_unused_for(), or negative for a
- * member that must stay.
+ * Calls @rate for the next IPOIB_SAMPLE_SIZE members, and returns the one with the highest
+ * rating, or NULL if no rating is at least @least. A rating is usually ipoib_unused_for(),
+ * or negative for a member that must stay.
  */
 static inline struct list_head *ipoib_sampler_pick(struct ipoib_sampler *sampler,
 						   long (*rate)(struct list_head *node), long least)
