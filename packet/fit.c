@@ -17,7 +17,10 @@
 
 #define IPOIB_MAX_TOO_BIG	64
 
-/* A smaller packet is cheaper to checksum than to make a GSO packet of. */
+/*
+ * ipoib_fits_halved() leaves packets below this size alone, because finishing their
+ * checksum is cheaper than turning them into GSO packets.
+ */
 #define IPOIB_MIN_HALVED	SZ_4K
 
 /* Fragment offsets count in units of this many bytes. */
@@ -119,8 +122,11 @@ static struct sk_buff *ipoib_segment(struct sk_buff *skb, const struct ipoib_tx_
 	bool partial = skb->ip_summed == CHECKSUM_PARTIAL && ipoib_may_stay_partial(skb, caps);
 
 	/*
-	 * If both checksums of a tunnel are left to us, we finish the inner one later. The stack
-	 * then derives the outer one from the headers, and so the data is summed only once.
+	 * A packet in a UDP tunnel has an inner and an outer checksum. If the destination
+	 * takes no partial checksum, both must be computed in software. We then have the
+	 * stack leave the inner one partial, which lets it derive the outer one from the
+	 * headers alone. ipoib_fit_checksum() finishes the inner one later, so the data is
+	 * summed only once.
 	 */
 	if (skb->encapsulation && (skb_shinfo(skb)->gso_type & SKB_GSO_UDP_TUNNEL_CSUM))
 		partial = !(skb->protocol == htons(ETH_P_IP) ? caps->partial_ipv4 :
@@ -277,11 +283,19 @@ static struct sk_buff *ipoib_cut(struct ipoib_dev *priv, struct sk_buff *skb,
 	struct sk_buff *pieces;
 	u32 size;
 
-	/* We may have finished its checksum ourselves, for a connection that has ended since. */
+	/*
+	 * TCP can be cut into smaller segments only while its checksum is partial. We may
+	 * have finished this packet's checksum ourselves, when we fitted it for a
+	 * connection that has since ended. So make it partial again.
+	 */
 	if (skb->len > caps->mtu && ipoib_gso_unfinish(skb, headers))
 		return ERR_PTR(-ENOMEM);
 
-	/* Only a GSO packet shows that its tunnel's headers may be copied to each segment. */
+	/*
+	 * In a tunnel, it is the inner TCP packet that is resized. We do that only for a
+	 * GSO packet, since only then do we know that the tunnel's headers may be copied to
+	 * each segment.
+	 */
 	if (skb_is_gso(skb) && skb->encapsulation)
 		inner = ipoib_gso_headers(skb);
 	if (inner.len && caps->mtu > inner.len) {
@@ -347,7 +361,11 @@ int ipoib_copy_pages(struct sk_buff *skb)
 	return 0;
 }
 
-/* Gathers a packet's fragments into fewer. Pages are easier to get than one large piece. */
+/*
+ * Copies a packet's data so that it has fewer than @caps->max_frags fragments. A large
+ * packet goes into separate pages if few enough will hold it, because linearizing it needs
+ * contiguous memory, which is harder to get.
+ */
 static int ipoib_gather(struct sk_buff *skb, const struct ipoib_tx_caps *caps)
 {
 	if (skb->len > PAGE_SIZE && DIV_ROUND_UP(skb->data_len, PAGE_SIZE) < caps->max_frags)
@@ -361,7 +379,10 @@ int ipoib_fit_checksum(struct sk_buff *skb, const struct ipoib_tx_caps *caps)
 	if (skb->ip_summed != CHECKSUM_PARTIAL)
 		return 0;
 	if (ipoib_may_stay_partial(skb, caps)) {
-		/* The checksum is the outer packet's, so nobody needs to know of a tunnel. */
+		/*
+		 * The partial checksum is that of the outermost TCP or UDP header, so it
+		 * can be offloaded as if the packet had no tunnel inside.
+		 */
 		skb->encapsulation = 0;
 		return 0;
 	}
@@ -395,9 +416,10 @@ static int ipoib_copy_shared_pages(struct sk_buff *skb, const struct ipoib_tx_ca
 }
 
 /*
- * A peer takes a tunnel's packet with an outer checksum only as a GSO packet. At a large
- * MTU TCP sends no GSO packets, so we declare a large segment to be two. Returns whether
- * that fits.
+ * An extended peer takes a tunnel's packet with an outer checksum and a partial inner one
+ * only as a GSO packet; see ipoib_wire_get_tunnel(). At a large MTU, TCP sends single large
+ * segments instead. To avoid summing such a segment, we declare it to be a GSO packet of
+ * two. Returns whether that was done, so that @skb can be posted as it is.
  */
 static bool ipoib_fits_halved(struct sk_buff *skb, const struct ipoib_tx_caps *caps)
 {
@@ -474,7 +496,11 @@ static u32 ipoib_segments_per_piece(struct sk_buff *skb, const struct ipoib_tx_c
 	if (!header_len)
 		return 0;
 	if (header_len + size > caps->mtu) {
-		/* Datagrams keep their size, so each is fragmented or refused by itself. */
+		/*
+		 * Unlike TCP segments, UDP datagrams cannot be made smaller. So split the
+		 * train into single datagrams, and each is then fragmented or refused by
+		 * itself.
+		 */
 		if (train)
 			return 1;
 		limit = IPOIB_MAX_GSO_LEN;

@@ -79,9 +79,10 @@ static __always_inline bool ipoib_fits(const struct sk_buff *skb, const struct i
 }
 
 /*
- * Like ipoib_fits(), for a GSO packet that the HCA is to segment. A packet with
- * SKB_GSO_DODGY does not pass. Any other is known to have its headers in the linear part,
- * even if we received it from a peer.
+ * Like ipoib_fits(), for a GSO packet that the HCA is to segment. This reads the headers
+ * without pulling them. That is safe because a packet with SKB_GSO_DODGY fails the first
+ * test, and any other GSO packet has its headers in the linear part, even one that we
+ * received from a peer and now forward.
  */
 static inline bool ipoib_fits_lso(const struct sk_buff *skb, const struct ipoib_tx_caps *caps)
 {

@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * The stack's segmentation does the work. We give it another segment size: a smaller
- * one for a destination with a small MTU, or a multiple to get pieces that are GSO
- * packets themselves.
+ * All cutting is done by skb_gso_segment(), after we have changed the packet's gso_size. A
+ * smaller gso_size gives segments for a destination with a small MTU. A multiple of the
+ * original gives pieces that we then mark as GSO packets themselves.
  */
 
 #include <net/ip6_checksum.h>
@@ -12,9 +12,10 @@
 #include "packet/offload.h"
 
 /*
- * Finds the TCP or UDP header that @skb has a partial checksum for, and makes sure that
- * it is in the linear part. It goes by the skb, since the IP header of a BIG TCP packet
- * has no length. The result is all zero if there is no such header.
+ * Finds the TCP or UDP header that @skb has a partial checksum for, and makes sure that it
+ * is in the linear part. It goes by the skb's csum_start and csum_offset and does not parse
+ * the IP header, whose length field is zero in a BIG TCP packet. The result is all zero if
+ * there is no such header.
  */
 struct ipoib_headers ipoib_gso_headers(struct sk_buff *skb)
 {
@@ -72,7 +73,8 @@ static __sum16 ipoib_tcp_check(const struct sk_buff *skb, struct ipoib_headers h
 
 /*
  * Makes the finished checksum of a TCP segment partial again, which GSO needs. A wrong
- * checksum stays as it is, or the pieces would hide the damage.
+ * checksum stays as it is. Otherwise the segments would get correct checksums over damaged
+ * data.
  */
 int ipoib_gso_unfinish(struct sk_buff *skb, struct ipoib_headers headers)
 {
@@ -113,7 +115,10 @@ bool ipoib_gso_may_resize(const struct sk_buff *skb, struct ipoib_headers header
 	return !tcp->syn && !tcp->urg && !ipoib_tcp_is_signed(tcp);
 }
 
-/* @type is without SKB_GSO_TCP_ECN, which the packet's own flags decide. */
+/*
+ * Sets the GSO fields of @skb. @type must not have SKB_GSO_TCP_ECN, which is added here if
+ * the TCP header has the CWR flag.
+ */
 static void ipoib_gso_set(struct sk_buff *skb, struct ipoib_headers headers, u32 type, u32 size)
 {
 	const struct tcphdr *tcp = (const void *)skb->data + headers.l4_start;
@@ -146,9 +151,10 @@ int ipoib_gso_resize(struct sk_buff *skb, struct ipoib_headers headers, u32 size
 }
 
 /*
- * Turns one TCP segment in a UDP tunnel with an outer checksum into a GSO packet of two,
- * if a peer with these @features accepts that. Returns whether it did. The peer's checks
- * also prove that the headers are what we take them for.
+ * Turns one TCP segment in a UDP tunnel with an outer checksum into a GSO packet of two, if
+ * a peer with these @features accepts that. Returns whether it did. We only assume that the
+ * tunnel is of that kind. ipoib_offload_accepted() runs the peer's checks on the result,
+ * and so refuses the packet if the assumption is wrong.
  */
 bool ipoib_gso_halve(struct sk_buff *skb, u32 features)
 {
@@ -174,7 +180,11 @@ struct sk_buff *ipoib_gso_segment(struct sk_buff *skb, bool partial)
 	netdev_features_t features = NETIF_F_SG;
 	struct sk_buff *segments;
 
-	/* A piece of a larger packet has a finished outer checksum, which the stack would spoil. */
+	/*
+	 * Segmentation expects a tunnel's UDP checksum field to hold only the sum of the
+	 * pseudo-header. In a piece from ipoib_gso_split() that checksum is finished
+	 * already, and the segments would get wrong ones.
+	 */
 	if (skb_shinfo(skb)->gso_type & SKB_GSO_UDP_TUNNEL_CSUM) {
 		if (!pskb_may_pull(skb, skb_transport_offset(skb) + sizeof(struct udphdr)) ||
 		    skb_cow_head(skb, 0))
@@ -219,7 +229,10 @@ struct sk_buff *ipoib_gso_split(struct sk_buff *skb, u32 segments)
 		return list;
 
 	for (piece = list; piece; piece = piece->next) {
-		/* The stack gave each piece one ID, but each of its segments needs one. */
+		/*
+		 * The stack advanced the IPv4 ID by one for each piece. But a piece stands
+		 * for @segments segments, each of which will need an ID of its own.
+		 */
 		ipoib_advance_ip_id(ip_hdr(piece), unused_ids);
 		if (piece->encapsulation)
 			ipoib_advance_ip_id(inner_ip_hdr(piece), unused_ids);

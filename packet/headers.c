@@ -41,7 +41,10 @@ bool ipoib_train_valid(const struct ipoib_ext_header *ext, const void *packet, u
 	       ipoib_udp_is_exact(packet, len, headers.l4_start);
 }
 
-/* A sequence number cannot be copied to each segment, and a route has no fixed length. */
+/*
+ * Accepts a GRE header with at most a checksum and a key. A sequence number could not be
+ * copied to each segment, and the routing field has no fixed length.
+ */
 static bool ipoib_gre_valid(const struct ipoib_gre_header *gre, u32 len, __be16 proto)
 {
 	u32 words = 1;
@@ -56,9 +59,10 @@ static bool ipoib_gre_valid(const struct ipoib_gre_header *gre, u32 len, __be16 
 }
 
 /*
- * Only the UDP port tells whether VXLAN or GENEVE will take the packet. But each refuses
- * a header that we accept as the other's, so neither can find an inner packet other than
- * the one that we have checked.
+ * Checks a VXLAN or GENEVE header. Which of the two the stack takes it for depends on the
+ * tunnel that has the UDP port, which we do not look up. But VXLAN refuses any header that
+ * we accept as GENEVE, and the other way round. So neither can find an inner packet other
+ * than the one that we have checked.
  */
 static bool ipoib_overlay_valid(const struct ipoib_overlay_header *header, u32 len, __be16 proto)
 {
@@ -68,7 +72,11 @@ static bool ipoib_overlay_valid(const struct ipoib_overlay_header *header, u32 l
 	    (header->first == IPOIB_VXLAN_VNI && !header->proto))
 		return len == sizeof(*header) && proto == htons(ETH_P_TEB);
 
-	/* With a version other than 0, the length would be beyond our limit. */
+	/*
+	 * GENEVE. The version is in the top two bits of header->first, and needs no test of
+	 * its own: unless it is 0, the length computed here exceeds
+	 * IPOIB_EXT_MAX_INNER_START and cannot match @len.
+	 */
 	return len == sizeof(*header) + 4 * header->first && header->proto == proto;
 }
 
@@ -145,8 +153,10 @@ bool ipoib_wire_get_tunnel(const struct ipoib_ext_header *ext, const void *packe
 		return false;
 
 	/*
-	 * If the inner checksum is partial, NAT assumes that the outer checksum is
-	 * partial too. That is true only of a packet that is still to be segmented.
+	 * If the inner checksum is partial, NAT assumes that the outer checksum is partial
+	 * too. That is true only of a packet that is still to be segmented. In a single
+	 * segment the outer checksum is finished, and NAT would spoil it. So a packet with
+	 * an outer checksum must stand for at least two segments.
 	 */
 	return !tunnel->checksummed ||
 	       (ext->gso_type && len - tunnel->inner.len > le16_to_cpu(ext->gso_size));

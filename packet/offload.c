@@ -72,7 +72,11 @@ void ipoib_offload_unfinish_outer(struct sk_buff *skb)
 	const struct iphdr *ipv4 = (const void *)skb->data;
 	u32 len = skb->len - skb_transport_offset(skb);
 
-	/* Behind a routing header, the IPv6 header does not have the address that counts. */
+	/*
+	 * With IPv6 extension headers the checksum is left alone. One of them may be a
+	 * routing header, and then ipv6->daddr is not the final destination, which the
+	 * pseudo-header must have.
+	 */
 	if (skb->protocol == htons(ETH_P_IP))
 		udp_hdr(skb)->check = ~udp_v4_check(len, ipv4->saddr, ipv4->daddr, 0);
 	else if (ipv6->nexthdr == IPPROTO_UDP)
@@ -80,10 +84,13 @@ void ipoib_offload_unfinish_outer(struct sk_buff *skb)
 }
 
 /*
- * SKB_GSO_DODGY keeps GRO from joining packets. Plain TCP has been checked in full and
- * goes without the flag, so that the pieces of a BIG TCP packet can be joined again. The
- * exception is a payload in the linear part, which the stack could not segment
- * afterwards.
+ * Gives a received @skb the GSO state that @ext describes.
+ *
+ * SKB_GSO_DODGY marks that state as untrusted, and also keeps GRO from joining packets. TCP
+ * outside a tunnel has been checked in full and goes without the flag, so that the pieces
+ * of a BIG TCP packet can be joined again. The exception is a packet whose payload is in
+ * the linear part, which comes from the slab. GRO would chain such packets in a frag_list,
+ * and skb_segment() could not cut them up again.
  */
 void ipoib_offload_get_gso(struct sk_buff *skb, const struct ipoib_ext_header *ext, u32 header_len)
 {

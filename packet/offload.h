@@ -11,6 +11,7 @@
 
 #include "packet/headers.h"
 
+/* A train is a UDP GSO packet: one skb that stands for several datagrams. */
 static inline bool ipoib_is_train(const struct sk_buff *skb)
 {
 	return skb_is_gso(skb) && (skb_shinfo(skb)->gso_type & SKB_GSO_UDP_L4);

@@ -100,7 +100,7 @@ static bool ipoib_declare_joined(struct sk_buff *skb)
 	if (!ipoib_gso_may_resize(skb, headers))
 		return false;
 
-	/* A single segment never comes with an outer checksum. */
+	/* ipoib_wire_get_tunnel() has refused any single segment with an outer checksum. */
 	if (skb->encapsulation) {
 		type = ipoib_tunnel_gso_type(skb->protocol, ipoib_outer_proto(skb), false) |
 		       SKB_GSO_DODGY;
@@ -108,7 +108,7 @@ static bool ipoib_declare_joined(struct sk_buff *skb)
 	}
 	skb_shinfo(skb)->gso_type = type | (ip->version == 4 ? SKB_GSO_TCPV4 : SKB_GSO_TCPV6);
 	skb_shinfo(skb)->gso_size = size;
-	/* This fails only for a clone. */
+	/* ipoib_gso_resize() can fail only to unclone an skb, and this one is no clone. */
 	return !ipoib_gso_resize(skb, headers, size);
 }
 
@@ -119,7 +119,9 @@ static bool ipoib_declare_joined(struct sk_buff *skb)
  * GRO leaves a checksum partial only in a packet that stands for several. We make one
  * exception, for a packet that is longer than any datagram: at a large MTU all bulk traffic
  * is that long, and summing it would cost a third more. Such a packet must not be forwarded
- * as a single segment, because NAT spoils the checksum of a tunnel that it enters.
+ * as a single segment: if it then entered a UDP tunnel, NAT on that tunnel would spoil the
+ * outer checksum. So on an interface that forwards, TCP is declared to be two segments, and
+ * UDP has its checksum finished.
  *
  * Return: false if @skb must go through ipoib_restore().
  */
@@ -147,14 +149,21 @@ static int ipoib_unshare_pages(struct sk_buff *skb)
 }
 
 /*
- * The segments get copies of their data. A segment that shared the packet's large pages
- * would pin them unaccounted, and keep them from their pool. The stack's copy of a large
- * segment would need contiguous memory, which may not be there, so we make that copy
- * ourselves.
+ * Segments a received GSO packet, and consumes it. Each segment gets a copy of its data. If
+ * it shared the packet's large pages, it would pin more memory than its truesize says, and
+ * keep those pages from their pool.
+ *
+ * Without NETIF_F_SG, skb_gso_segment() makes the copies, but into contiguous memory, which
+ * may not be there for a large segment. So large segments share the pages at first, and
+ * ipoib_unshare_pages() copies them.
  */
 static struct sk_buff *ipoib_restore_segments(struct sk_buff *skb)
 {
-	/* A tunnel's checksum then follows from the headers, so the data is summed only once. */
+	/*
+	 * These features leave the innermost checksum partial, for ipoib_restore() to
+	 * finish. The stack can then derive a tunnel's outer checksum from the headers
+	 * alone, so the data is summed only once.
+	 */
 	netdev_features_t features = NETIF_F_IP_CSUM | NETIF_F_IPV6_CSUM;
 	struct sk_buff *segments, *segment;
 
@@ -177,7 +186,10 @@ static struct sk_buff *ipoib_restore_segments(struct sk_buff *skb)
 	return segments;
 }
 
-/* Returns how many checksums the stack counts before that of the innermost packet. */
+/*
+ * Returns the csum_level that marks all checksums of @skb as verified: 1 if the stack will
+ * check a tunnel's checksum before that of the inner packet, and otherwise 0.
+ */
 static u8 ipoib_outer_checksums(const struct sk_buff *skb)
 {
 	/* The stack counts a UDP checksum even if that is zero. */
