@@ -31,7 +31,11 @@
 #define IPOIB_PSN_MASK		0xffffff
 
 #define IPOIB_CONN_TICK		(HZ / 50)
-#define IPOIB_STALE_LINGER	(4 * HZ)	/* long enough for the next REQ to be repeated */
+/*
+ * How long we keep the QP, and so its QPN, after the peer has rejected our REQ as stale.
+ * This leaves time for the next attempt's REQ, and for the CM to repeat it if it is lost.
+ */
+#define IPOIB_STALE_LINGER	(4 * HZ)
 #define IPOIB_RECEIVER_LINGER	(6 * HZ)
 
 static const struct {
@@ -118,13 +122,19 @@ unsigned long ipoib_conn_last_used(const struct ipoib_conn *conn)
 {
 	enum conn_state state = READ_ONCE(conn->state);
 
-	/* A connection that still waits for the firmware is not idle. */
+	/*
+	 * In these states the work item has yet to set up the QP, which may take long if the
+	 * firmware is busy. That wait must not count as idle time.
+	 */
 	if (state == CONN_OPENING || state == CONN_ADMITTING)
 		return jiffies;
 	return READ_ONCE(conn->qp.last_used);
 }
 
-/* All that the connection has carried, in the unit of struct ipoib_load. The count wraps. */
+/*
+ * Returns the traffic that the connection has carried in its life, in the unit of struct
+ * ipoib_load: KiB, plus one for each packet. The count wraps.
+ */
 u32 ipoib_conn_traffic(const struct ipoib_conn *conn)
 {
 	const struct ipoib_qp *qp = &conn->qp;
@@ -136,7 +146,8 @@ u32 ipoib_conn_traffic(const struct ipoib_conn *conn)
 }
 
 /*
- * The part of ipoib_conn_traffic() that datagrams would have carried more cheaply. See
+ * Returns the part of ipoib_conn_traffic() that was sent as single packets, which are neither
+ * GSO nor small enough to be copied. Datagrams would have carried these more cheaply; see
  * ipoib_promotion_count().
  */
 u32 ipoib_conn_single_traffic(const struct ipoib_conn *conn)
@@ -234,7 +245,10 @@ static bool ipoib_conn_kick_owner(struct ipoib_conn *conn)
 bool ipoib_conn_end(struct ipoib_conn *conn, enum ipoib_end why)
 {
 	bool first = cmpxchg(&conn->end, IPOIB_END_NONE, why) == IPOIB_END_NONE;
-	/* An opener sends its DREQ only when its sends are done. */
+	/*
+	 * An opener sends its DREQ only when its sends are done. So an acceptor that gets a
+	 * DREQ has no more packets to wait for.
+	 */
 	bool sender_done = why == IPOIB_END_PEER_CLOSED && conn->attr.accepted;
 
 	if (why == IPOIB_END_ABORTED)
@@ -269,7 +283,11 @@ static void ipoib_conn_qp_event(struct ipoib_qp *qp, enum ipoib_qp_event event)
 		ipoib_conn_post_event(conn, CONN_STALLED);
 		break;
 	case IPOIB_QP_FENCE:
-		/* Packets wait for this, so skip the work item, which waits for handshakes. */
+		/*
+		 * The opener holds packets back until its fence is answered. So act here and
+		 * not in conn->work, which may be queued behind the handshakes of other
+		 * connections.
+		 */
 		if (conn->attr.accepted)
 			ipoib_sendq_answer_fence(&qp->sq);
 		else if (!test_and_set_bit(CONN_FENCE_ANSWERED, &conn->events))
@@ -349,8 +367,9 @@ static void ipoib_conn_count_end(struct ipoib_conn *conn)
 }
 
 /*
- * The QP's error event can overtake the completion that says what went wrong. Returns
- * true if the work item is to run once more, after that completion or a tick.
+ * The QP's error event can arrive before the failed send's completion, whose status tells the
+ * admin what went wrong. So closing waits for that completion, for up to IPOIB_CONN_TICK.
+ * Returns true while it must wait; the work item will then run again.
  */
 static bool ipoib_conn_awaits_status(struct ipoib_conn *conn)
 {
@@ -414,7 +433,7 @@ static unsigned long ipoib_conn_linger_time(struct ipoib_conn *conn)
 		return IPOIB_RECEIVER_LINGER;
 	if (ipoib_sendq_busy(&conn->qp.sq))
 		return IPOIB_SENDER_LINGER;
-	/* No completion will tell when the last unsignalled sends are done. */
+	/* The last sends may be unsignalled and so never report their end. Allow them a tick. */
 	return IPOIB_CONN_TICK;
 }
 
@@ -477,7 +496,7 @@ static void ipoib_conn_linger(struct ipoib_conn *conn)
 		conn->draining = true;
 		queue_work(conn->priv->port->drain_wq, &conn->drain_work);
 	} else if (ipoib_sendq_busy(&conn->qp.sq)) {
-		/* No event says that the sends are done. */
+		/* Nothing kicks this work item when the sends complete, so poll for that. */
 		ipoib_conn_run_in(conn, IPOIB_CONN_TICK);
 	} else {
 		ipoib_conn_run_in(conn, left);

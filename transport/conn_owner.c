@@ -1,15 +1,24 @@
 // SPDX-License-Identifier: GPL-2.0
-/* What a peer does with a connection that it has opened: send, fence, doubt and release it. */
+/*
+ * The calls for a connection's owner, which is the struct ipoib_peer that opened it. The owner
+ * sends packets and fences, tests whether the remote host has restarted and so lost the
+ * connection, and releases the connection in the end.
+ */
 
 #include "transport/conn_state.h"
 #include "transport/handover.h"
 
 /*
- * A peer that we hear from gets this fraction of the usual time to acknowledge.
- * That is 1.6 s, and outlasts a late ACK time-out or two RNR waits of a Linux peer.
+ * A peer that sends us ARP, ND or a REQ is up, so it gets only a fifth of the usual time
+ * (progress.max_stalls, normally 8 s) to acknowledge our sends. The resulting 1.6 s still
+ * outlasts one ACK time-out of our HCA, even if that fires late, or two of the 655 ms RNR waits
+ * that the in-tree driver asks for.
  */
 #define IPOIB_HEARD_FRACTION	5
-/* No peer restarts faster, so a connection used within this time is newer than the restart. */
+/*
+ * No host restarts in less time than this. So if a peer announces itself, a connection that was
+ * used within this time is taken to be newer than the peer's restart, and is kept.
+ */
 #define IPOIB_SHORTEST_RESTART	(3 * HZ)
 
 /* As ipoib_sendq_xmit(). */
@@ -39,8 +48,10 @@ bool ipoib_conn_fence_answered(const struct ipoib_conn *conn)
 }
 
 /*
- * Whether the peer has delivered all that a paused connection has posted. This sends the
- * fence that shows it, and the owner calls again when it is kicked or the ring has room.
+ * Returns whether the peer has given its stack every packet that this connection, whose send
+ * queue is paused, has posted. Only the answer to a fence behind those packets proves that, so
+ * this sends such a fence if needed. After a false, the owner must call again when it is
+ * kicked, or when a full ring has room for the fence.
  */
 bool ipoib_conn_delivered(struct ipoib_conn *conn)
 {
@@ -72,8 +83,9 @@ static void ipoib_conn_end_handover(struct ipoib_conn *conn)
 }
 
 /*
- * Pauses a connection that has ended. Returns whether packets that took another way now
- * would overtake those in its ring, and are better kept back for a moment.
+ * Pauses the send queue of a connection that has ended. Returns true while packets in its ring
+ * are still on their way. The owner should then wait before it sends later packets by UD or on
+ * another connection, where they could overtake those in the ring.
  */
 bool ipoib_conn_wind_down(struct ipoib_conn *conn)
 {
@@ -89,8 +101,10 @@ bool ipoib_conn_wind_down(struct ipoib_conn *conn)
 		return busy;
 
 	/*
-	 * An automatic connection often ends under traffic, and the peer's stack may lag
-	 * behind its adapter. So wait for the answer to a fence.
+	 * An automatic connection often ends while traffic flows. A completion shows only that
+	 * the peer's adapter has a packet, so a later datagram could still reach the peer's
+	 * stack first. So wait for the answer to a fence, unless the sends stall or time runs
+	 * out.
 	 */
 	if (!conn->wind_down_until)
 		conn->wind_down_until = (jiffies + IPOIB_SENDER_LINGER) | 1;
@@ -98,13 +112,16 @@ bool ipoib_conn_wind_down(struct ipoib_conn *conn)
 	       !ipoib_conn_delivered(conn);
 }
 
-/* Whether the peer has acknowledged nothing for another second. */
+/*
+ * Returns whether the send queue has reported a stall since the last call. It reports one for
+ * each second in which the peer acknowledges nothing.
+ */
 bool ipoib_conn_test_and_clear_stalled(struct ipoib_conn *conn)
 {
 	return test_and_clear_bit(CONN_STALLED, &conn->events);
 }
 
-/* Whether the peer has spoken, and has acknowledged nothing since. */
+/* Whether the peer has sent ARP, ND or a REQ, and has acknowledged no send since then. */
 static bool ipoib_conn_in_doubt(const struct ipoib_conn *conn)
 {
 	return test_bit_acquire(CONN_HEARD, &conn->events) &&
@@ -112,12 +129,14 @@ static bool ipoib_conn_in_doubt(const struct ipoib_conn *conn)
 }
 
 /*
- * The peer has sent ARP, ND or a REQ. That alone means nothing, but if it then
- * leaves our sends unacknowledged, it has restarted. The owner serializes calls.
+ * The peer has sent ARP, ND or a REQ, so it is up and reachable. If it still leaves our
+ * outstanding sends unacknowledged, it must have restarted and lost the connection;
+ * ipoib_conn_check_doubt() watches for that. The owner serializes calls.
  *
- * A quiet connection has nothing to put to that test, and silence at some later send
- * could be the fabric's. If the peer has @announced itself, the owner replaces the
- * connection.
+ * A connection with no send outstanding cannot be tested in this way, and if a much later send
+ * gets no ACK, the fabric could be at fault. So such a connection is ended, for the owner to
+ * replace, if the peer has @announced itself with gratuitous ARP or ND, as a host does after a
+ * restart.
  */
 void ipoib_conn_heard_from_peer(struct ipoib_conn *conn, bool announced)
 {
@@ -126,7 +145,10 @@ void ipoib_conn_heard_from_peer(struct ipoib_conn *conn, bool announced)
 		return;
 
 	if (!ipoib_sendq_busy(&conn->qp.sq)) {
-		/* An unused connection stays, or announcements could keep replacing it. */
+		/*
+		 * Keep a connection that has never sent a packet. Otherwise each further
+		 * announcement could end the replacement as well.
+		 */
 		if (announced && READ_ONCE(conn->qp.sq.bytes) &&
 		    ipoib_conn_idle_for(conn, IPOIB_SHORTEST_RESTART))
 			ipoib_conn_end(conn, IPOIB_END_ANNOUNCED);
@@ -143,7 +165,7 @@ void ipoib_conn_heard_from_peer(struct ipoib_conn *conn, bool announced)
 	ipoib_conn_run_in(conn, IPOIB_STALL_TIME);
 }
 
-/* When the peer gave the sign of life that cast doubt on the connection, in jiffies. */
+/* When the peer sent the ARP, ND or REQ that put the connection in doubt, in jiffies. */
 unsigned long ipoib_conn_heard_at(const struct ipoib_conn *conn)
 {
 	return READ_ONCE(conn->heard_at);
@@ -172,7 +194,10 @@ void ipoib_conn_release(struct ipoib_conn *conn)
 	ipoib_conn_end_handover(conn);
 	spin_lock_bh(&conn->owner_lock);
 	conn->owner = NULL;
-	/* The last packets were posted only now, so their time to finish starts here. */
+	/*
+	 * Closing the send queue may have posted the last packets only just now. Restart the
+	 * linger time, so that they have all of it to complete.
+	 */
 	WRITE_ONCE(conn->closing_since, jiffies);
 	ipoib_conn_kick(conn);
 	spin_unlock_bh(&conn->owner_lock);

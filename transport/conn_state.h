@@ -45,14 +45,18 @@ struct ipoib_conn {
 	u32 psn;
 	u32 local_qpn, remote_qpn;	/* valid once it is established */
 
-	/* With CONN_HEARD: when the peer first spoke while the ring's tail was @heard_tail. */
+	/*
+	 * Valid while CONN_HEARD is set: when the peer sent ARP, ND or a REQ while we had sends
+	 * outstanding, and the send ring's tail at that moment. As long as the tail stays
+	 * there, the peer has acknowledged nothing since.
+	 */
 	unsigned long heard_at;
 	u32 heard_tail;
 
-	/* Only the owner uses these. */
+	/* Only the owner, the struct ipoib_peer that opened the connection, uses these. */
 	struct ipoib_handover *handover;
 	bool fence_sent;
-	u32 fence_end;			/* the ring's head, if nothing has followed the fence */
+	u32 fence_end;			/* equals sq.head if the fence is known to be last */
 	unsigned long wind_down_until;	/* or 0 */
 
 	bool awaited_status;
@@ -81,7 +85,10 @@ static inline void ipoib_conn_kick(struct ipoib_conn *conn)
 	mod_delayed_work(conn->priv->port->conn_wq, &conn->work, 0);
 }
 
-/* Never postpones a kick. */
+/*
+ * Runs the work item after @delay. If it is pending already, it keeps its time, so this never
+ * postpones an ipoib_conn_kick().
+ */
 static inline void ipoib_conn_run_in(struct ipoib_conn *conn, unsigned long delay)
 {
 	queue_delayed_work(conn->priv->port->conn_wq, &conn->work, delay);

@@ -53,7 +53,10 @@ struct ipoib_datagram_progress ipoib_datagram_progress(struct ipoib_dev *priv, u
 		return progress;
 	}
 
-	/* No completion follows the last few small sends, which take next to no time. */
+	/*
+	 * Small sends after the last signalled one get no completion, so nobody could wait for
+	 * them. They leave almost at once, so report only the sends up to sq->signalled.
+	 */
 	sq = &priv->ud->qp.sq;
 	spin_lock_bh(&sq->lock);
 	progress.waiting = sq->backlog.before_mark;

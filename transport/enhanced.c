@@ -26,7 +26,10 @@
 /* mlx5 receives with this Q_Key only, whatever it is told. It is OpenSM's default. */
 #define IPOIB_ENHANCED_QKEY	0xb1b
 
-/* Neighbours may use the usual MTU even if ours is less, and such a datagram fits a page. */
+/*
+ * Receive buffers are sized for at least IPoIB's usual MTU, because neighbours may send that
+ * much even if our own MTU is lower. A buffer of this size still fits in one page.
+ */
 #define IPOIB_MIN_RX_MTU	2044U
 
 /* Enough of an ARP packet for IPv4 to tell its sender, and whether it is gratuitous. */
@@ -72,7 +75,10 @@ static __always_inline void ipoib_enhanced_send(struct net_device *netdev, struc
 	rn->send(netdev, skb, dest.ah->ibah, dest.qpn);
 }
 
-/* A packet that waited, or was cut from another, may have lost its IPoIB header. */
+/*
+ * Adds @skb to the held packets of TX queue @queue. The IPoIB header is written again, since a
+ * packet that has waited, or was cut from a larger one, may no longer have it.
+ */
 static void ipoib_enhanced_hold_one(struct ipoib_dev *priv, struct sk_buff *skb,
 				    struct ipoib_dest dest, unsigned int queue)
 {
@@ -93,7 +99,10 @@ static void ipoib_enhanced_hold_one(struct ipoib_dev *priv, struct sk_buff *skb,
 	skb_queue_tail(&priv->txqs[queue].held, skb);
 }
 
-/* Fits @skb, and holds the pieces. */
+/*
+ * Segments, fragments or checksums @skb if the provider cannot take it as it is, and adds the
+ * resulting packets to the held packets of TX queue @queue.
+ */
 static void ipoib_enhanced_hold(struct ipoib_dev *priv, struct sk_buff *skb, struct ipoib_dest dest,
 				unsigned int queue)
 {
@@ -138,9 +147,9 @@ static void ipoib_enhanced_drop_held(struct ipoib_dev *priv, struct ipoib_txq *t
 }
 
 /*
- * Sends the batch's last datagram, and then the held ones, under the lock of TX queue
- * @queue. The provider rings the doorbell when it stops a queue, so no doorbell is left
- * for us to ring.
+ * Sends the batch's last datagram, and then the held ones, under the lock of TX queue @queue.
+ * If the queue stops midway, we have told the provider that more packets follow. No doorbell is
+ * lost by that, because the provider rings it whenever it stops a queue.
  */
 void ipoib_enhanced_flush(struct ipoib_dev *priv, unsigned int queue)
 {
@@ -179,7 +188,10 @@ static void ipoib_enhanced_work(struct work_struct *work)
 		if (skb_queue_empty_lockless(&priv->txqs[queue].held))
 			continue;
 		__netif_tx_lock_bh(netdev_get_tx_queue(netdev, queue));
-		/* "ethtool -L" may have taken the queue's ring away, and left the queue running. */
+		/*
+		 * "ethtool -L" may have freed the provider's ring for this queue without
+		 * stopping the queue. Its held packets must then not reach the provider.
+		 */
 		if (queue < READ_ONCE(netdev->real_num_tx_queues))
 			ipoib_enhanced_flush(priv, queue);
 		else
@@ -238,7 +250,10 @@ void ipoib_enhanced_xmit(struct ipoib_dev *priv, struct sk_buff *skb, struct ipo
 	return;
 
 hold:
-	/* Send at once what there is room for, so that the stack sees the queue stop. */
+	/*
+	 * Send the held packets at once. If they fill the ring, the provider stops the TX
+	 * queue, and the stack then keeps further packets instead of adding them to ours.
+	 */
 	ipoib_enhanced_hold(priv, skb, dest, queue);
 	ipoib_enhanced_flush(priv, queue);
 }
@@ -263,15 +278,19 @@ static int ipoib_enhanced_give_up(struct ipoib_dev *priv, enum ipoib_why_verbs w
 	return -EOPNOTSUPP;
 }
 
-/* The link tries again by itself, which is enough if memory was short. */
+/*
+ * Handles an error of the provider. A lack of memory may pass, so -ENOMEM is only returned, and
+ * the link's work item tries again later. Any other error changes the interface to verbs.
+ */
 static int ipoib_enhanced_failed(struct ipoib_dev *priv, int err)
 {
 	return err == -ENOMEM ? err : ipoib_enhanced_give_up(priv, IPOIB_WHY_VERBS_OFFER_FAILED);
 }
 
 /*
- * Children receive into their parent's buffers, so a parent's queues exist for as long
- * as it is up, even if it has no carrier or uses verbs. Its P_Key is the port's first.
+ * Children receive into their parent's buffers, so a parent's queues exist for as long as it is
+ * up, even if it has no carrier or uses verbs. A parent always uses index 0 of the port's P_Key
+ * table.
  */
 void ipoib_enhanced_up(struct ipoib_dev *priv)
 {
@@ -285,7 +304,11 @@ void ipoib_enhanced_down(struct ipoib_dev *priv)
 		ipoib_provider_close(priv);
 }
 
-/* Children receive nothing without their parent's queues. A restart makes them notice. */
+/*
+ * Called when the provider could not open @priv's queues. If @priv is the parent, its children
+ * can receive nothing either. Restarting their datagrams makes them find that out, in
+ * ipoib_enhanced_start().
+ */
 static void ipoib_enhanced_restart_children(struct ipoib_dev *priv)
 {
 	struct ipoib_dev *child;
@@ -309,7 +332,10 @@ static int ipoib_enhanced_start(struct ipoib_dev *priv, u16 pkey_index)
 	if (priv->netdev->real_num_rx_queues < parent->netdev->real_num_rx_queues)
 		return ipoib_enhanced_give_up(priv, IPOIB_WHY_VERBS_TOO_FEW_QUEUES);
 
-	/* An HCA need not notice a new P_Key at the index that its QP already has. */
+	/*
+	 * Close the queues, to open new ones below, if they hang or if our P_Key has changed.
+	 * An HCA need not notice that the table entry which a QP uses has a new P_Key.
+	 */
 	if (priv->provider->pkey != priv->pkey || READ_ONCE(priv->provider->watchdog.hung))
 		ipoib_provider_close(priv);
 	/*
@@ -357,11 +383,11 @@ static int ipoib_enhanced_size_buffers(struct ipoib_dev *priv, u32 mtu)
 		err = ipoib_provider_set_rx_mtu(parent, mtu);
 		netdev_unlock_ops(parent->netdev);
 	}
-	/* After a failure the provider still has the old buffers. */
+	/* After a failure the old buffers remain, which matters only if they are too small. */
 	return grow ? err : 0;
 }
 
-/* The interface is about to get this MTU. */
+/* Resizes the provider's receive buffers for the @mtu that the interface is about to get. */
 int ipoib_enhanced_change_mtu(struct ipoib_dev *priv, unsigned int mtu)
 {
 	if (!priv->enhanced || !priv->enhanced->caps.mtu)
@@ -393,7 +419,10 @@ static void ipoib_enhanced_stop(struct ipoib_dev *priv)
 	unsigned int queue;
 
 	WRITE_ONCE(enhanced->caps.mtu, 0);
-	/* This waits for a grace period, and so for the senders that saw an MTU. */
+	/*
+	 * dev_remove_pack() waits for a grace period. After that, no sender is left that read
+	 * caps.mtu before it became 0, and so none can hold or send another packet.
+	 */
 	dev_remove_pack(&enhanced->arp);
 	cancel_delayed_work_sync(&enhanced->work);
 	for (queue = 0; queue < priv->max_txqs; queue++) {

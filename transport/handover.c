@@ -1,12 +1,13 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * Nothing orders a connection's packets behind datagrams, and no fence can: the peer's
- * provider hands datagrams straight to its stack, on whichever CPU their flow hashes to.
- * So the new connection only queues packets until our earlier datagrams have left the
- * adapter, and the peer has had time to deliver them.
+ * When a peer's traffic moves from datagrams to a connection, the first RC packets could
+ * overtake the last datagrams. A fence cannot prevent that, since the driver at the other end
+ * may never see those datagrams: its provider hands them straight to the stack, on whichever
+ * CPU their flow hashes to. So the new connection only queues packets until our earlier
+ * datagrams have left the adapter, and the peer has had time to deliver them.
  *
- * This runs on a timer and not on a work item, because TCP takes a gap of 2 ms in the
- * ACKs for a loss.
+ * The wait must be short, because TCP takes a gap of 2 ms in the ACKs for a loss. A work item
+ * could run too late for that, so an hrtimer does the polling.
  */
 
 #include "queue/txq.h"
@@ -14,7 +15,10 @@
 #include "transport/handover.h"
 
 #define IPOIB_HANDOVER_POLL_NS	(50 * NSEC_PER_USEC)
-/* Twice the longest that mlx5's adaptive moderation puts an interrupt off */
+/*
+ * The time that the peer gets to deliver our last datagrams. It is about twice the longest
+ * delay that mlx5's adaptive moderation adds to a receive interrupt (256 us).
+ */
 #define IPOIB_DELIVERY_NS	(500 * NSEC_PER_USEC)
 
 enum handover_state {
@@ -28,9 +32,9 @@ struct ipoib_handover {
 	struct ipoib_sendq *sq;
 	struct hrtimer timer;
 	enum handover_state state;
-	unsigned long deadline;		/* a ring of datagrams may hang, or be replaced */
+	unsigned long deadline;		/* ends the wait if a ring hangs or is replaced */
 	unsigned int rings;
-	u32 ends[];			/* how far each ring must get */
+	u32 ends[];			/* what each ring's progress.sent must reach */
 };
 
 /* Takes every step that it can. Returns whether the datagrams have left. */

@@ -71,9 +71,12 @@ void ipoib_provider_wait_detached(struct ipoib_port *port)
 }
 
 /*
- * To change a setting, mlx5 stops the TX queues, replaces their rings and starts them
- * again. In Linux 5.10 and 5.15 it stops them without their locks, which cuts a batch short.
- * In 5.10 a channel's NAPI is also enabled while it has no rings, and a poll then crashes.
+ * To change a setting, mlx5 stops the TX queues, replaces their rings and starts them again. In
+ * Linux 5.10 and 5.15 it stops them without taking their locks, so the stack may break off a
+ * batch whose doorbell we have put off. priv->no_batches prevents that.
+ *
+ * In 5.10 mlx5 also enables a channel's NAPI while the channel has no rings. A poll would then
+ * crash, so the watchdog, which schedules polls, is paused.
  */
 static void ipoib_provider_begin_change(struct ipoib_dev *priv)
 {
@@ -119,7 +122,10 @@ static void ipoib_provider_ethtool_complete(struct net_device *netdev)
 	ipoib_provider_end_change(priv);
 }
 
-/* Older kernels set timestamps this way, and to turn them on can replace the rings too. */
+/*
+ * Older kernels configure hardware timestamps with this ioctl. Turning them on can make mlx5
+ * replace its rings, so the call needs the precautions of ipoib_provider_begin_change().
+ */
 static int ipoib_provider_ioctl(struct net_device *netdev, struct ifreq *request, int cmd)
 {
 	struct ipoib_dev *priv = ipoib_priv(netdev);
@@ -152,7 +158,7 @@ static int ipoib_provider_set_hwtstamp(struct net_device *netdev,
 }
 #endif
 
-/* Hardware timestamps are the provider's alone. */
+/* Starts from our operations, and adds the provider's for hardware timestamps, which we lack. */
 static void ipoib_provider_merge_netdev_ops(struct ipoib_provider *provider)
 {
 	struct net_device_ops *merged = &provider->merged_netdev_ops;
@@ -211,7 +217,7 @@ static int ipoib_provider_move_in(struct ipoib_dev *priv, struct ipoib_provider 
 
 	provider->own_netdev_ops = netdev->netdev_ops;
 	netdev->hw_features = 0;
-	/* An older mlx5 takes this for the number of channels that its adapter can have. */
+	/* An older mlx5 reads num_rx_queues as the most channels that its adapter can have. */
 	netdev->num_rx_queues = min(rxqs, priv->port->offer.rxqs);
 
 	err = rdma_init_netdev(priv->port->hca, priv->port->num, RDMA_NETDEV_IPOIB, netdev->name,
@@ -445,7 +451,10 @@ const struct ethtool_ops *ipoib_provider_ethtool(const struct ipoib_dev *priv)
 	return priv->provider ? priv->provider->ethtool_ops : &none;
 }
 
-/* Returns false if the interface has no provider's rings of its own. */
+/*
+ * Reads the sizes of the provider's rings into @ring. Returns false if there is no provider, or
+ * if it reports no rings for this interface.
+ */
 bool ipoib_provider_get_rings(struct ipoib_dev *priv, struct ethtool_ringparam *ring)
 {
 	struct kernel_ethtool_ringparam kernel = {};

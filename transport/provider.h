@@ -10,8 +10,8 @@
 /**
  * struct ipoib_provider - what the provider has installed in a net device
  * @netdev_ops: the provider's operations, which ours call
- * @ethtool_ops: likewise
- * @destructor: likewise
+ * @ethtool_ops: the provider's ethtool operations, which ours call
+ * @destructor: the provider's priv_destructor, which ours calls
  * @offloads: its features
  * @rx_mtu: the MTU that its receive buffers are made for
  * @pkey: the P_Key that it was opened with
@@ -19,8 +19,8 @@
  * @was_open: its queues have existed
  * @watchdog: watches its queues
  * @own_netdev_ops: the operations that the device had before
- * @merged_netdev_ops: what the device has now: ours, plus the provider's that we lack
- * @merged_ethtool_ops: likewise
+ * @merged_netdev_ops: the operations in use: ours, plus the provider's for hardware timestamps
+ * @merged_ethtool_ops: the ethtool operations in use: the provider's, with some replaced by ours
  */
 struct ipoib_provider {
 	const struct net_device_ops *netdev_ops;

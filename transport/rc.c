@@ -11,20 +11,30 @@
 /* Without an SRQ, the ring of an accepted connection starts with this many buffers. */
 #define IPOIB_ACCEPTED_BUFFERS	6
 
-/* The RFC lets a peer send on a connection that we opened, but none is known to. */
+/*
+ * RFC 4755 lets a peer send on a connection that we opened, but no known driver does. So
+ * without an SRQ, such a connection starts with one receive buffer, in a small ring.
+ */
 #define IPOIB_OPENED_BUFFERS	1
 #define IPOIB_OPENED_RECV_RING	16
 
 /*
- * The most sends in flight to a peer without our extension. This is half of the
- * in-tree driver's SRQ, which makes the sender wait for 655 ms if it runs empty.
+ * The most sends in flight to a peer without our extension. This is half the size of the
+ * in-tree driver's SRQ. If that SRQ runs out of buffers, the peer's RNR NAK makes our HCA wait
+ * for 655 ms.
  */
 #define IPOIB_PLAIN_WINDOW	128
 
-/* 537 ms: with 7 retries this outlasts the second that a switch may hold a packet. */
+/*
+ * The QP's ACK time-out is 4.096 us << 17, or 537 ms. A switch may hold a packet for a second,
+ * and 7 retries at this interval outlast that.
+ */
 #define IPOIB_ACK_TIMEOUT	17
 #define IPOIB_ACK_TIMEOUT_UNIT_NS	4096ULL
-/* OpenSM's default packet lifetime. A larger lifetime suggests a long link, so we obey it. */
+/*
+ * The packet lifetime in OpenSM's path records by default. A larger value suggests a long link,
+ * so then we keep the ACK time-out that the CM derives from the path.
+ */
 #define IPOIB_USUAL_LIFE_TIME	18
 
 static bool ipoib_hca_has_srq(const struct ib_device *hca)

@@ -9,8 +9,9 @@
 #include "transport/rc.h"
 
 /*
- * With fewer SGEs, TCP's packets rarely fit, and LSO headers need more room in the
- * descriptors than ipoib_qp_send_wrs() adds.
+ * The fewest send SGEs with which we offer TSO. With fewer, TCP's packets would mostly have too
+ * many fragments for one send. The descriptors would also be so small that the extra ones which
+ * ipoib_qp_send_wrs() asks for could not hold the LSO headers.
  */
 #define IPOIB_MIN_LSO_SGES	10
 

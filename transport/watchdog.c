@@ -1,10 +1,11 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * One lost event stops a provider's CQ for good, as only a poll arms it again. The
+ * A CQ raises one completion event each time it is armed, and the provider arms it again only
+ * in the NAPI poll that follows the event. So one lost event stops the CQ for good. The
  * provider's NAPI instances are on our net device, so we can schedule that poll.
  *
- * The stack's watchdog would not do. It sees only a TX queue that is stopped, and a TCP
- * connection hangs on its first few packets long before that.
+ * The stack's watchdog would not do. It sees only a TX queue that is stopped because its ring
+ * is full, and a TCP connection hangs on its first few packets long before that.
  */
 
 #include "common/stats.h"
@@ -14,7 +15,7 @@
 
 #define IPOIB_WATCHDOG_TICK	(HZ / 2)
 #define IPOIB_TICKS_PER_POLL	2
-#define IPOIB_HUNG_TICKS	16	/* as long as our own queues wait for a completion */
+#define IPOIB_HUNG_TICKS	16	/* 8 s, as our own send queues allow for a completion */
 
 static bool ipoib_napi_is_ours(const struct ipoib_dev *priv, const struct napi_struct *napi)
 {
@@ -22,7 +23,11 @@ static bool ipoib_napi_is_ours(const struct ipoib_dev *priv, const struct napi_s
 	       (void *)napi < (void *)(priv->channels + priv->max_channels);
 }
 
-/* This polls on the timer's CPU, but mlx5 moves a poll that finds much work back to its own. */
+/*
+ * Schedules the provider's NAPI instances, which then run on this timer's CPU. A busy one does
+ * not stay here: mlx5 ends a poll that is on the wrong CPU, and goes on from the queue's next
+ * interrupt.
+ */
 static void ipoib_watchdog_poll(struct ipoib_dev *priv)
 {
 	struct napi_struct *napi;
@@ -58,7 +63,11 @@ static void ipoib_watchdog_tick(struct timer_list *timer)
 	for (queue = 0; queue < READ_ONCE(priv->netdev->real_num_tx_queues); queue++)
 		stalls = max(stalls, ipoib_watchdog_count_stalls(priv, queue));
 
-	/* Only a parent has receive queues. Nothing shows that one has stopped, so poll anyway. */
+	/*
+	 * Poll if a TX queue has stalled. A receive queue that has lost an event looks just
+	 * like an idle one, so a parent also polls at intervals. Children have no receive
+	 * queues.
+	 */
 	if (stalls || (ipoib_is_parent(priv) && ++watchdog->ticks % IPOIB_TICKS_PER_POLL == 0))
 		ipoib_watchdog_poll(priv);
 
@@ -83,7 +92,10 @@ void ipoib_watchdog_reset(struct ipoib_watchdog *watchdog)
 	watchdog->next_tick = jiffies + IPOIB_WATCHDOG_TICK;
 }
 
-/* The next tick keeps its time, or a monitor that runs ethtool often would put it off for good. */
+/*
+ * Restarts the timer for the time that was already planned. Every ethtool call pauses the
+ * watchdog, so if each resume began a new interval, frequent calls would keep it from ticking.
+ */
 void ipoib_watchdog_resume(struct ipoib_watchdog *watchdog)
 {
 	mod_timer(&watchdog->timer, watchdog->next_tick);

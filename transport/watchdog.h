@@ -10,7 +10,7 @@ struct ipoib_watchdog {
 	struct timer_list timer;
 	unsigned long next_tick;
 	unsigned int ticks;
-	bool hung;		/* only new queues can help */
+	bool hung;		/* polling did not help, so the queues must be replaced */
 };
 
 void ipoib_watchdog_init(struct ipoib_watchdog *watchdog, struct ipoib_dev *priv);
