@@ -80,7 +80,10 @@ void ipoib_allowance_init(struct ipoib_dev *priv)
 	priv->allowed.send_ring = priv->send_ring;
 	priv->allowed.recv_ring = priv->recv_ring;
 
-	/* ethtool then shows and sets the provider's number of channels. */
+	/*
+	 * If the provider reports channels, ethtool shows and sets its number and not ours. So
+	 * the allowance must start from the provider's number too.
+	 */
 	if (ipoib_provider_ethtool(priv)->get_channels)
 		priv->allowed.channels = priv->netdev->real_num_rx_queues;
 	if (ipoib_provider_get_rings(priv, &ring)) {

@@ -12,7 +12,7 @@
  * @watching: @work may act
  * @watch_until: when @work stops looking for new addresses, in jiffies
  * @send_after: the earliest time for the next announcement, in jiffies
- * @digest: of the addresses that @work last saw
+ * @digest: a hash of the IP addresses that @work last saw, or 0 if it could announce none
  * @left: how many more times these addresses are to be announced
  */
 struct ipoib_announce {

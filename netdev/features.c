@@ -33,8 +33,10 @@ static bool ipoib_frame_goes_by_rc(struct ipoib_dev *priv, const struct sk_buff 
 }
 
 /*
- * In datagram mode the stack does for a datagram whatever the HCA cannot, which is
- * faster than our fitting. No HCA offloads anything inside a tunnel.
+ * In datagram mode, this takes away the offloads that the HCA cannot do for a datagram, because
+ * the stack segments and checksums faster than ipoib_fit() would. No HCA offloads anything
+ * inside a tunnel. A GSO packet that the HCA could not segment keeps all offloads if it will
+ * go by a connection.
  */
 netdev_features_t ipoib_features_check(struct sk_buff *skb, struct net_device *netdev,
 				       netdev_features_t features)
@@ -43,7 +45,11 @@ netdev_features_t ipoib_features_check(struct sk_buff *skb, struct net_device *n
 	netdev_features_t by_ud;
 
 	compat_mend_offloads(skb);
-	/* IP output asks too, and may do so while the interface's parts are being freed. */
+	/*
+	 * IP output calls this too, not only the transmit path. It may do so after the
+	 * interface has gone down, while ipoib_uninit() frees priv->datagram and the peer
+	 * table.
+	 */
 	if (READ_ONCE(priv->connected) || unlikely(!netif_running(netdev)))
 		return features;
 

@@ -21,8 +21,9 @@
 #define IPOIB_MCMEMBER_VALUE	0x3f
 
 /*
- * ib_rate_to_mbps() gives the signalling rate, which is up to a sixteenth above
- * the nominal rate that @port_speed is: 103125 against 100000 for EDR.
+ * ib_rate_to_mbps() gives the signalling rate, while @port_speed is the nominal rate: for 4x
+ * EDR, 103125 against 100000 Mb/s. The signalling rate is up to a sixteenth higher, so we take
+ * that much off before we compare them.
  */
 static bool ipoib_rate_exceeds(enum ib_rate rate, int port_speed)
 {

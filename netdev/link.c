@@ -130,7 +130,7 @@ u32 ipoib_link_lid(const struct ipoib_dev *priv)
 	return priv->link->lid;
 }
 
-/* Whether the entry of the port's table that we send with lacks the membership bit. */
+/* Whether we are a limited member: our entry of the P_Key table lacks the full-member bit. */
 bool ipoib_link_is_limited(const struct ipoib_dev *priv)
 {
 	u16 pkey;
@@ -332,7 +332,11 @@ static int ipoib_link_bind(struct ipoib_link *link)
 
 	if (priv->datagram->started && READ_ONCE(priv->datagram->broken)) {
 		ipoib_count(priv, IPOIB_UD_RESTARTS);
-		/* A provider takes the carrier away with its queues. */
+		/*
+		 * The provider turns the carrier off when it closes its queues. Leave the UP
+		 * state too, or ipoib_link_set_state() would see no change afterwards, and
+		 * would not turn the carrier on again.
+		 */
 		if (ipoib_is_enhanced(priv))
 			ipoib_link_set_state(link, IPOIB_LINK_JOINING);
 		ipoib_datagram_stop(priv);
@@ -485,7 +489,10 @@ void ipoib_link_changed(struct ipoib_dev *priv)
 	bool just_started = jiffies - READ_ONCE(link->ud_started_at) < IPOIB_UD_RESTART_GAP;
 	unsigned long delay = 0;
 
-	/* A UD QP that fails at every start must not keep RTNL busy. */
+	/*
+	 * If the datagrams have failed right after they were started, delay the next restart.
+	 * The work item holds RTNL, and a QP that fails every time would keep it running.
+	 */
 	if (just_started && READ_ONCE(priv->datagram->broken))
 		delay = IPOIB_UD_RESTART_GAP;
 	mod_delayed_work(ipoib_link_wq, &link->work, delay);

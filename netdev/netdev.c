@@ -32,8 +32,9 @@
 #define IPOIB_LEAST_DEFAULT_CHANNELS	8U
 
 /*
- * rtnetlink allocates a child before we learn its parent. So every interface has
- * room for the largest offer that a provider has made. Under RTNL.
+ * rtnetlink allocates a child's net device before we learn its parent, and so its provider.
+ * Therefore each gets the largest private area and numbers of queues that any port's provider
+ * has asked for. Protected by RTNL.
  */
 static struct ipoib_room ipoib_room = { .priv_size = sizeof(struct rdma_netdev) };
 
@@ -55,7 +56,11 @@ static void ipoib_set_children_up(struct ipoib_dev *priv, bool up)
 	list_for_each_entry(child, &priv->port->children, sibling) {
 		unsigned int flags = netif_get_flags(child->netdev);
 
-		/* A child that is being closed together with its parent is no longer running. */
+		/*
+		 * Test netif_running() and not IFF_UP. A child that the core closes in one
+		 * batch with its parent has stopped running, but may still have IFF_UP, and
+		 * must not be closed twice.
+		 */
 		if (netif_running(child->netdev) != up)
 			dev_change_flags(child->netdev, flags ^ IFF_UP, NULL);
 		else if (up)
@@ -120,7 +125,10 @@ static int ipoib_set_mac_address(struct net_device *netdev, void *sockaddr)
 	return 0;
 }
 
-/* The multicast work item reads the address list itself, since retries need the list too. */
+/*
+ * @uc and @mc are not used. The multicast work item reads the net device's address list itself,
+ * since it also needs the list when it retries later.
+ */
 static int ipoib_set_rx_mode(struct net_device *netdev, struct netdev_hw_addr_list *uc,
 			     struct netdev_hw_addr_list *mc)
 {
@@ -326,7 +334,10 @@ static int ipoib_init(struct net_device *netdev)
 	unsigned int i;
 	int err;
 
-	/* A parent and a child take each other's instance lock, always under RTNL. */
+	/*
+	 * A parent and a child each take the other's instance lock while they hold their own.
+	 * They always do so under RTNL, and these lock classes tell lockdep that this is safe.
+	 */
 	netdev_lockdep_set_classes(netdev);
 
 	err = ipoib_stats_create(priv);
@@ -347,9 +358,11 @@ static int ipoib_init(struct net_device *netdev)
 	}
 
 	/*
-	 * Automatic connections leave checksums to the fabric's CRCs. They must not
-	 * protect data less than datagrams do, so the default is on only if the HCA does
-	 * the datagrams' checksums.
+	 * Automatic connections carry no TCP or UDP checksum and rely on the fabric's CRCs,
+	 * which protect data only from one adapter to the other. The same holds for a checksum
+	 * that the HCA computes, but one that the CPU computes also covers the way to the
+	 * adapter. So the default is on only if the HCA does the datagrams' checksums, and no
+	 * protection is lost.
 	 */
 	priv->auto_connect = ipoib_params.auto_connect &&
 			     (priv->datagram->offloads & NETIF_F_IP_CSUM);
@@ -447,8 +460,8 @@ void ipoib_netdev_setup(struct net_device *netdev)
 	netdev->priv_destructor = ipoib_destructor;
 	netdev->needs_free_netdev = true;
 	/*
-	 * mlx5 would ask for the instance lock. We always do, so all interfaces are
-	 * locked alike.
+	 * As a provider, mlx5 would have the core take the instance lock around our operations.
+	 * We ask for that on every interface, so that locking is the same without a provider.
 	 */
 	compat_request_ops_lock(netdev);
 

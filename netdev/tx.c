@@ -57,7 +57,10 @@ static struct ipoib_sendq *ipoib_xmit_frame(struct ipoib_dev *priv, struct sk_bu
 		return NULL;
 	}
 
-	/* The test saves a call that looks for a PHY. */
+	/*
+	 * Without this test, skb_tx_timestamp() would look for a timestamping PHY for every
+	 * packet.
+	 */
 	if (unlikely(skb_shinfo(skb)->tx_flags))
 		skb_tx_timestamp(skb);
 	__skb_pull(skb, sizeof(link));
@@ -78,15 +81,19 @@ malformed:
 	return NULL;
 }
 
-/* A host has these qdiscs if nobody has chosen another, and our backlogs do their job. */
+/*
+ * Whether @ops is one of the default qdiscs that a host has if its admin has chosen none. The
+ * backlogs of our send queues do the job of such a qdisc.
+ */
 static bool ipoib_is_stock_qdisc(const struct Qdisc_ops *ops)
 {
 	return !strcmp(ops->id, "fq_codel") || !strcmp(ops->id, "pfifo_fast");
 }
 
 /*
- * A stock qdisc would only cost time, so the interface does without. But a provider stops
- * a TX queue when its ring is full, and then packets need a qdisc of some kind.
+ * If the host's default qdisc is a stock one, it would only cost time, so the interface gets
+ * noqueue instead. The exception is an interface with a provider, which stops a TX queue when
+ * its ring is full. Packets then need a qdisc to wait in.
  */
 void ipoib_choose_default_qdisc(struct ipoib_dev *priv)
 {
@@ -99,9 +106,10 @@ void ipoib_choose_default_qdisc(struct ipoib_dev *priv)
 }
 
 /*
- * Whether the admin wants a qdisc to order a TX queue's packets for @sq. A qdisc added by
- * tc has a handle. A changed default qdisc counts too, except for an automatic
- * connection, which nobody asked for and which must not hold up datagrams.
+ * Whether the admin has chosen the qdisc of TX queue @queue. If so, a backlog in @sq must stop
+ * that queue, so that packets wait in the qdisc and it can order them. A qdisc added by tc has
+ * a handle. A changed default qdisc counts too, unless @sq belongs to an automatic connection:
+ * nobody asked for that connection, so it must not stop a queue that datagrams use.
  */
 static bool ipoib_has_chosen_qdisc(struct net_device *netdev, unsigned int queue,
 				   const struct ipoib_sendq *sq)
@@ -115,11 +123,14 @@ static bool ipoib_has_chosen_qdisc(struct net_device *netdev, unsigned int queue
 /*
  * Without a chosen qdisc, a slow peer fills only its own backlog and stops no TX queue.
  *
- * While the stack announces more packets, the doorbell is put off, and txq->batch
- * remembers the send queue that needs it. That pointer outlives this call without a
- * reference, which is safe because the stack sends a whole batch in one RCU-bh section.
- * The stack cuts a batch short only if a provider stops the TX queue. That happens for
- * a datagram, by when the doorbell has been rung, or while priv->no_batches is set.
+ * While the stack announces more packets, the doorbell is put off, and txq->batch remembers the
+ * send queue that needs it. That pointer outlives this call without a reference, which is safe
+ * because the stack sends a whole batch in one RCU-bh section.
+ *
+ * The stack cuts a batch short only if a provider stops the TX queue, and txq->batch is NULL
+ * whenever that can happen. Either the provider has just been given a datagram, and that call
+ * has rung the doorbell of txq->batch and cleared it. Or the provider is changing its rings,
+ * and then priv->no_batches is set.
  */
 netdev_tx_t ipoib_start_xmit(struct sk_buff *skb, struct net_device *netdev)
 {
