@@ -20,7 +20,10 @@ static void ipoib_get_drvinfo(struct net_device *netdev, struct ethtool_drvinfo 
 	struct ib_device *hca = priv->port->hca;
 	struct device *dev = hca->dev.parent ? hca->dev.parent : &hca->dev;
 
-	/* mlx5 names itself, as udev's matches expect, and adds the board to the firmware. */
+	/*
+	 * A provider overwrites this name with its own, which is what existing udev rules
+	 * match. mlx5 also appends the board's ID to the firmware version.
+	 */
 	strscpy(info->driver, KBUILD_MODNAME, sizeof(info->driver));
 	if (ipoib_provider_ethtool(priv)->get_drvinfo)
 		priv->provider->ethtool_ops->get_drvinfo(netdev, info);
@@ -240,7 +243,10 @@ static int ipoib_resize_rc_rings(struct ipoib_dev *priv, struct ipoib_ring_sizes
 	return 0;
 }
 
-/* The rings that are shown decide the result. The others follow if they can. */
+/*
+ * Resizes both the provider's rings and those of connections. The kind that ethtool shows goes
+ * first, and decides the return value. A failure with the other kind is only logged.
+ */
 static int ipoib_resize_rings(struct ipoib_dev *priv, struct ipoib_ring_sizes sizes,
 			      struct netlink_ext_ack *extack)
 {

@@ -53,7 +53,10 @@ static const struct kernel_param_ops ipoib_mode_ops = {
 	.get = ipoib_param_get_mode,
 };
 
-/* OFED takes any number here, so whatever does not say "no" means "yes". */
+/*
+ * OFED's driver accepts any number for this parameter, and existing configurations may rely on
+ * that. So a value that kstrtobool() cannot parse means "yes", and is no error.
+ */
 static int ipoib_param_set_enhanced(const char *value, const struct kernel_param *param)
 {
 	if (kstrtobool(value, &ipoib_params.enhanced))

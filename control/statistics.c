@@ -149,7 +149,10 @@ void ipoib_get_ethtool_stats(struct net_device *netdev, struct ethtool_stats *st
 }
 
 #ifdef HAVE_NETDEV_STAT_OPS
-/* A provider may have queues that are no channel of ours. */
+/*
+ * Returns the traffic of the channel that has the number @queue. A provider may have more
+ * queues than we have channels, and for those the range below is empty and the result is zero.
+ */
 static struct ipoib_traffic ipoib_queue_traffic(struct net_device *netdev, unsigned int queue)
 {
 	struct ipoib_dev *priv = ipoib_priv(netdev);

@@ -188,7 +188,10 @@ static ssize_t ipoib_store_pkey(struct device *dev, int (*apply)(struct ipoib_de
 		return -EPERM;
 
 	valid = ipoib_parse_number(buf, &pkey) && pkey >= 0 && pkey <= U16_MAX;
-	/* 0x0000 and 0x8000 are no P_Keys. Deleting one just finds no child. */
+	/*
+	 * 0x0000 and 0x8000 are not valid P_Keys, so create_child refuses them. delete_child
+	 * lets them pass, and then fails with -ENODEV as for any child that does not exist.
+	 */
 	if (valid && apply == ipoib_create_child)
 		valid = pkey & ~IPOIB_PKEY_FULL;
 	if (!valid)
