@@ -6,8 +6,10 @@
 #include <linux/ethtool.h>
 
 /*
- * COMPAT_COALESCE() and COMPAT_RINGPARAM() define wrappers that take the older, shorter
- * arguments. The macros that are named after the operations shorten our calls of a provider's.
+ * On older kernels these ethtool operations lack their last two arguments. COMPAT_COALESCE()
+ * and COMPAT_RINGPARAM() define wrappers that let such a kernel call our operations. The macros
+ * get_coalesce(), set_coalesce(), get_ringparam() and set_ringparam() drop the two arguments
+ * where we call a provider's operations.
  */
 #ifdef HAVE_KERNEL_COALESCE
 #define COMPAT_COALESCE(...)

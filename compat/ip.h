@@ -8,7 +8,11 @@
 #include <net/ip.h>
 #include <net/ipv6.h>
 
-/* These address the error to a masqueraded packet's new source, and leave the rest to NAT. */
+/*
+ * icmp_ndo_send() and icmpv6_ndo_send() undo source NAT before they address the error. These
+ * stand-ins send the error to the packet's translated source, and rely on NAT to pass it on to
+ * the real sender.
+ */
 #ifndef HAVE_ICMP_NDO_SEND
 #define icmp_ndo_send icmp_send
 #endif
@@ -27,12 +31,15 @@ struct compat_frag_state {
 
 	bool dont_fragment;	/* IPv4 */
 
-	u32 link;		/* IPv6: the place of the byte that will name the fragment header */
+	u32 link;		/* IPv6: offset of the nexthdr byte to set to NEXTHDR_FRAGMENT */
 	__be32 frag_id;
 	u8 nexthdr;
 };
 
-/* Returns a packet of the headers, @gap bytes to fill in, and the next piece of the payload. */
+/*
+ * Returns the next fragment as a new skb: a copy of the headers, then @gap bytes for the caller
+ * to fill in, then the next piece of the payload.
+ */
 static inline struct sk_buff *compat_frag_cut(struct sk_buff *skb, struct compat_frag_state *state,
 					      u32 gap)
 {
@@ -53,7 +60,10 @@ static inline struct sk_buff *compat_frag_cut(struct sk_buff *skb, struct compat
 	skb_reset_network_header(piece);
 	skb_set_transport_header(piece, start);
 
-	/* A piece may be queued, cut again or refused, as the whole might have been. */
+	/*
+	 * A fragment may yet be queued, fragmented again or answered with "too big". So it
+	 * needs the original packet's device, priority, hash, route and socket.
+	 */
 	piece->dev = skb->dev;
 	piece->protocol = skb->protocol;
 	piece->priority = skb->priority;
@@ -85,7 +95,10 @@ static inline void ip_frag_init(struct sk_buff *skb, u32 header_len, u32 headroo
 	};
 }
 
-/* Every fragment gets all the IP options. The caller blanks those that it must not have. */
+/*
+ * Every fragment gets a copy of all the IP options. The caller must blank the options that only
+ * the first fragment may carry.
+ */
 static inline struct sk_buff *ip_frag_next(struct sk_buff *skb, struct ip_frag_state *state)
 {
 	u16 field = state->offset / 8 | (state->dont_fragment ? IP_DF : 0);

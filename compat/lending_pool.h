@@ -14,9 +14,12 @@
 #include <linux/slab.h>
 
 /*
- * Each new loan looks at so many old ones, and ends all of them that have come back. One
- * round of the list thus adds only a quarter of its length, which bounds it at 4/3 of the
- * pages in use. Stopping at the first free page would let free ones pile up behind an idle ring's.
+ * How many of the oldest loans each allocation examines. It ends every one of them whose page
+ * is free. One pass through the list thus takes a quarter as many allocations as the list has
+ * loans, and each adds one loan. That bounds the list at 4/3 of the pages in use.
+ *
+ * If an allocation stopped at the first free page, the list would not shrink. It would still
+ * grow at each run of pages that an idle receive ring holds, so free pages would pile up.
  */
 #define LENDING_POOL_TRIES 4
 
@@ -118,7 +121,11 @@ static inline struct page *lending_pool_alloc_pages(struct lending_pool *pool, g
 		return NULL;
 	}
 #ifdef HAVE_SKB_PP_RECYCLE
-	/* Early GRO may move the page into another driver's skb, which would then recycle it. */
+	/*
+	 * In the first kernels with skb->pp_recycle, GRO may merge this page into another
+	 * driver's skb that has the flag set. Freeing that skb would give the page back to
+	 * pool->source while it is on loan. Without the signature, it is freed as a plain page.
+	 */
 	loan->page->pp_magic &= ~PP_SIGNATURE;
 #endif
 	list_add_tail(&loan->node, &pool->loans);
@@ -142,7 +149,11 @@ static inline struct page *lending_pool_alloc_frag(struct lending_pool *pool, un
 	return pool->frag_page;
 }
 
-/* Each call looks at a few times @most loans, and so at all of them in turn. */
+/*
+ * Ends loans whose pages are free, and then frees up to @most of the source's unused pages. One
+ * call examines only the oldest loans, but it moves those in use to the end of the list, so
+ * repeated calls reach them all.
+ */
 static inline void lending_pool_shrink(struct lending_pool *pool, unsigned int keep,
 				       unsigned int most)
 {
@@ -153,7 +164,10 @@ static inline void lending_pool_shrink(struct lending_pool *pool, unsigned int k
 	compat_page_pool_shrink(pool->source, keep, most);
 }
 
-/* Only the consumer can tell which loans have come back, so any loan counts. */
+/*
+ * Whether lending_pool_shrink() may find pages to free. Only the pool's consumer, NAPI, may
+ * walk the loans to see which pages are free, so other callers must assume that any loan is.
+ */
 static inline bool lending_pool_has_more(struct lending_pool *pool, unsigned int keep)
 {
 	return READ_ONCE(pool->nr_loans) || compat_page_pool_has_more(pool->source, keep);

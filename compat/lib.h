@@ -30,7 +30,7 @@ static inline void hrtimer_setup(struct hrtimer *timer,
 #ifndef HAVE_TEST_BIT_ACQUIRE
 static inline bool test_bit_acquire(unsigned long bit, const unsigned long *bitmap)
 {
-	/* This pairs with whatever the caller says. */
+	/* The barrier that this pairs with is named at each caller. */
 	return smp_load_acquire(&bitmap[BIT_WORD(bit)]) & BIT_MASK(bit);
 }
 #endif

@@ -54,8 +54,9 @@ static u16 name##_compat(struct net_device *dev, struct sk_buff *skb,			\
 #endif
 
 /*
- * Before Linux 6.15, RTNL alone does what the instance lock does. One probe decides on all
- * of these, because a kernel may have the functions and yet not hold the lock for us.
+ * Before Linux 6.15, RTNL alone does what the instance lock does. HAVE_REQUEST_OPS_LOCK decides
+ * on all the macros below, and not a probe for each function. A kernel may have the _locked
+ * functions, and yet not hold the instance lock when it calls our operations.
  */
 #ifdef HAVE_REQUEST_OPS_LOCK
 #define compat_request_ops_lock(dev) ((dev)->request_ops_lock = true)
@@ -136,7 +137,10 @@ static inline unsigned int netif_get_gro_max_size(const struct net_device *dev,
 }
 #endif
 
-/* There the counters of struct pcpu_sw_netstats are plain, but laid out as u64_stats_t is. */
+/*
+ * On older kernels the counters of struct pcpu_sw_netstats are plain u64s. u64_stats_t has the
+ * same layout, so a cast lets the u64_stats helpers update them.
+ */
 #ifndef HAVE_SW_NETSTATS_U64_STATS
 #define u64_stats_add(counter, value) u64_stats_add((u64_stats_t *)(counter), value)
 #define u64_stats_inc(counter) u64_stats_inc((u64_stats_t *)(counter))

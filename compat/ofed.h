@@ -3,10 +3,17 @@
 #ifndef IPOIB_OFED_H
 #define IPOIB_OFED_H
 
-/* OFED's header includes printk.h, whose default would clash with a file's own prefix. */
+/*
+ * compat-2.6.h includes printk.h, which defines a default pr_fmt() if there is none yet. A
+ * file's own definition would then clash with that default. So we define it first, exactly as
+ * our files do.
+ */
 #define pr_fmt(fmt) KBUILD_MODNAME ": " fmt
 
-/* It also makes us depend on mlx_compat, without which openibd does not load a module. */
+/*
+ * This header also makes our module depend on OFED's mlx_compat module. OFED's start-up script,
+ * openibd, does not load a module that lacks this dependency.
+ */
 #include <linux/compat-2.6.h>
 
 #endif

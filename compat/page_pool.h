@@ -7,10 +7,12 @@
 #include <net/page_pool/helpers.h>
 
 /*
- * Early kernels with fragments miscount them when TCP merges a cloned packet, and then reuse a
- * page that is still being read (upstream 1effe8ca4e34 and 0646dc31ca88). The fixes changed no
- * header, so only the version shows them, or page_pool_ref_page(), which came with a later
- * rewrite of that merge. All other kernels get the lending pool, which the stack never recycles to.
+ * The first kernels with page pool fragments miscount them when TCP merges a cloned packet, and
+ * then reuse a page that is still being read (fixed upstream by 1effe8ca4e34 and 0646dc31ca88).
+ * The fixes changed no header, so no probe can find them. We take a kernel as fixed if its
+ * version is new enough, or if it has page_pool_ref_page(), which came with a later rewrite of
+ * that merge. All other kernels get the lending pool, whose pages the stack frees as plain
+ * pages and never recycles.
  */
 #define COMPAT_SERIES		(LINUX_VERSION_MAJOR * 100 + LINUX_VERSION_PATCHLEVEL)
 
@@ -81,7 +83,11 @@ static inline void compat_page_pool_shrink(struct page_pool *pool, unsigned int 
 		page = page_pool_alloc_pages(pool, GFP_NOWAIT | __GFP_NOWARN);
 		if (!page)
 			return;
-		/* A pool lets go of a page to which someone else has a reference. */
+		/*
+		 * A pool does not recycle a page that has another reference, but unmaps and
+		 * releases it. So hold a reference while we return the page, and then free the
+		 * page by dropping that reference.
+		 */
 		get_page(page);
 		page_pool_put_full_page(pool, page, false);
 		put_page(page);

@@ -1,10 +1,11 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * Distributions backport freely, so a kernel's version says little. Each difference
- * has an expression here that compiles only with the newer interface. The file is
- * compiled once, and probe.awk finds out from the errors which expressions failed.
+ * Distributions backport freely, so a kernel's version says little. Each difference has an
+ * expression here that compiles only with the newer interface. The file is compiled once, and
+ * probe.awk finds out from the errors which expressions failed.
  *
- * A compiler reports an unknown name only once, so no two probes may rely on the same.
+ * A compiler may report an unknown name only at its first use, and a second probe with that
+ * name would seem to pass. So no two probes may test for the same name.
  */
 
 #include <linux/dim.h>

@@ -34,9 +34,11 @@ static inline void compat_remove_jumbo_option(struct sk_buff *skb)
 #endif
 
 /*
- * ip6tnl leaves the transport header on the inner packet's. Some stable kernels take the
- * gap for extension headers, refuse to offload the checksum, and drop a GSO packet with a
- * warning. No header shows which do, so we mend the packet on all but the newest kernels.
+ * ip6tnl leaves skb->transport_header pointing at the inner packet's transport header. Some
+ * stable kernels take the inner IP header that lies before it for IPv6 extension headers. They
+ * then refuse to offload the checksum, and drop a GSO packet with a warning. No probe can tell
+ * which kernels do, so on all but the newest we point skb->transport_header just behind the
+ * outer IPv6 header.
  */
 static inline void compat_point_behind_outer_ipv6(struct sk_buff *skb)
 {
