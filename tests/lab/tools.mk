@@ -7,6 +7,8 @@ LDLIBS := -Wl,--as-needed -lm -libverbs -lrdmacm -libumad -lmnl
 
 all: ipoibctl $(patsubst tests/tools/%.c,$(BIN)/%,$(wildcard tests/tools/*.c))
 
+$(BIN)/netns: LDLIBS := -static
+
 .PHONY: ipoibctl
 ipoibctl:
 	mkdir -p $(BIN)

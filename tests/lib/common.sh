@@ -73,13 +73,16 @@ pause() {
 	read -r -t "$1" -u "$never_fd" || true
 }
 
-# eventually COMMAND...: repeat it until it succeeds.
+# eventually COMMAND...: repeat it until it succeeds. Tries are costly, so the pause between
+# them grows: it is a tenth of a second, and a sixteenth of all earlier pauses.
 eventually() {
-	local end=$((SECONDS + DEADLINE))
+	local end=$((SECONDS + DEADLINE)) pause_ms=100 seconds
 
 	until "$@" >/run/last-try 2>&1; do
 		((SECONDS < end)) || fail "'$*' is still false after $DEADLINE s: $(</run/last-try)"
-		pause 0.1
+		printf -v seconds %d.%03d $((pause_ms / 1000)) $((pause_ms % 1000))
+		pause "$seconds"
+		pause_ms=$((pause_ms + pause_ms / 16))
 	done
 }
 
@@ -237,7 +240,7 @@ unload_driver() {
 
 # statistic HOST NAME: from ethtool -S
 statistic() {
-	field "$2" "$(on "$1" ethtool -S ib0)"
+	field "$2" "$(exec netns "$1" ethtool -S ib0)"
 }
 
 statistic_is() {
@@ -266,12 +269,12 @@ name_host() {
 }
 
 on() {
-	nsenter "--net=/run/netns/$1" "${@:2}"
+	netns "$@"
 }
 
 # spawn HOST COMMAND...: in the background; $! is the command itself.
 spawn() {
-	nsenter "--net=/run/netns/$1" "${@:2}" &
+	netns "$@" &
 }
 
 # sysfs HOST: the directory of its interface
@@ -412,7 +415,7 @@ lacks_rc() {
 
 # stack_counter HOST NAME: as nstat names it
 stack_counter() {
-	field "$2" "$(on "$1" nstat -asz "$2")"
+	field "$2" "$(exec netns "$1" nstat -asz "$2")"
 }
 
 # pings HOST ADDRESS [PING-OPTION]...: one answer within a second
@@ -536,9 +539,15 @@ start_trunk() {
 	exec {port}>&-
 }
 
-# Start the second guest's switch, and join it to ours.
+# Start the second guest's switch, and join it to ours. That guest gets as many CPUs as
+# this one runs, and the driver $PEER_DRIVER if that is set.
 start_peer() {
 	exec {peer_fd}<>/dev/virtio-ports/control
+	peer start-cpus "$(nproc)"
+	if [ "${PEER_DRIVER:-}" ]; then
+		peer use-driver "$PEER_DRIVER"
+		peer export "LAB_DRIVER=$PEER_DRIVER"
+	fi
 	peer env "PROFILE=$PROFILE" "SRQ=$SRQ" tests/lab/peer
 	peer start_fabric
 	peer start_trunk
@@ -665,7 +674,7 @@ show_state() {
 		echo "${file#"$SOFTHCA"/}: $(grep -v ' 0$' "$file" | xargs || true)"
 	done
 	for host in /run/netns/*; do
-		echo "host ${host##*/}: $(timeout 10 nsenter "--net=$host" ethtool -S ib0 2>&1 |
+		echo "host ${host##*/}: $(timeout 10 netns "${host##*/}" ethtool -S ib0 2>&1 |
 			grep -v ': 0$' | xargs || true)"
 	done
 }

@@ -12,14 +12,14 @@
 
 : "${CHANGES:=100}"
 
-network default a b
+DRIVER_OPTIONS=auto_connect_rate=1024 network default a b
 know a b
 know b a
 reach a "${ip4[b]}"
 pause 3
 # On a full CPU, TCP sends needless probes whatever the driver does.
-fault a rate_mbps 400
-fault b rate_mbps 400
+fault a rate_mbps 100
+fault b rate_mbps 100
 
 watch a b "${ip4[b]}" -i 1 -f 4
 start_stream a b

@@ -5,8 +5,6 @@
 # kernels: debug
 # profiles: mellanox
 # srq: 1
-# cpus: 2/4
-# parallel: yes
 . tests/lib/auto.sh
 
 # A guest this slow has stalls of its own, after which it would wait before it asks again.

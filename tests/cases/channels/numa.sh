@@ -7,10 +7,9 @@
 # kernels: 6.12
 # profiles: mellanox
 # srq: 1
-# cpus: 64
-# kernel-args: maxcpus=16
+# cpus: 16
 # memory: 2048
-# qemu: -smp sockets=8,cores=8 -object memory-backend-ram,id=m0,size=1G -object memory-backend-ram,id=m1,size=1G -numa node,memdev=m0,cpus=0-7,cpus=16-63 -numa node,memdev=m1,cpus=8-15
+# qemu: -smp 64,sockets=8,cores=8 -object memory-backend-ram,id=m0,size=1G -object memory-backend-ram,id=m1,size=1G -numa node,memdev=m0,cpus=0-7,cpus=16-63 -numa node,memdev=m1,cpus=8-15
 # slow: yes
 . tests/lib/common.sh
 

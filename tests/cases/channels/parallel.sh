@@ -6,9 +6,8 @@
 #
 # kernels: 6.12 debug
 # profiles: mellanox
-# cpus: 2/4
+# cpus: 2
 # channels: 4
-# parallel: yes
 . tests/lib/faults.sh
 
 # lanes_carry HOST: since $sent, two of its channels have each sent some.

@@ -3,7 +3,6 @@
 # An idle interface polls nothing, and a poll that the driver starts on another CPU returns to
 # the CPU of its channel's interrupt.
 #
-# cpus: 2
 # kernels: 6.12
 # profiles: mellanox
 # srq: 1

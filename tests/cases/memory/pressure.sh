@@ -4,7 +4,6 @@
 # connection. Afterwards the memory returns.
 #
 # clock: instructions
-# memory: 1024
 # slow: yes
 # timeout: 1800
 # matrix: one

@@ -2,11 +2,8 @@
 # SPDX-License-Identifier: GPL-2.0
 # On a full link a sparse flow goes first, local TCP loses nothing, and the link stays busy.
 # That holds by UD, and by RC, extended or plain, with the mode set after link-up.
-# The guest has one possible CPU: from a device that can have several queues, Linux takes
-# eight packets at a time, and prio then does little for TCP on so slow a link.
 #
 # clock: instructions
-# cpus: 1
 # matrix: one
 # kernels: 6.12
 # slow: yes
@@ -35,7 +32,19 @@ set_mode b connected
 connect a b
 expect_fair
 
+# From a device that can have several queues, Linux takes eight packets at a time, and prio
+# then does little for TCP on so slow a link. So a child with one queue stands in.
 step "prio favours a TCP flow"
+on a ip -batch - <<-EOF
+	link set ib0 down
+	address flush dev ib0
+	link set ib0 name parent up
+	link add link parent name ib0 numtxqueues 1 type ipoib mode connected
+	address add ${ip4[a]}/16 dev ib0
+	link set ib0 mtu 65520 up
+EOF
+on b ip neighbour flush dev ib0
+connect a b
 expect_favoured start_bulk a 1 5002
 
 step "plain, with less memory than the flows would fill"

@@ -7,8 +7,6 @@
 # that overload the driver. $SEED picks the sequence, and $MINUTES keeps it going.
 #
 # kernels: 6.12 debug
-# cpus: 2/4
-# parallel: yes
 # profiles: mellanox
 # srq: 1
 # timeout: 900
