@@ -6,8 +6,8 @@
  * CPU their flow hashes to. So the new connection only queues packets until our earlier
  * datagrams have left the adapter, and the peer has had time to deliver them.
  *
- * The wait must be short, because TCP takes a gap of 2 ms in the ACKs for a loss. A work item
- * could run too late for that, so an hrtimer does the polling.
+ * The link is idle from then until the connection starts, and TCP takes a gap of 2 ms in the
+ * ACKs for a loss. A work item could run too late for that, so an hrtimer does the polling.
  */
 
 #include "queue/txq.h"
@@ -20,6 +20,11 @@
  * delay that mlx5's adaptive moderation adds to a receive interrupt (256 us).
  */
 #define IPOIB_DELIVERY_NS	(500 * NSEC_PER_USEC)
+/*
+ * A ring that hangs or is replaced never sends what we wait for. A ring on a congested
+ * fabric does, and a switch there may hold a packet for a second.
+ */
+#define IPOIB_HANDOVER_TIMEOUT	HZ
 
 enum handover_state {
 	HANDOVER_QUEUED,	/* datagrams wait in the driver */
@@ -32,7 +37,7 @@ struct ipoib_handover {
 	struct ipoib_sendq *sq;
 	struct hrtimer timer;
 	enum handover_state state;
-	unsigned long deadline;		/* ends the wait if a ring hangs or is replaced */
+	unsigned long deadline;
 	unsigned int rings;
 	u32 ends[];			/* what each ring's progress.sent must reach */
 };
@@ -97,7 +102,7 @@ struct ipoib_handover *ipoib_handover_start(struct ipoib_sendq *sq)
 	handover->priv = priv;
 	handover->sq = sq;
 	handover->rings = rings;
-	handover->deadline = jiffies + IPOIB_STALL_TIME / 2;
+	handover->deadline = jiffies + IPOIB_HANDOVER_TIMEOUT;
 
 	ipoib_wait_for_senders(priv);
 	ipoib_datagram_mark(priv);
