@@ -10,7 +10,7 @@ set -Eeuo pipefail
 shopt -s nullglob
 
 [ "$LAB_KERNEL" != debug ] || : "${DEADLINE:=240}"
-: "${PROFILE:=mellanox}" "${SRQ:=1}" "${DEADLINE:=60}"
+: "${PROFILE:=mellanox}" "${SRQ:=1}" "${DEADLINE:=60}" "${POLL_MS:=100}"
 SOFTHCA=/sys/kernel/debug/softhca
 # OpenSM looks at the first 32 devices only, and this name sorts before a host's.
 SM=SM
@@ -74,9 +74,9 @@ pause() {
 }
 
 # eventually COMMAND...: repeat it until it succeeds. Tries are costly, so the pause between
-# them grows: it is a tenth of a second, and a sixteenth of all earlier pauses.
+# them grows: it is $POLL_MS, and a sixteenth of all earlier pauses.
 eventually() {
-	local end=$((SECONDS + DEADLINE)) pause_ms=100 seconds
+	local end=$((SECONDS + DEADLINE)) pause_ms=$POLL_MS seconds
 
 	until "$@" >/run/last-try 2>&1; do
 		((SECONDS < end)) || fail "'$*' is still false after $DEADLINE s: $(</run/last-try)"
@@ -477,9 +477,11 @@ send_both_ways() {
 
 # start_stream A B: verified TCP both ways until stop_stream; sets $stream.
 start_stream() {
+	local port=$((5100 + streams_started++))
+
 	rm -f /run/lab/streaming
-	tcpcheck -c "$1" -s "$2" -d both -f 2 -b 0 -p $((5100 + streams_started++)) \
-		-R /run/lab/streaming "${ip4[$2]}" >/dev/null &
+	tcpcheck -c "$1" -s "$2" -d both -f 2 -b 0 -p $port -R /run/lab/streaming "${ip4[$2]}" \
+		>/dev/null &
 	stream=$!
 	eventually test -e /run/lab/streaming
 }

@@ -255,6 +255,7 @@ void shca_destroy(struct shca *hca)
 	unsigned long flags = shca_lock();
 
 	hca->registered = false;
+	hca->leaving = true;
 	shca_unlock(flags);
 	if (hca->connectx)
 		cx_unplug(hca);

@@ -88,6 +88,11 @@ static void take_in(struct shca_port *port, const struct shca_packet *pkt)
 		shca_inc(hca, SHCA_DROP_NO_ROUTE);
 		return;
 	}
+	/* The core destroys QP 0 without waiting for its own handler of a late SMP. */
+	if (shca_is_smp(pkt) && hca->leaving) {
+		shca_inc(hca, SHCA_DROP_NO_QP);
+		return;
+	}
 	if (hca->connectx) {
 		cx_receive(hca, pkt);
 		return;

@@ -77,6 +77,7 @@ struct shca {
 	struct dentry *dir;
 	struct list_head node;		/* under the control mutex */
 	bool registered;
+	bool leaving;
 	struct shca_port ports[SHCA_MAX_PORTS];
 
 	struct xarray qps;		/* changed outside the fabric lock */

@@ -27,9 +27,9 @@ pod() {
 	EOF
 }
 
-# send FROM TO KIB: that much every 10 ms, verified
+# send FROM TO KIB: that much every 40 ms, verified
 send() {
-	tcpcheck -c "$1" -s "$2" -b 0 -l "$3k" -i 10 -p $((5100 + ${#senders[@]})) "${ip4[$2]}" >/dev/null &
+	tcpcheck -c "$1" -s "$2" -b 0 -l "$3k" -i 40 -p $((5100 + ${#senders[@]})) "${ip4[$2]}" >/dev/null &
 	senders+=($!)
 }
 
@@ -48,7 +48,7 @@ commands() {
 }
 
 senders=()
-DRIVER_OPTIONS=max_auto_conns=2 HCA_OPTIONS=dma=direct network default a b c
+DRIVER_OPTIONS='max_auto_conns=2 auto_connect_rate=1024' HCA_OPTIONS=dma=direct network default a b c
 for ((i = 1; i <= PODS; i++)); do
 	pod a$i a
 done

@@ -15,12 +15,9 @@ pool_bytes() {
 
 # A queue shrinks only as its buffers are used, and halves once a minute.
 memory_is_back() {
-	local i
-
 	pause 60
-	for ((i = 1; i <= (SRQ ? 1 : SENDERS); i++)); do
-		on senders ping -nq -c 140 -i 0.002 "10.$i.0.2"
-	done
+	# shellcheck disable=SC2046
+	udpflood -c senders -n 140 -i 2 -l 56 $(seq -f 10.%g.0.2 $SENDERS) >/dev/null
 	reading_is pool_bytes - - -le $((before + (1 << 20)))
 }
 

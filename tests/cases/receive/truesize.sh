@@ -47,11 +47,19 @@ stop_reader() {
 	wait "$reader" 2>/dev/null || true
 }
 
+# A whole message of TCP for each datagram, until stop_stream
+start_paced_stream() {
+	rm -f /run/lab/streaming
+	tcpcheck -c a -s b -b 0 -l 64k -i 1 -R /run/lab/streaming "${ip4[b]}" >/dev/null &
+	stream=$!
+	eventually test -e /run/lab/streaming
+}
+
 # unread BYTES COUNT
 unread() {
 	step "$2 datagrams of $1 bytes"
 	start_reader
-	start_stream a b
+	start_paced_stream
 	udpflood -c a -n "$2" -l "$1" -i 1 "${ip4[b]}" >/dev/null
 	stop_stream
 	expect "what the socket is charged for" "$(charged)" -ge $(($1 * $2))
