@@ -41,14 +41,21 @@ sent_bytes() {
 	echo $(($(counter a rc_tx_bytes) + $(counter a ud_tx_bytes)))
 }
 
-# start_bulk FROM FLOWS [PORT [ADDRESS]]: TCP to b until stop_bulk
+# start_bulk FROM FLOWS [PORTS [ADDRESS]]: so many TCP flows to each port of b, until stop_bulk.
+# All ports' flows open together, as each handshake behind a full link would take long.
 bulks=()
 start_bulk() {
-	rm -f /run/lab/loaded
-	tcpcheck -c "$1" -s b -f "$2" -b 0 -t 600 -p "${3:-5001}" -R /run/lab/loaded \
-		"${4:-${ip4[b]}}" >/dev/null &
-	bulks+=($!)
-	eventually test -e /run/lab/loaded
+	local port
+
+	for port in ${3:-5001}; do
+		rm -f "/run/lab/loaded-$port"
+		tcpcheck -c "$1" -s b -f "$2" -b 0 -t 600 -p "$port" -R "/run/lab/loaded-$port" \
+			"${4:-${ip4[b]}}" >/dev/null &
+		bulks+=($!)
+	done
+	for port in ${3:-5001}; do
+		eventually test -e "/run/lab/loaded-$port"
+	done
 }
 
 stop_bulk() {
@@ -120,9 +127,7 @@ connections_behind_flows() {
 
 	on a sysctl -q net.ipv4.tcp_wmem='4096 16384 262144'
 	fault a rate_mbps $SLOW_MBPS
-	for port in 500{1..4}; do
-		start_bulk a 250 "$port"
-	done
+	start_bulk a 250 '5001 5002 5003 5004'
 	pause 4
 	slow_connections=0
 	for port in {5101..5120}; do

@@ -102,7 +102,8 @@ sees_at_most 1500 trains a b "${inner4[b]}"
 [ "$LAB_KERNEL" = 5.10 ] || sees_whole 40000 to_gro_socket "${inner4[b]}"
 delete_tunnel a b
 
-if [[ $(on b ip -d link show ib0) == *gro_max_size* ]]; then
+# Linux has had this setting since 5.17, and a user's own kernel may be older.
+if [[ $LAB_KERNEL != @(5.10|tree-*) || $(on b ip -d link show ib0) == *gro_max_size* ]]; then
 	step "gro_max_size"
 	on b ip link set ib0 gro_max_size 8000
 	for address in "${ip4[b]}" "${ip6[b]}"; do
