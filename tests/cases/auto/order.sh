@@ -46,7 +46,7 @@ in_order() {
 	start_stream a b
 	change "$2"
 	for host in a b; do
-		for name in TcpRetransSegs TcpExtTCPOFOQueue; do
+		for name in TcpExtTCPOFOQueue TcpRetransSegs; do
 			expect "$name of $host" "$(stack_counter $host $name)" -eq 0
 		done
 		expect_statistic $host rc_failed -eq 0
