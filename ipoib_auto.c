@@ -127,7 +127,12 @@ static void ipoib_auto_review_side(struct ipoib_dev *priv, struct ipoib_cm_side 
 		ipoib_auto_trim(side);
 }
 
-/* Measures an interface's automatic connections, and ends those that should go. Every second. */
+/*
+ * Updates the measured load of @priv's automatic connections. Ends those that we opened
+ * and that have had little traffic for IPOIB_CALM_TIME, and accepted ones that we would
+ * now refuse. If the port is over max_auto_conns, it may also evict the port's least busy
+ * ones. Called every second, and when auto_connect changes.
+ */
 void ipoib_auto_review(struct ipoib_dev *priv)
 {
 	struct ipoib_port *port = priv->port;

@@ -255,7 +255,10 @@ static struct ipoib_conn *ipoib_cm_add_automatic(struct ipoib_cm *cm, struct ipo
 	return IS_ERR(conn) ? NULL : conn;
 }
 
-/* Returns NULL, and sets @error, at a limit or without memory. */
+/*
+ * Adds a connection that we open. Returns NULL and sets @error if max_opened_conns or the
+ * receive memory budget leaves no room for it, or if an allocation fails.
+ */
 static struct ipoib_conn *ipoib_cm_add_opened(struct ipoib_cm *cm, struct ipoib_conn_attr *attr,
 					      enum ipoib_cm_purpose purpose,
 					      struct ipoib_reason *error)

@@ -96,9 +96,10 @@ void ipoib_lanes_use_home(struct ipoib_lanes *lanes)
 }
 
 /*
- * Makes the peer's only connection the lane of @queue, the first TX queue to become busy,
- * so that a single stream does not need a second connection. If the queue that had the
- * connection is busy too, that queue earns a lane like any other.
+ * Makes @queue, the first TX queue to become busy, the owner of the home lane, which is
+ * the peer's only connection so far. A single stream then needs no second connection.
+ * The other queues still share the home lane. Any of them that becomes busy, including
+ * the previous owner, can get a connection of its own.
  */
 void ipoib_lanes_claim_home(struct ipoib_lanes *lanes, unsigned int queue)
 {

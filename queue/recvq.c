@@ -43,7 +43,7 @@ bool ipoib_recvq_charge(struct ipoib_recvq *rq, u32 buffers, long reserve)
 	return true;
 }
 
-/* Gives back what was paid for all but @buffers. */
+/* Refunds @rq->budget so that at most @buffers buffers remain charged to it. */
 static void ipoib_recvq_refund(struct ipoib_recvq *rq, u32 buffers)
 {
 	if (buffers >= rq->paid)

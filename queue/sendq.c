@@ -553,7 +553,11 @@ void ipoib_sendq_wake_txqs(struct ipoib_sendq *sq)
 	}
 }
 
-/* Stages what there is room for now. Returns whether there was anything. */
+/*
+ * Stages as many backlog packets as the free slots and the byte limit allow, or a fence
+ * once all packets before it have left the backlog. Returns false if it could take
+ * neither a packet nor a fence. It may drop and retake the lock.
+ */
 static bool ipoib_sendq_stage_backlog(struct ipoib_sendq *sq)
 	__must_hold(&sq->lock)
 {

@@ -147,9 +147,11 @@ static void ipoib_enhanced_drop_held(struct ipoib_dev *priv, struct ipoib_txq *t
 }
 
 /*
- * Sends the batch's last datagram, and then the held ones, under the lock of TX queue @queue.
- * If the queue stops midway, we have told the provider that more packets follow. No doorbell is
- * lost by that, because the provider rings it whenever it stops a queue.
+ * Sends txq->last, the datagram kept back until the end of its batch, and then txq->held.
+ * The caller holds the lock of TX queue @queue.
+ *
+ * Each held packet but the final one is sent with xmit_more set. If the queue stops before
+ * the final one, no doorbell is lost, because the provider rings it when it stops a queue.
  */
 void ipoib_enhanced_flush(struct ipoib_dev *priv, unsigned int queue)
 {

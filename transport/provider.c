@@ -363,9 +363,10 @@ static int ipoib_provider_open_at(struct ipoib_dev *priv, u16 pkey_index)
 }
 
 /*
- * At a child's first open, mlx5 lets packets in before it has allocated their counters,
- * and crashes if one comes. So that open is with an empty entry of the P_Key table, which
- * admits no packet. The counters outlast the close.
+ * The first time a child interface is opened, mlx5 lets packets in before it has allocated
+ * their counters, and crashes if one arrives. So we first open and close the child with an
+ * empty P_Key table entry, which admits no packet. The counters stay allocated for the
+ * real open. If the table has no empty entry, we skip this step.
  */
 static int ipoib_provider_rehearse(struct ipoib_dev *priv)
 {
