@@ -52,9 +52,10 @@ static struct ipoib_cm_entry *ipoib_auto_least_busy(struct ipoib_cm_side *side)
 }
 
 /*
- * At the limit one more connection may come, if it is over twice as busy as the least
- * busy one. The margin keeps equals from replacing each other. ipoib_auto_trim() then
- * restores the limit.
+ * Whether a new automatic connection with @attr may be added to @side. When @side has
+ * max_auto_conns live connections, one more is allowed if attr->load is over twice the load of
+ * the least busy one. The margin keeps equally busy connections from replacing each other.
+ * ipoib_auto_trim() then restores the limit.
  */
 bool ipoib_auto_has_room(struct ipoib_dev *priv, struct ipoib_cm_side *side,
 			 const struct ipoib_conn_attr *attr)

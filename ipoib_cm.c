@@ -157,7 +157,10 @@ static struct ipoib_conn *ipoib_cm_live_conn(struct list_head *live)
 	return list_entry(live, struct ipoib_cm_entry, live)->conn;
 }
 
-/* For ipoib_sampler_pick(): only an idle connection may go. */
+/*
+ * Rates a connection for eviction by ipoib_sampler_pick(). Returns the jiffies since its last
+ * use, or -1, which protects it, if it was used within IPOIB_EVICT_IDLE_TIME.
+ */
 static long ipoib_cm_rate_idle(struct list_head *live)
 {
 	long unused = ipoib_unused_for(ipoib_conn_last_used(ipoib_cm_live_conn(live)));
@@ -166,8 +169,9 @@ static long ipoib_cm_rate_idle(struct list_head *live)
 }
 
 /*
- * An extended peer falls back to UD when it has no connection, but the in-tree
- * driver does not. So for a plain REQ even a busy extended connection may go.
+ * Like ipoib_cm_rate_idle(), for making room for a plain REQ: even a busy connection may be
+ * evicted if it is extended, though idle ones go first. An extended peer falls back to UD when
+ * it has no connection, but the in-tree driver does not.
  */
 static long ipoib_cm_rate_for_plain(struct list_head *live)
 {
@@ -178,7 +182,10 @@ static long ipoib_cm_rate_for_plain(struct list_head *live)
 	return rating;
 }
 
-/* Ends one connection of @side for a new one with @attr. Returns false if none may go. */
+/*
+ * Evicts a connection of @side to make room for one with @attr. Returns false if it finds no
+ * connection that may be evicted.
+ */
 static bool ipoib_cm_evict(struct ipoib_cm_side *side, const struct ipoib_conn_attr *attr)
 {
 	bool plain_req = attr->accepted && !attr->remote.extended;
@@ -193,8 +200,8 @@ static bool ipoib_cm_evict(struct ipoib_cm_side *side, const struct ipoib_conn_a
 }
 
 /*
- * Returns whether @side, which may have @most live connections, has room for a new
- * one with @attr. It evicts if need be, and then also reports @limit.
+ * Returns whether @side, which may have @most live connections, has room for a new one with
+ * @attr. If @side already has that many, reports @limit as reached and tries to evict one.
  */
 static bool ipoib_cm_make_room(struct ipoib_cm *cm, struct ipoib_cm_side *side, unsigned int most,
 			       enum ipoib_limit limit, const struct ipoib_conn_attr *attr)
@@ -244,7 +251,10 @@ static u8 ipoib_cm_free_lane(struct ipoib_cm *cm, const struct ipoib_conn_attr *
 	return find_first_zero_bit(&taken, IPOIB_MAX_CHANNELS - 1);
 }
 
-/* Returns NULL if the port has busier automatic connections, or no memory. */
+/*
+ * Adds an automatic connection, opened or accepted. Returns NULL if ipoib_auto_has_room()
+ * refuses it, if the port's auto_budget is too low, or if an allocation fails.
+ */
 static struct ipoib_conn *ipoib_cm_add_automatic(struct ipoib_cm *cm, struct ipoib_conn_attr *attr)
 {
 	struct ipoib_conn *conn;
@@ -294,7 +304,8 @@ static struct ipoib_conn *ipoib_cm_add_opened(struct ipoib_cm *cm, struct ipoib_
  * Whether the handshake succeeds or not, the connection stays allocated until
  * the caller passes it to ipoib_conn_release().
  *
- * Return: the connection, or NULL at a limit or without memory.
+ * Return: the connection, or NULL if a limit on connections or on receive memory leaves no
+ * room for it, or if an allocation fails.
  */
 struct ipoib_conn *ipoib_cm_connect(struct ipoib_dev *priv, struct ipoib_conn_attr *attr,
 				    enum ipoib_cm_purpose purpose, struct delayed_work *owner,
@@ -314,7 +325,11 @@ struct ipoib_conn *ipoib_cm_connect(struct ipoib_dev *priv, struct ipoib_conn_at
 	return conn;
 }
 
-/* Gives @id to a new connection. On failure returns false, and sets @why if a limit was hit. */
+/*
+ * Accepts the REQ on @id with a new connection, which takes @id over. Returns false if the
+ * caller must reject the REQ. @why is then updated with the reason, except when a connection
+ * that is not automatic could not be allocated.
+ */
 static bool ipoib_cm_admit(struct ipoib_cm *cm, struct ib_cm_id *id, struct ipoib_conn_attr *attr,
 			   struct ipoib_reason *why)
 {
@@ -466,9 +481,9 @@ void ipoib_cm_end_all(struct ipoib_dev *priv, enum ipoib_end why)
 }
 
 /*
- * The port with @gid has a new LID, so the connections that it opened from @old_lid are
- * dead. As long as our CM remembers them, it rejects as stale every REQ of that port
- * which reuses the QPN of such a connection.
+ * Ends the connections that the port with @gid opened to us from @old_lid. The port has a new
+ * LID, so they are dead. As long as our CM remembers them, it rejects as stale every REQ of
+ * that port which reuses the QPN of such a connection.
  */
 void ipoib_cm_peer_moved(struct ipoib_dev *priv, const union ib_gid *gid, u32 old_lid)
 {
@@ -510,7 +525,10 @@ void ipoib_cm_peer_restarted(struct ipoib_dev *priv, const struct ipoib_conn *lo
 	mutex_unlock(priv->cm->lock);
 }
 
-/* Ends a peer's connections, and returns whether it had any. A @qpn of 0 matches all. */
+/*
+ * Ends all connections with the peer that has @gid and the UD QPN @qpn. A @qpn of 0 matches
+ * any QPN. Returns true if it ended a connection that was not already ending.
+ */
 bool ipoib_cm_reset_peer(struct ipoib_dev *priv, const union ib_gid *gid, u32 qpn)
 {
 	struct ipoib_cm_entry *entry;
@@ -587,7 +605,7 @@ void ipoib_cm_list_accepted(struct ipoib_dev *priv, struct ipoib_snapshot *snap)
 	ipoib_cm_for_each(priv, ipoib_cm_list_one, snap);
 }
 
-/* Destroying a listener waits for its handler. */
+/* Destroys the listeners. That waits for their handlers, so no REQ is admitted after this. */
 static void ipoib_cm_stop_listening(struct ipoib_cm *cm)
 {
 	unsigned int i;
@@ -607,7 +625,10 @@ static void ipoib_cm_end_if_accepted(struct ipoib_conn *conn, void *unused)
 		ipoib_conn_end(conn, IPOIB_END_OUTDATED);
 }
 
-/* To peers we then look like a host without connected mode, until ipoib_cm_start(). */
+/*
+ * Stops listening for REQs, and ends the accepted connections. To peers we then look like a
+ * host without connected mode, until ipoib_cm_start().
+ */
 void ipoib_cm_stop_accepting(struct ipoib_dev *priv)
 {
 	ipoib_cm_stop_listening(priv->cm);

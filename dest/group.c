@@ -209,7 +209,7 @@ static void ipoib_group_join_in(struct ipoib_group *group, unsigned long delay)
 	WRITE_ONCE(group->join_after, jiffies + delay);
 }
 
-/* Entering GROUP_WAITING leaves the group, or cancels the join. */
+/* Entering GROUP_WAITING also gives up the SA membership, or cancels the join in flight. */
 static void ipoib_group_set_state(struct ipoib_group *group, enum group_state state)
 {
 	if (state != group->state)
@@ -264,8 +264,9 @@ static struct ipoib_dest ipoib_group_dest(struct ipoib_ah *ah)
 }
 
 /*
- * Sends the pending packets with @ah, and only then shows it to lockless senders,
- * so that no new packet overtakes them. If @ah is NULL, they are dropped.
+ * Replaces group->ah with @ah, and records @error as the result of the join. The pending
+ * packets are sent with @ah before lockless senders can see it, so that no new packet
+ * overtakes them. If @ah is NULL, the pending packets are dropped.
  */
 static void ipoib_group_publish(struct ipoib_group *group, struct ipoib_ah *ah, int error)
 {
@@ -326,9 +327,10 @@ static int ipoib_group_joined(struct ipoib_group *group, struct ib_sa_mcmember_r
 }
 
 /*
- * The broadcast group backs off least while the carrier waits for it. Joins that
- * time out back off most, because ib_sa repeats each one ten times, and that load
- * can keep a slow SA from ever catching up.
+ * Returns how many times the delay between @group's joins may double, after a join has failed
+ * with @err. The limit is low for the broadcast group while it has no address handle, because
+ * the carrier waits for that join. It is highest for joins that time out, because ib_sa
+ * repeats each one ten times, and that load can keep a slow SA from ever catching up.
  */
 static u8 ipoib_group_max_doublings(struct ipoib_group *group, int err)
 {
@@ -344,7 +346,10 @@ static u8 ipoib_group_max_doublings(struct ipoib_group *group, int err)
 	return READ_ONCE(group->discovery) && !group->listed ? 0 : IPOIB_JOIN_DOUBLINGS;
 }
 
-/* Schedules the next join. An @err of -EINVAL means that the SA refused this one. */
+/*
+ * Handles a failed join or a lost membership, and sets the time of @group's next join. An @err
+ * of -EINVAL means that the SA refused the join.
+ */
 static void ipoib_group_failed(struct ipoib_group *group, int err)
 {
 	ipoib_group_set_state(group, GROUP_WAITING);
@@ -486,7 +491,11 @@ static bool ipoib_group_must_rejoin(const struct ipoib_group *group)
 	       time_after_eq(jiffies, group->join_after);
 }
 
-/* Returns true, with the group unhashed, if it is to be freed now. */
+/*
+ * Decides whether @group is to be freed now, because it was evicted, or is not listed and is
+ * either unused or over max_groups. If so, returns true with the group unhashed. A group that
+ * stays is kept in mcast->send_only if, and only if, it is not listed.
+ */
 static bool ipoib_group_retire(struct ipoib_group *group, struct ipoib_group_survey *survey)
 {
 	struct ipoib_mcast *mcast = group->mcast;
@@ -524,7 +533,11 @@ static bool ipoib_group_retire(struct ipoib_group *group, struct ipoib_group_sur
 	return unwanted;
 }
 
-/* Leaves, frees or queues @group as needed. Returns how soon the work item must run again. */
+/*
+ * Acts on the SA's answer for @group, and frees the group if it is no longer wanted. If a join
+ * is due, adds the group to a join queue in @survey; the broadcast group starts its join at
+ * once instead. Returns the jiffies until the work item must run again.
+ */
 static unsigned long ipoib_group_update(struct ipoib_group *group,
 					struct ipoib_group_survey *survey)
 {
@@ -595,7 +608,10 @@ static bool ipoib_group_precedes(const struct ipoib_group *a, const struct ipoib
 	return time_before(a->join_after, b->join_after);
 }
 
-/* Starts as many joins of @queue as may be in flight. Each answer kicks the work item for more. */
+/*
+ * Starts the joins that are due in @queue, until IPOIB_MAX_JOINS of them are in flight, or
+ * only one if the SA is slow. Each answer kicks the work item, which then starts more.
+ */
 static void ipoib_groups_join(struct ipoib_mcast *mcast, struct ipoib_group_survey *survey,
 			      struct ipoib_join_queue *queue)
 {
@@ -612,7 +628,7 @@ static void ipoib_groups_join(struct ipoib_mcast *mcast, struct ipoib_group_surv
 	}
 }
 
-/* Updates every group. Returns how soon the work item must run again. */
+/* Updates every group, and starts joins. Returns the jiffies until the next update is due. */
 unsigned long ipoib_groups_update(struct ipoib_mcast *mcast, struct ipoib_group *broadcast)
 {
 	struct ipoib_group_survey survey = {
@@ -654,7 +670,7 @@ void ipoib_groups_free(struct ipoib_mcast *mcast)
 		ipoib_group_free(group);
 }
 
-/* Unmarks all but the broadcast group, before the multicast list is read again. */
+/* Marks all groups but the broadcast group as unlisted, before the multicast list is reread. */
 void ipoib_groups_clear_listed(struct ipoib_mcast *mcast)
 	__must_hold(&mcast->lock)
 {
@@ -670,7 +686,10 @@ static void ipoib_group_set_discovery(struct ipoib_group *group)
 	WRITE_ONCE(group->needed_at, jiffies);
 }
 
-/* @discovery says that neighbour discovery listens to the group. */
+/*
+ * Marks @group as being in the interface's multicast list. @discovery says that neighbour
+ * discovery listens to the group.
+ */
 void ipoib_group_set_listed(struct ipoib_group *group, bool discovery)
 {
 	lockdep_assert_held(&group->mcast->lock);
@@ -817,7 +836,10 @@ static noinline struct ipoib_sendq *ipoib_group_xmit_slow(struct ipoib_mcast *mc
 	return NULL;
 }
 
-/* Consumes @skb. Returns as ipoib_peer_xmit() does. */
+/*
+ * Sends @skb to the group @mgid, or queues or drops it if the group has no address handle.
+ * Returns the send queue that may now need a doorbell, or NULL.
+ */
 struct ipoib_sendq *ipoib_group_xmit(struct ipoib_mcast *mcast, struct sk_buff *skb,
 				     const union ib_gid *mgid, bool more)
 {

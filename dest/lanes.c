@@ -31,9 +31,9 @@ size_t ipoib_lanes_room(unsigned int count)
 }
 
 /*
- * Lays the three arrays out in @room, which must be zeroed. Senders read lanes->by_queue
- * and write lanes->load, so lanes->conns lies between the two, to keep those writes away
- * from the cache lines that are read.
+ * Places the arrays by_queue, conns and load in @room, which must be ipoib_lanes_room(@count)
+ * zeroed bytes. Senders read by_queue and write load, so conns lies between the two, to keep
+ * those writes away from the cache lines that are read.
  */
 void ipoib_lanes_init(struct ipoib_lanes *lanes, unsigned int count, void *room)
 {
@@ -56,7 +56,7 @@ struct ipoib_conn *ipoib_lanes_choose(const struct ipoib_lanes *lanes, unsigned 
 	return lanes->conns[lanes->home];
 }
 
-/* Shows lockless senders the lanes that are in use. */
+/* Updates lanes->by_queue and lanes->sharing, which lockless senders read, from lanes->in_use. */
 void ipoib_lanes_publish(struct ipoib_lanes *lanes)
 {
 	struct ipoib_conn *home = ipoib_lanes_choose(lanes, lanes->home);
@@ -110,7 +110,10 @@ void ipoib_lanes_claim_home(struct ipoib_lanes *lanes, unsigned int queue)
 	ipoib_lanes_publish(lanes);
 }
 
-/* Lets the lanes in @ready queue packets. ipoib_lanes_send_fence() must follow. */
+/*
+ * Puts the lanes in the bitmap @ready to use, but they only queue packets until a fence on the
+ * home lane is answered. The caller must then send that fence with ipoib_lanes_send_fence().
+ */
 void ipoib_lanes_use_fenced(struct ipoib_lanes *lanes, unsigned long ready)
 {
 	lanes->in_use |= ready;
@@ -134,8 +137,9 @@ static void ipoib_lanes_lift_fence(struct ipoib_lanes *lanes)
 }
 
 /*
- * Forgets a lane whose connection has ended, and left the packets in @unsent. The caller
- * must route those and call ipoib_lanes_publish() before it releases the connection.
+ * Removes @lane, whose connection has ended. @unsent holds the packets that the connection did
+ * not send; if @lane is the home lane, the packets of the fenced lanes are appended. The
+ * caller must route @unsent and call ipoib_lanes_publish() before it releases the connection.
  */
 void ipoib_lanes_remove(struct ipoib_lanes *lanes, unsigned int lane, struct sk_buff_head *unsent)
 {
@@ -196,8 +200,8 @@ u32 ipoib_lanes_expected_load(const struct ipoib_lanes *lanes, unsigned int queu
 }
 
 /*
- * Returns the lanes to open now. Requests that come soon after a lane has failed
- * are discarded, and a queue that stays busy asks again.
+ * Clears lanes->wanted and returns its bits: the TX queues that have asked for a lane. Soon
+ * after a lane has failed it returns 0 instead, and a queue that stays busy asks again later.
  */
 unsigned long ipoib_lanes_take_wanted(struct ipoib_lanes *lanes)
 {
@@ -226,7 +230,10 @@ void ipoib_lanes_send_fence(struct ipoib_lanes *lanes)
 	ipoib_conn_send_fence(lanes->conns[lanes->home]);
 }
 
-/* Starts the fenced lanes if the answer has come, or is overdue. Returns whether any still wait. */
+/*
+ * Lets the fenced lanes start to send if the home lane's fence has been answered, or the
+ * answer is overdue. Returns true if any lane is still fenced.
+ */
 bool ipoib_lanes_check_fence(struct ipoib_lanes *lanes)
 {
 	struct ipoib_conn *home = lanes->conns[lanes->home];

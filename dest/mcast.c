@@ -36,7 +36,7 @@ static union ib_gid ipoib_mgid(struct ipoib_dev *priv, const u8 *gid)
 	return mgid;
 }
 
-/* With umcast set, we do not join a group that an application on this port has joined. */
+/* Whether we must not join @mgid: umcast is set, and another user of this port has joined it. */
 static bool ipoib_mcast_left_to_user(struct ipoib_dev *priv, union ib_gid *mgid)
 {
 	struct ib_sa_mcmember_rec rec;
@@ -136,7 +136,10 @@ static void ipoib_mcast_work(struct work_struct *work)
 	memalloc_noio_restore(noio);
 }
 
-/* Consumes @skb. Returns as ipoib_peer_xmit() does. */
+/*
+ * Consumes @skb, which is for the multicast link address @addr. Returns the send queue that
+ * may now need a doorbell, or NULL.
+ */
 struct ipoib_sendq *ipoib_mcast_xmit(struct ipoib_dev *priv, struct sk_buff *skb,
 				     const struct ipoib_addr *addr, bool more)
 {
@@ -163,7 +166,10 @@ void ipoib_mcast_retry_joins(struct ipoib_dev *priv)
 	spin_unlock_bh(&priv->mcast->lock);
 }
 
-/* Returns 0 with the broadcast group's record, -EINPROGRESS, or why the join failed. */
+/*
+ * Copies the SA's record of the broadcast group to @rec and returns 0, if we can send to that
+ * group. Otherwise returns the error of the failed join, or -EINPROGRESS if none has failed.
+ */
 int ipoib_mcast_broadcast(struct ipoib_dev *priv, struct ib_sa_mcmember_rec *rec)
 {
 	struct ipoib_mcast *mcast = priv->mcast;

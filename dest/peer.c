@@ -16,9 +16,9 @@
 #include "sa/mad.h"
 
 /*
- * The path has no record. If the query that failed was made for our pending
- * packets, they are dropped. If they came after it, they get a query of their own,
- * unless the path is backing off.
+ * Handles the failure, with @err, to get @peer's path. If the failed query was made for the
+ * peer's pending packets, they are dropped. Packets that came after that query get a new one,
+ * unless the path is backing off, in which case they are dropped too.
  */
 static void ipoib_peer_path_failed(struct ipoib_peer *peer, int err)
 {
@@ -36,7 +36,10 @@ static void ipoib_peer_path_failed(struct ipoib_peer *peer, int err)
 	spin_unlock_bh(&peer->lock);
 }
 
-/* Returns true with the peer's path record, or false if there is none yet. */
+/*
+ * Copies @peer's path record to @path and returns true. Returns false if the path is still
+ * being resolved, or could not be. The first call takes the peer's reference to the path.
+ */
 static bool ipoib_peer_resolve(struct ipoib_peer *peer, struct sa_path_rec *path)
 {
 	int err = 0;
@@ -58,7 +61,7 @@ static bool ipoib_peer_resolve(struct ipoib_peer *peer, struct sa_path_rec *path
 	return true;
 }
 
-/* Acts on whatever has happened since the work item last ran. */
+/* Resolves @peer's path, updates its connections, and ages its pending packets. */
 static void ipoib_peer_update(struct ipoib_peer *peer)
 {
 	struct sa_path_rec path;
@@ -81,7 +84,7 @@ static bool ipoib_peer_has_no_conn(const struct ipoib_peer *peer)
 	return state == PEER_RESOLVING || state == PEER_IDLE || state == PEER_FALLBACK;
 }
 
-/* Whether the peer has no connection, and has had no packet for long enough to go. */
+/* Whether @peer has no connection, and has been unused for long enough to be freed. */
 static bool ipoib_peer_expired(const struct ipoib_peer *peer)
 {
 	unsigned long idle_time = ipoib_idle_time();
@@ -105,7 +108,11 @@ static bool ipoib_peer_expired(const struct ipoib_peer *peer)
 	return time_after(jiffies, READ_ONCE(peer->last_used) + idle_time);
 }
 
-/* Marks the peer dead and hides it from senders, if its time has come. */
+/*
+ * If the link is down, or @peer has been evicted or has expired, marks the peer dead, drops
+ * its pending packets and hides it from senders. Returns true if so; the caller must then free
+ * it.
+ */
 static bool ipoib_peer_try_kill(struct ipoib_peer *peer)
 {
 	struct ipoib_peer_table *table = peer->priv->peers;
@@ -225,7 +232,7 @@ static int ipoib_peer_create(struct ipoib_dev *priv, const struct ipoib_addr *ad
 	return err;
 }
 
-/* Returns false, and leaves @skb alone, if the peer has died. */
+/* Routes @skb under the peer's lock. Returns false, without consuming @skb, if @peer is dead. */
 static bool ipoib_peer_xmit_locked(struct ipoib_peer *peer, struct sk_buff *skb)
 {
 	bool alive;
@@ -238,7 +245,11 @@ static bool ipoib_peer_xmit_locked(struct ipoib_peer *peer, struct sk_buff *skb)
 	return alive;
 }
 
-/* Consumes @skb. A dead peer is out of the hash table, so the next round creates a new one. */
+/*
+ * Finds or creates the peer for @addr and routes @skb to it, or drops @skb if no peer can be
+ * created. If the peer turns out to be dead, it has left the hash table, so the next pass of
+ * the loop creates a new one.
+ */
 static noinline void ipoib_peer_xmit_slow(struct ipoib_dev *priv, struct sk_buff *skb,
 					  const struct ipoib_addr *addr)
 {
@@ -331,9 +342,9 @@ struct ipoib_sendq *ipoib_peer_xmit(struct ipoib_dev *priv, struct sk_buff *skb,
 }
 
 /*
- * Whether a GSO packet of @len bytes for @addr would go by a connection now. If not, the
- * stack is about to cut it up, so here is where the packet counts towards an automatic
- * connection.
+ * Whether a GSO packet of @len bytes for @addr would be sent on a connection now. If not, the
+ * stack is about to segment it, and we will not see it whole again. So this function also
+ * counts @len towards an automatic connection to the peer.
  */
 bool ipoib_peer_takes_whole(struct ipoib_dev *priv, const struct ipoib_addr *addr, unsigned int len)
 {
@@ -413,7 +424,10 @@ void ipoib_peers_stop(struct ipoib_dev *priv)
 	ipoib_peer_table_wait_empty(priv->peers);
 }
 
-/* Ends a peer's back-off, and returns whether there is such a peer. A @qpn of 0 matches all. */
+/*
+ * Ends the back-off of the peers with @gid and @qpn, so that they may connect at once. A @qpn
+ * of 0 matches any QPN. Returns whether any peer matched.
+ */
 bool ipoib_peers_reset(struct ipoib_dev *priv, const union ib_gid *gid, u32 qpn)
 {
 	struct ipoib_peer *peer;

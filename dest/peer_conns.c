@@ -35,7 +35,10 @@ static enum peer_state ipoib_peer_after_disconnect(struct ipoib_peer *peer, stru
 	return broke ? PEER_FALLBACK : PEER_IDLE;
 }
 
-/* The state that follows a failed handshake. An unchanged state means "try again now". */
+/*
+ * Returns @peer's next state after a handshake has failed with @end. That is the present state
+ * if we are to try again at once, and PEER_FALLBACK otherwise.
+ */
 static enum peer_state ipoib_peer_after_handshake(struct ipoib_peer *peer, enum ipoib_end end)
 {
 	bool retry = end == IPOIB_END_STALE;
@@ -182,8 +185,9 @@ static void ipoib_peer_restarted(struct ipoib_peer *peer, struct ipoib_conn *los
 }
 
 /*
- * Ends @conn if the path or a setting has outdated it. If @conn has stalled or ended, this
- * may also refresh the path and end the peer's other connections, depending on the reason.
+ * Ends @conn if it no longer matches @path, or if the settings no longer allow it. If @conn
+ * has stalled or ended, this may also query the SA for the path again and end the peer's other
+ * connections, depending on the reason.
  */
 static void ipoib_peer_check_conn(struct ipoib_peer *peer, struct ipoib_conn *conn,
 				  struct sa_path_rec *path)
@@ -212,8 +216,9 @@ static void ipoib_peer_check_conn(struct ipoib_peer *peer, struct ipoib_conn *co
 }
 
 /*
- * All ended lanes are paused before any is dropped. Otherwise the unsent packets of a
- * dropped lane could be rerouted into the ring of another ended lane.
+ * Checks each of @peer's connections, and drops the lanes that have ended and wound down. All
+ * ended lanes are paused before any is dropped. Otherwise the unsent packets of a dropped lane
+ * could be rerouted into the ring of another ended lane.
  */
 static void ipoib_peer_check_conns(struct ipoib_peer *peer, struct sa_path_rec *path)
 {
@@ -239,9 +244,9 @@ static void ipoib_peer_check_conns(struct ipoib_peer *peer, struct sa_path_rec *
 }
 
 /*
- * Returns a new connection, or NULL. A nonzero @load asks for an automatic connection, and
- * says how busy it would be. If any other kind cannot be opened, the reason is recorded in
- * peer->error.
+ * Opens a connection to @peer and returns it, or NULL on failure. A nonzero @load asks for an
+ * automatic connection, and is its expected load. If @load is 0, the reason for a failure is
+ * recorded in peer->error.
  */
 static struct ipoib_conn *ipoib_peer_open(struct ipoib_peer *peer, const struct sa_path_rec *path,
 					  enum ipoib_cm_purpose purpose, u32 load)
@@ -266,7 +271,10 @@ static struct ipoib_conn *ipoib_peer_open(struct ipoib_peer *peer, const struct 
 	return conn;
 }
 
-/* Senders use the home lane from now on. The lane only queues packets until the caller runs it. */
+/*
+ * Moves @peer to PEER_CONNECTED, and routes its pending and future packets to the home lane.
+ * The lane only queues them until the caller starts its send queue.
+ */
 static void ipoib_peer_use_home(struct ipoib_peer *peer)
 	__must_hold(&peer->lock)
 {
@@ -301,7 +309,11 @@ static void ipoib_peer_promote(struct ipoib_peer *peer, const struct sa_path_rec
 	}
 }
 
-/* In CONNECTING, RETRYING or ASKING: opens the first connection, and waits for its handshake. */
+/*
+ * In CONNECTING, RETRYING or ASKING: opens the home lane's connection if there is none, and
+ * puts it to use once it is established. It does not wait for the handshake. If the connection
+ * cannot be opened, or peer->connect_deadline passes, the pending packets go by UD.
+ */
 static void ipoib_peer_connect(struct ipoib_peer *peer, const struct sa_path_rec *path)
 {
 	unsigned int home = READ_ONCE(peer->lanes.home);
@@ -391,7 +403,10 @@ static void ipoib_peer_tend_lanes(struct ipoib_peer *peer, const struct sa_path_
 	ipoib_run_at(&peer->work, jiffies + IPOIB_STALL_TIME / 4);
 }
 
-/* From the peer's work item, once it has a @path. */
+/*
+ * Opens, checks and releases @peer's connections, as its state demands. The peer's work item
+ * calls this on each run in which the peer has a path record, @path.
+ */
 void ipoib_peer_update_conns(struct ipoib_peer *peer, struct sa_path_rec *path)
 {
 	enum peer_state state;

@@ -9,7 +9,10 @@ unsigned int ipoib_peers_count(struct ipoib_dev *priv)
 	return ipoib_peer_table_count(priv->peers);
 }
 
-/* A peer that keeps failing alternates between PEER_FALLBACK and PEER_RETRYING, so both count. */
+/*
+ * Counts the peers that have fallen back to UD. A peer that keeps failing to connect
+ * alternates between PEER_FALLBACK and PEER_RETRYING, so both states count.
+ */
 unsigned int ipoib_peers_count_fallback(struct ipoib_dev *priv)
 {
 	struct ipoib_peer *peer;

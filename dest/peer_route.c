@@ -72,8 +72,8 @@ static void ipoib_peer_want_rc(struct ipoib_peer *peer, unsigned int queue)
 }
 
 /*
- * Sends @skb, or adds it to the pending packets, as the state demands. @txq_locked
- * says that the caller holds the lock of its TX queue.
+ * Sends @skb on a connection or by UD, or adds it to the pending packets, as @peer's state
+ * demands. @txq_locked says that the caller holds the lock of @skb's TX queue.
  */
 void ipoib_peer_route(struct ipoib_peer *peer, struct sk_buff *skb, bool txq_locked)
 	__must_hold(&peer->lock)
@@ -125,10 +125,10 @@ void ipoib_peer_route(struct ipoib_peer *peer, struct sk_buff *skb, bool txq_loc
 }
 
 /*
- * Follows every change of the state or the lanes. It routes the packets that a
- * closed connection left @unsent, if any, and then the pending ones. Only after
- * that does it open the lockless paths. Until then senders queue up on the peer's
- * lock, so no new packet overtakes an older one.
+ * Call this after a change of @peer's state or lanes. It routes the packets in @unsent, which
+ * a closed connection did not send, and then the pending ones. @unsent may be NULL. Only after
+ * that does it let senders use the new lanes, or UD, without the peer's lock. Until then they
+ * wait for that lock, so no new packet overtakes an older one.
  */
 void ipoib_peer_flush(struct ipoib_peer *peer, struct sk_buff_head *unsent)
 	__must_hold(&peer->lock)
@@ -148,7 +148,10 @@ void ipoib_peer_flush(struct ipoib_peer *peer, struct sk_buff_head *unsent)
 	smp_store_release(&peer->use_ud, ipoib_state_uses_ud(peer->state));
 }
 
-/* From the work item. @error is the reason to show admins, or NULL. */
+/*
+ * Moves @peer to @state, and routes its pending packets accordingly. @error, unless NULL, is
+ * recorded as the reason to show admins. Only the peer's work item calls this.
+ */
 void ipoib_peer_move(struct ipoib_peer *peer, enum peer_state state, const char *error)
 {
 	spin_lock_bh(&peer->lock);

@@ -25,7 +25,10 @@ const enum ipoib_peer_state ipoib_peer_reported_state[] = {
 	[PEER_DEAD]		= IPOIB_PEER_DEAD,
 };
 
-/* Returns the wait after one more failure, which is at most @longest. */
+/*
+ * Counts a failure of @peer, and returns the jiffies to wait before the next try to connect.
+ * The wait doubles with each failure up to @longest, and is then shortened at random.
+ */
 unsigned long ipoib_peer_back_off(struct ipoib_peer *peer, unsigned long longest)
 {
 	unsigned long wait = min_t(unsigned long, IPOIB_FIRST_BACKOFF << peer->failures, longest);
@@ -64,7 +67,7 @@ void ipoib_peer_set_state(struct ipoib_peer *peer, enum peer_state state)
 	WRITE_ONCE(peer->state, state);
 }
 
-/* Whether the peer gets datagrams only until a connection is back, which should be soon. */
+/* Whether UD is only standing in for a connection to @peer that we expect to have soon. */
 bool ipoib_peer_in_outage(const struct ipoib_peer *peer)
 {
 	unsigned long until = READ_ONCE(peer->outage_until);

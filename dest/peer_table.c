@@ -14,7 +14,7 @@
  */
 #define IPOIB_MAX_EXTRA_PEERS	1024
 
-/* Returns false if no peer of the sample may go. */
+/* Evicts the best candidate among a sample of peers. Returns false if none may be evicted. */
 static bool ipoib_peer_table_evict(struct ipoib_peer_table *table,
 				   const struct ipoib_evict_ops *ops)
 	__must_hold(&table->lock)
@@ -29,7 +29,7 @@ static bool ipoib_peer_table_evict(struct ipoib_peer_table *table,
 	return true;
 }
 
-/* Returns whether another peer may enter. */
+/* Tries to evict peers if @table is at max_peers. Returns whether a peer may be inserted. */
 static bool ipoib_peer_table_make_room(struct ipoib_peer_table *table,
 				       const struct ipoib_evict_ops *ops)
 	__must_hold(&table->lock)
@@ -48,7 +48,11 @@ static bool ipoib_peer_table_make_room(struct ipoib_peer_table *table,
 	return ipoib_peer_table_count(table) < limit + IPOIB_MAX_EXTRA_PEERS;
 }
 
-/* Returns -EEXIST if another sender was faster, and -ENETDOWN if the table is closed. */
+/*
+ * Adds @entry to @table, and uses @ops to evict if the table is full. Returns 0, -EEXIST if
+ * another sender has just inserted the same address, -ENETDOWN if the table is closed, -ENOSPC
+ * if there is no room, or another error from the rhashtable.
+ */
 int ipoib_peer_table_insert(struct ipoib_peer_table *table, struct ipoib_peer_entry *entry,
 			    const struct ipoib_evict_ops *ops)
 {
@@ -79,7 +83,11 @@ void ipoib_peer_table_unhash(struct ipoib_peer_table *table, struct ipoib_peer_e
 	atomic_long_inc_return_release(&table->unhashed);
 }
 
-/* After this call the table, and its interface, may be freed at any time. */
+/*
+ * Takes @entry, which is already unhashed, off the table's lists. Link-down waits only for the
+ * last entry to be removed, so @table and its interface may be freed at any time after this
+ * call.
+ */
 void ipoib_peer_table_remove(struct ipoib_peer_table *table, struct ipoib_peer_entry *entry)
 {
 	spin_lock_bh(&table->lock);
@@ -91,7 +99,7 @@ void ipoib_peer_table_remove(struct ipoib_peer_table *table, struct ipoib_peer_e
 		wake_up_var(table);
 }
 
-/* Holds the table's lock, so no entry is removed while @fn runs. */
+/* Calls @fn for every entry, under the table's lock, so no entry is removed while @fn runs. */
 void ipoib_peer_table_for_each(struct ipoib_peer_table *table,
 			       void (*fn)(struct ipoib_peer_entry *entry))
 {

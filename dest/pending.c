@@ -10,8 +10,9 @@ void ipoib_pending_init(struct ipoib_pending *pending)
 }
 
 /*
- * Queues @skb, or drops it at a limit. Returns true if the queue was empty before,
- * even if @skb was dropped: the caller should resolve the destination in any case.
+ * Queues @skb, or drops it if ipoib_send_charge() finds no room for it. Returns true if
+ * @pending was empty before, even if @skb was dropped: the caller should resolve the
+ * destination in any case.
  */
 bool ipoib_pending_add(struct ipoib_dev *priv, struct ipoib_pending *pending, struct sk_buff *skb)
 {

@@ -33,8 +33,9 @@ void ipoib_promotion_init(struct ipoib_promotion *promotion)
 }
 
 /*
- * Renews the credit if it is used up. If it lasted no more than a second, the peer is busy,
- * and we start an automatic connection unless the peer's state or back-off forbids it.
+ * Renews promotion->credit if @peer's datagrams have used it up. If that took no more than a
+ * second, the peer is busy, and we start an automatic connection unless the settings, the
+ * peer's state or its back-off forbid that.
  */
 void ipoib_promotion_consider(struct ipoib_peer *peer)
 	__must_hold(&peer->lock)
@@ -63,8 +64,9 @@ void ipoib_promotion_consider(struct ipoib_peer *peer)
 }
 
 /*
- * A fence has come back on @conn, and so we know its round trip. Returns whether the peer's
- * packets may move there. If not, the connection ends.
+ * Returns whether @peer's packets may move to the new automatic connection @conn, whose round
+ * trip is known from its first fence. If the round trip is so long that the send ring would
+ * limit the peer's present rate, ends @conn and returns false.
  */
 bool ipoib_promotion_accept(struct ipoib_peer *peer, struct ipoib_conn *conn)
 {
@@ -92,7 +94,10 @@ bool ipoib_promotion_accept(struct ipoib_peer *peer, struct ipoib_conn *conn)
 	return true;
 }
 
-/* Notes why the peer has no connection, and returns how long not to ask it for another. */
+/*
+ * Records in promotion.why_not why @peer has no automatic connection, given that the last one
+ * ended with @end. Returns the jiffies to wait before we ask the peer for another.
+ */
 static unsigned long ipoib_promotion_gap(struct ipoib_peer *peer, enum ipoib_end end)
 {
 	enum ipoib_why_ud *why = &peer->promotion.why_not;
@@ -123,7 +128,10 @@ static unsigned long ipoib_promotion_gap(struct ipoib_peer *peer, enum ipoib_end
 	return 0;
 }
 
-/* The peer's last automatic connection @conn has ended. NULL says that we had no room for one. */
+/*
+ * Returns @peer to PEER_IDLE after its last automatic connection, @conn, has ended, and sets
+ * when we may ask for another. @conn is NULL if we could not open a connection at all.
+ */
 void ipoib_promotion_ended(struct ipoib_peer *peer, const struct ipoib_conn *conn)
 	__must_hold(&peer->lock)
 {

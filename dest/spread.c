@@ -40,7 +40,11 @@ static u16 ipoib_flow_clock(void)
 	return jiffies / rounddown_pow_of_two(HZ);
 }
 
-/* Returns a number that is the same for all packets of a TCP connection. */
+/*
+ * Returns the number from which the caller derives the lane of the TCP socket @sk. New flows
+ * get consecutive numbers, and a flow keeps its number until its entry in @table has been
+ * unused for over IPOIB_FLOW_IDLE_TICKS. Flows that hash to the same entry share a number.
+ */
 static u32 ipoib_flow_ticket(struct ipoib_flow_table *table, const struct sock *sk)
 {
 	u32 *entry = &table->flows[hash_32(sk->sk_hash, IPOIB_FLOW_BITS)];

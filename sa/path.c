@@ -249,7 +249,7 @@ static void ipoib_path_want(struct ipoib_path *path)
 	ipoib_path_set_state(path, PATH_WANTED);
 }
 
-/* Sets the earliest time for the next query. */
+/* Delays @path's next query by IPOIB_QUERY_INTERVAL, doubled @doublings times, with jitter. */
 static void ipoib_path_back_off(struct ipoib_path *path, unsigned int doublings)
 {
 	path->doublings = min_t(unsigned int, doublings, IPOIB_QUERY_DOUBLINGS);
@@ -354,7 +354,10 @@ static void ipoib_paths_bulk_record(struct ipoib_paths *paths, void *record)
 	spin_unlock_bh(&paths->lock);
 }
 
-/* The reply is a list of MADs, and a record can begin in one and end in the next. */
+/*
+ * Caches the path records in the SA's reply to a bulk query. The reply is a list of MADs, and
+ * a record can begin in one MAD and end in the next.
+ */
 static void ipoib_paths_bulk_reply(struct ipoib_sa *sa, struct ib_mad_recv_wc *wc)
 {
 	struct ipoib_paths *paths = container_of(sa, struct ipoib_paths, bulk);
@@ -384,7 +387,7 @@ static void ipoib_paths_bulk_reply(struct ipoib_sa *sa, struct ib_mad_recv_wc *w
 	spin_unlock_bh(&paths->lock);
 }
 
-/* Paths that are still wanted now get single queries. */
+/* The bulk query has finished or failed. Paths that are still wanted now get single queries. */
 static void ipoib_paths_bulk_done(struct ipoib_sa *sa)
 {
 	struct ipoib_paths *paths = container_of(sa, struct ipoib_paths, bulk);
@@ -465,7 +468,11 @@ static void ipoib_path_ask(struct ipoib_path *path)
 	spin_unlock_bh(&paths->lock);
 }
 
-/* A bulk query makes the SA compute a path to every port, so the SA must be known to cope. */
+/*
+ * Whether the next query should be a bulk query. That takes a burst of IPOIB_BULK_MISSES
+ * misses. And since the SA must then compute a path to every port, it must have answered since
+ * the last port event, and paths->bulk_after must have passed.
+ */
 static bool ipoib_paths_bulk_pays(struct ipoib_paths *paths)
 {
 	return paths->misses >= IPOIB_BULK_MISSES && paths->sa_answers &&
@@ -550,7 +557,7 @@ static bool ipoib_path_needs_ah(const struct ipoib_path *path)
 	       (path->ah_stale || !rcu_access_pointer(path->ah));
 }
 
-/* Lets the users see the record, or the last error. */
+/* Moves @path to PATH_SETTLED, and kicks its users so that they read the record or the error. */
 static void ipoib_path_settle(struct ipoib_path *path)
 {
 	struct ipoib_path_user *user;
@@ -619,7 +626,10 @@ static unsigned long ipoib_path_lifetime(void)
 	return (unsigned long)READ_ONCE(ipoib_params.path_refresh_time) * HZ;
 }
 
-/* Records expire at random times in the last quarter of their lifetime, to spread the queries. */
+/*
+ * Whether @path's record is marked as expired or is too old. Each record becomes too old at a
+ * random time in the last quarter of path_refresh_time, to spread the queries.
+ */
 static bool ipoib_path_outdated(const struct ipoib_path *path)
 {
 	unsigned long lifetime = ipoib_path_lifetime();
@@ -792,7 +802,10 @@ void ipoib_path_put(struct ipoib_path_user *user)
 	spin_unlock_bh(&paths->lock);
 }
 
-/* Returns 0 with the record, -EINPROGRESS, or why the last query failed. */
+/*
+ * Copies @path's record to @rec and returns 0, if the path has an address handle. Otherwise
+ * returns path->error if resolving the path has failed, or -EINPROGRESS if it is not over yet.
+ */
 int ipoib_path_read(struct ipoib_path *path, struct sa_path_rec *rec)
 {
 	int err = 0;
@@ -808,7 +821,10 @@ int ipoib_path_read(struct ipoib_path *path, struct sa_path_rec *rec)
 	return err;
 }
 
-/* Queries the SA again, as soon as the back-off allows. Returns whether a result will come. */
+/*
+ * Asks for a new SA query for @path, to be sent when its back-off allows. Returns true if a
+ * query is now queued or under way, so that the path's users will be kicked with the result.
+ */
 bool ipoib_path_refresh(struct ipoib_path *path)
 {
 	bool coming;
