@@ -33,7 +33,11 @@ static bool ipoib_limit_is_recent(unsigned long reached_at)
 	return reached_at && time_before(jiffies, reached_at + IPOIB_LIMIT_MEMORY);
 }
 
-/* From any context, and cheap enough to call for every packet that is dropped. */
+/*
+ * Records that @priv has hit @limit, and logs a warning if the previous hit was not within
+ * IPOIB_LIMIT_MEMORY. It may be called in any context, and is cheap enough to call for every
+ * packet that is dropped.
+ */
 void ipoib_limit_reached(struct ipoib_dev *priv, enum ipoib_limit limit)
 {
 	unsigned long *reached_at = &priv->limit_reached_at[limit];

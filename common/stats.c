@@ -167,7 +167,10 @@ struct ipoib_traffic ipoib_stats_channels(struct ipoib_dev *priv, unsigned int f
 	return sum;
 }
 
-/* Adds all that we have counted, which leaves out enhanced datagrams. */
+/*
+ * Adds the driver's counters for @priv to @stats. They leave out the traffic of enhanced
+ * datagrams, which the provider carries.
+ */
 void ipoib_stats_add_to(struct ipoib_dev *priv, struct rtnl_link_stats64 *stats)
 {
 	struct ipoib_traffic all = ipoib_stats_channels(priv, 0, priv->max_channels);

@@ -78,7 +78,10 @@ void ipoib_too_big_destroy(struct ipoib_dev *priv)
 	kfree(priv->too_big);
 }
 
-/* Consumes @skb, and has its sender told about @mtu if that is possible. */
+/*
+ * Consumes @skb, which exceeds @mtu, and queues an ICMP "too big" error for its sender. No
+ * error is sent if @skb is not IP or has no route, or if IPOIB_MAX_TOO_BIG errors are waiting.
+ */
 static void ipoib_too_big_report(struct ipoib_dev *priv, struct sk_buff *skb,
 				 struct ipoib_headers headers, u32 mtu)
 {
@@ -134,7 +137,10 @@ static struct sk_buff *ipoib_segment(struct sk_buff *skb, const struct ipoib_tx_
 	return ipoib_gso_segment(skb, partial);
 }
 
-/* RFC 791: an option without the copy bit belongs to the first fragment only. */
+/*
+ * Overwrites the options of @ip that lack the copy bit with NOPs, and updates the header
+ * checksum. By RFC 791, such options belong to the first fragment only.
+ */
 static void ipoib_blank_ipv4_options(struct iphdr *ip)
 {
 	u8 *end = (u8 *)ip + ip->ihl * 4;
@@ -244,8 +250,8 @@ static struct sk_buff *ipoib_fragment(struct sk_buff *skb, struct ipoib_headers 
 }
 
 /*
- * Returns the payload size that TCP segments must shrink to, or 0 if they need not
- * or may not shrink.
+ * Returns the payload size that the TCP segments of @skb must shrink to in order to fit @caps.
+ * Returns 0 if they fit already, or if ipoib_gso_may_resize() forbids it.
  */
 static u32 ipoib_segment_limit(const struct sk_buff *skb, struct ipoib_headers headers,
 			       const struct ipoib_tx_caps *caps)
@@ -324,8 +330,8 @@ static struct sk_buff *ipoib_cut(struct ipoib_dev *priv, struct sk_buff *skb,
 }
 
 /*
- * Replaces the pages of @skb with a copy that fills each page. The copy uses high-order
- * pages only if they are at hand.
+ * Replaces the page fragments of @skb with a copy that is packed into new pages. The copy uses
+ * high-order pages if they can be allocated, and single pages otherwise.
  */
 int ipoib_copy_pages(struct sk_buff *skb)
 {
@@ -397,9 +403,10 @@ static int ipoib_finish(struct sk_buff *skb, const struct ipoib_tx_caps *caps)
 }
 
 /*
- * The pages that sendfile() gives us can change at any time, so they must be copied
- * before we compute their checksum. The stack would copy them into one piece of up
- * to 128 KiB, which fails when memory is fragmented.
+ * Gives @skb a private copy of its shared pages, if @caps do not let its checksum stay partial.
+ * The pages that sendfile() gives us can change at any time, so they must be copied before we
+ * compute their checksum. The stack would copy them into one piece of up to 128 KiB, which
+ * fails when memory is fragmented.
  */
 static int ipoib_copy_shared_pages(struct sk_buff *skb, const struct ipoib_tx_caps *caps)
 {
@@ -416,10 +423,12 @@ static int ipoib_copy_shared_pages(struct sk_buff *skb, const struct ipoib_tx_ca
 }
 
 /*
- * An extended peer takes a tunnel's packet with an outer checksum and a partial inner one
- * only as a GSO packet; see ipoib_wire_get_tunnel(). At a large MTU, TCP sends single large
- * segments instead. To avoid summing such a segment, we declare it to be a GSO packet of
- * two. Returns whether that was done, so that @skb can be posted as it is.
+ * Tries to turn @skb, one large TCP segment in a UDP tunnel, into a GSO packet of two segments.
+ * Returns true if it did, and @skb can then be posted as it is.
+ *
+ * An extended peer takes a tunnel's packet with an outer checksum and a partial inner one only
+ * as a GSO packet; see ipoib_wire_get_tunnel(). But at a large MTU, TCP sends single large
+ * segments, whose checksum we would otherwise have to compute.
  */
 static bool ipoib_fits_halved(struct sk_buff *skb, const struct ipoib_tx_caps *caps)
 {
@@ -478,8 +487,8 @@ drop:
 }
 
 /*
- * Returns how many of its segments each piece of a GSO packet should have, if it is to be
- * split before anything else is done to it, or else 0.
+ * Decides whether GSO packet @skb must first be split by ipoib_gso_split() to fit @caps.
+ * Returns the number of segments for each piece, or 0 if it is not to be split.
  */
 static u32 ipoib_segments_per_piece(struct sk_buff *skb, const struct ipoib_tx_caps *caps)
 {

@@ -61,7 +61,10 @@ static bool ipoib_tcp_is_signed(const struct tcphdr *tcp)
 	return false;
 }
 
-/* The checksum of TCP with these @headers, given the @sum of all behind the IP header */
+/*
+ * Returns the TCP checksum of @skb, by adding the pseudo-header to @sum, the sum of the TCP
+ * header and payload.
+ */
 static __sum16 ipoib_tcp_check(const struct sk_buff *skb, struct ipoib_headers headers, __wsum sum)
 {
 	u32 len = skb->len - headers.l4_start;
@@ -131,7 +134,7 @@ static void ipoib_gso_set(struct sk_buff *skb, struct ipoib_headers headers, u32
 	shinfo->gso_segs = DIV_ROUND_UP(skb->len - headers.len, size);
 }
 
-/* Turns TCP into a GSO packet with @size bytes of payload in each segment. */
+/* Makes TCP packet @skb a GSO packet with @size bytes of payload in each segment. */
 int ipoib_gso_resize(struct sk_buff *skb, struct ipoib_headers headers, u32 size)
 {
 	u32 type = skb_shinfo(skb)->gso_type & ~SKB_GSO_TCP_ECN;
@@ -209,9 +212,10 @@ static void ipoib_advance_ip_id(struct iphdr *ip, u16 count)
 }
 
 /*
- * Returns a list of GSO packets that each stand for up to @segments segments of @skb,
- * or an error. They are as GRO would have made them, so the peer's GRO can join them.
- * @skb must have ipoib_gso_headers(), and is good only for freeing afterwards.
+ * Returns a list of GSO packets that each stand for up to @segments segments of @skb, or an
+ * error. They look as if GRO had made them, so the peer's GRO can join them.
+ * ipoib_gso_headers() must be able to find the headers of @skb. Afterwards the caller must free
+ * @skb, and may not use it otherwise.
  */
 struct sk_buff *ipoib_gso_split(struct sk_buff *skb, u32 segments)
 {

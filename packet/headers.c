@@ -42,8 +42,9 @@ bool ipoib_train_valid(const struct ipoib_ext_header *ext, const void *packet, u
 }
 
 /*
- * Accepts a GRE header with at most a checksum and a key. A sequence number could not be
- * copied to each segment, and the routing field has no fixed length.
+ * Returns whether @gre is a GRE header of exactly @len bytes for a payload of type @proto, with
+ * no optional field but a checksum and a key. A sequence number could not be copied to each
+ * segment, and the routing field has no fixed length.
  */
 static bool ipoib_gre_valid(const struct ipoib_gre_header *gre, u32 len, __be16 proto)
 {
@@ -59,10 +60,12 @@ static bool ipoib_gre_valid(const struct ipoib_gre_header *gre, u32 len, __be16 
 }
 
 /*
- * Checks a VXLAN or GENEVE header. Which of the two the stack takes it for depends on the
- * tunnel that has the UDP port, which we do not look up. But VXLAN refuses any header that
- * we accept as GENEVE, and the other way round. So neither can find an inner packet other
- * than the one that we have checked.
+ * Returns whether @header is a UDP header and a VXLAN or GENEVE header, @len bytes in all, for
+ * a payload of type @proto.
+ *
+ * Whether the stack parses it as VXLAN or GENEVE depends on the tunnel that has the UDP port,
+ * which we do not look up. But VXLAN refuses any header that we accept as GENEVE, and the other
+ * way round. So neither can find an inner packet other than the one that we have checked.
  */
 static bool ipoib_overlay_valid(const struct ipoib_overlay_header *header, u32 len, __be16 proto)
 {
@@ -113,8 +116,9 @@ static bool ipoib_tunnel_header_valid(const void *packet, u32 len, struct ipoib_
 }
 
 /*
- * Does what ipoib_wire_ext_valid() does, for a header with IPOIB_EXT_TUNNEL, and
- * describes the @tunnel if it is valid.
+ * Returns whether @ext, an extended header with IPOIB_EXT_TUNNEL, agrees with its @packet of
+ * @len bytes and uses only the offered @features. If so, @tunnel describes the inner packet.
+ * ipoib_wire_ext_valid() is the same check for a packet without a tunnel.
  */
 bool ipoib_wire_get_tunnel(const struct ipoib_ext_header *ext, const void *packet, u32 len,
 			   struct ipoib_headers outer, u32 features, struct ipoib_tunnel *tunnel)

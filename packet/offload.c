@@ -109,7 +109,10 @@ void ipoib_offload_get_gso(struct sk_buff *skb, const struct ipoib_ext_header *e
 		shinfo->gso_type |= SKB_GSO_DODGY;
 }
 
-/* Does what ipoib_offload_get() does, for a packet in a @tunnel. */
+/*
+ * Gives a received @skb the checksum and GSO state that @ext describes, as ipoib_offload_get()
+ * does. Also marks it as encapsulated, and sets its header offsets from @outer and @tunnel.
+ */
 void ipoib_offload_get_tunnel(struct sk_buff *skb, const struct ipoib_ext_header *ext,
 			      struct ipoib_headers outer, const struct ipoib_tunnel *tunnel)
 {

@@ -17,7 +17,10 @@
 /* GRO joins no more datagrams than this, and programs size their buffers by that. */
 #define IPOIB_GRO_DATAGRAMS	64
 
-/* Finds the socket as GRO does, which is before any NAT. @ip is of either version. */
+/*
+ * Returns the UDP socket that the headers @ip and @udp address, or NULL. Like GRO, it looks the
+ * socket up before any NAT. @ip is an IPv4 or an IPv6 header. No reference is taken.
+ */
 static struct sock *ipoib_udp_socket(const struct net_device *netdev, const void *ip,
 				     const struct udphdr *udp)
 {
@@ -47,7 +50,10 @@ static u8 ipoib_outer_proto(const struct sk_buff *skb)
 	return ((const struct ipv6hdr *)skb->data)->nexthdr;
 }
 
-/* GRO always looks into GRE and IPIP, but into UDP only if a kernel tunnel has the port. */
+/*
+ * Returns whether GRO would look into the tunnel that @skb is in. It always looks into GRE and
+ * IPIP, but into UDP only if a kernel tunnel has the destination port.
+ */
 static bool ipoib_gro_enters_tunnel(const struct sk_buff *skb)
 {
 	struct sock *sk;
@@ -58,7 +64,11 @@ static bool ipoib_gro_enters_tunnel(const struct sk_buff *skb)
 	return sk && READ_ONCE(udp_sk(sk)->gro_receive);
 }
 
-/* GRO joins datagrams only if their socket or the admin has asked for it, also in a tunnel. */
+/*
+ * Returns whether GRO could have built @skb, a UDP GSO packet, from single datagrams. GRO joins
+ * datagrams only if their socket or the admin has asked for it. The same holds for datagrams
+ * inside a tunnel.
+ */
 static bool ipoib_gro_makes_train(const struct sk_buff *skb)
 {
 	const void *ip = skb->encapsulation ? skb_inner_network_header(skb) : skb->data;
@@ -76,7 +86,10 @@ static bool ipoib_gro_makes_train(const struct sk_buff *skb)
 	return compat_udp_wants_gro(sk) || (features & NETIF_F_GRO_FRAGLIST);
 }
 
-/* Forwarding of either IP version counts, since a tunnel can hold the other version. */
+/*
+ * Returns whether @netdev forwards IPv4 or IPv6. The packet's own IP version is not considered,
+ * since a tunnel can hold the other version.
+ */
 static bool ipoib_forwards(const struct net_device *netdev)
 {
 	struct in_device *ipv4 = __in_dev_get_rcu(netdev);
@@ -89,7 +102,10 @@ static bool ipoib_forwards(const struct net_device *netdev)
 	return ipv4 && IN_DEV_FORWARD(ipv4);
 }
 
-/* Declares one TCP segment to be two that GRO has joined. Returns false for anything else. */
+/*
+ * Turns @skb, a single TCP segment, into a GSO packet of two segments, as if GRO had joined
+ * them. Returns false if @skb is not TCP that ipoib_gso_may_resize() allows to be cut.
+ */
 static bool ipoib_declare_joined(struct sk_buff *skb)
 {
 	const struct iphdr *ip = (const void *)skb->data;

@@ -131,7 +131,7 @@ const struct ipoib_addr *ipoib_wire_sender(__be16 proto, const void *packet, u32
 	return NULL;
 }
 
-/* Whether a packet is gratuitous ARP, or an advertisement that nobody has asked for. */
+/* Returns whether @packet is gratuitous ARP or an unsolicited neighbour advertisement. */
 bool ipoib_wire_announces(__be16 proto, const void *packet, u32 len)
 {
 	const struct ipoib_arp_ipv4_packet *arp = packet;
@@ -145,9 +145,9 @@ bool ipoib_wire_announces(__be16 proto, const void *packet, u32 len)
 }
 
 /*
- * Starts to read a table with @len bytes of data in all its MADs. @attr_offset
- * comes from the SA header. Returns false if the records are too short to be path
- * records.
+ * Sets up @reader for an SA response that holds a table of path records, with @len bytes of
+ * data in all its MADs together. @attr_offset, from the SA header, gives the size of a record.
+ * Returns false if that is too short for a path record.
  */
 bool ipoib_wire_table_begin(struct ipoib_table_reader *reader, u32 len, u16 attr_offset)
 {

@@ -35,7 +35,10 @@ static void ipoib_ah_put_rcu(struct rcu_head *rcu)
 	ipoib_ah_put(container_of(rcu, struct ipoib_ah, rcu));
 }
 
-/* Drops the reference of the path or group, after a grace period for senders that found it. */
+/*
+ * Drops the reference that a path or group holds on @ah, which may be NULL. The drop comes
+ * after an RCU grace period, because senders may have found @ah without taking a reference.
+ */
 void ipoib_ah_retire(struct ipoib_ah *ah)
 {
 	if (ah)

@@ -71,7 +71,7 @@ static struct ipoib_flow *ipoib_flow_get(struct ipoib_backlog *backlog, u32 hash
 	return flow;
 }
 
-/* Ends the flow if it has no packets. */
+/* Removes @flow from @backlog and frees it, if it has no packets left. */
 static void ipoib_flow_put(struct ipoib_backlog *backlog, struct ipoib_flow *flow)
 {
 	if (!skb_queue_empty(&flow->packets))
@@ -214,7 +214,11 @@ static codel_time_t ipoib_codel_time(const struct sk_buff *skb)
 	return cb->managed ? cb->enqueued_at : codel_get_time();
 }
 
-/* CoDel never drops a flow's last packet, so this never returns NULL. */
+/*
+ * Dequeues the next packet of @flow through CoDel, which may drop packets or mark them with
+ * ECN. @flow must not be empty. CoDel never drops a flow's last packet, so this never returns
+ * NULL.
+ */
 static noinline struct sk_buff *ipoib_flow_dequeue_managed(struct ipoib_backlog *backlog,
 							   struct ipoib_flow *flow)
 {
@@ -230,7 +234,11 @@ static noinline struct sk_buff *ipoib_flow_dequeue_managed(struct ipoib_backlog 
 			     ipoib_codel_len, ipoib_codel_time, ipoib_codel_drop, ipoib_codel_next);
 }
 
-/* New flows go first, but a flood of them gets no more than half of the link. */
+/*
+ * Returns the list of flows to serve next. New flows go first, but only until they are
+ * IPOIB_QUANTUM bytes ahead of the old flows. So a flood of new flows gets no more than half of
+ * the link.
+ */
 static struct list_head *ipoib_backlog_next_list(struct ipoib_backlog *backlog)
 {
 	if (list_empty(&backlog->old_flows))
@@ -240,7 +248,7 @@ static struct list_head *ipoib_backlog_next_list(struct ipoib_backlog *backlog)
 	return &backlog->new_flows;
 }
 
-/* Takes the next packet out. Returns false if there is none. */
+/* Moves the next packet of @backlog to @out. Returns false if @backlog is empty. */
 bool ipoib_backlog_take(struct ipoib_backlog *backlog, struct ipoib_outgoing *out)
 {
 	struct ipoib_flow *flow;

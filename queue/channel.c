@@ -32,7 +32,10 @@ static void ipoib_cq_interrupt(struct ib_cq *ibcq, void *context)
 	napi_schedule(&cq->ch->napi);
 }
 
-/* Has the CQ interrupt at its next completion, or at once if it has one already. */
+/*
+ * Requests an interrupt for the next completion on @cq. If completions may be waiting already,
+ * it also schedules NAPI, as the interrupt would.
+ */
 void ipoib_cq_arm(struct ipoib_cq *cq)
 {
 	if (ib_req_notify_cq(cq->ibcq, IB_CQ_NEXT_COMP | IB_CQ_REPORT_MISSED_EVENTS) > 0)
@@ -46,7 +49,10 @@ static void ipoib_cq_event(struct ib_event *event, void *context)
 	ipoib_log(cq->ch->priv, "channel %u: %s\n", cq->ch->index, ib_event_msg(event->event));
 }
 
-/* Sets IPOIB_MARKED on @queue. It does not schedule NAPI. */
+/*
+ * Sets IPOIB_MARKED on @queue's entry in @table, so that the next poll of @ch serves the queue.
+ * @tag gives the entry's index. It does not schedule NAPI.
+ */
 void ipoib_channel_mark(struct ipoib_channel *ch, struct xarray *table, void *queue, u64 tag)
 {
 	unsigned long index = ipoib_wr_index(tag);
@@ -238,8 +244,8 @@ struct ipoib_cq *ipoib_channel_add_cq(struct ipoib_channel *ch, unsigned int siz
 }
 
 /*
- * Destroys the CQs behind the last one that a QP uses, but leaves at least @keep.
- * The UD QP keeps its CQ while the interface is down.
+ * Destroys unused CQs from the end of @ch->cqs, until it reaches one that a QP uses or only
+ * @keep are left. So the UD QP keeps its CQ while the interface is down, even if @keep is 0.
  */
 static void ipoib_channel_trim_cqs(struct ipoib_channel *ch, unsigned int keep)
 {
@@ -259,7 +265,7 @@ static void ipoib_channel_trim_cqs(struct ipoib_channel *ch, unsigned int keep)
 	mutex_unlock(&ch->lock);
 }
 
-/* Gives back the CQs of connections that have gone. */
+/* Destroys each channel's trailing CQs that no QP uses any more, but never its first CQ. */
 void ipoib_channels_trim_cqs(struct ipoib_dev *priv)
 {
 	unsigned int i;
@@ -332,7 +338,10 @@ static u64 ipoib_pool_bytes(const struct page_pool *pool, u32 page_size)
 	return pool ? (u64)compat_page_pool_inflight(pool) * page_size : 0;
 }
 
-/* Returns all receive memory: posted, free in the pools, or in skbs that the stack holds. */
+/*
+ * Returns how many bytes the page pools of @priv have allocated. That counts pages in posted
+ * buffers, free pages in the pools, and pages in skbs that the stack holds.
+ */
 u64 ipoib_channels_pool_bytes(struct ipoib_dev *priv)
 {
 	unsigned int i;
@@ -438,7 +447,7 @@ static int ipoib_channel_init(struct ipoib_dev *priv, unsigned int index)
 	return rhashtable_init(&ch->srq_qps, &ipoib_srq_qps_params);
 }
 
-/* Frees the array, of which @count channels were initialized. */
+/* Frees @priv->channels, of which the first @count were initialized. */
 static void ipoib_channels_free(struct ipoib_dev *priv, unsigned int count)
 {
 	while (count--)

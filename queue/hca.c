@@ -56,9 +56,10 @@ unsigned int ipoib_hca_vector(const struct ipoib_dev *priv, unsigned int channel
 }
 
 /*
- * The node for a channel's memory. A channel whose vector is not near uses the node of
- * whichever CPU allocates. So does every channel if the adapter's node has no memory,
- * since a page pool bound to that node would recycle nothing.
+ * Returns the NUMA node for the memory of @channel, which as a rule is the adapter's node.
+ * Returns NUMA_NO_NODE, meaning the node of whichever CPU allocates, if the channel's vector is
+ * not one of those near the adapter. It also does so if the adapter's node is unknown or has no
+ * memory, since a page pool bound to a node without memory would recycle nothing.
  */
 int ipoib_hca_node(const struct ipoib_dev *priv, unsigned int channel)
 {
@@ -70,7 +71,10 @@ int ipoib_hca_node(const struct ipoib_dev *priv, unsigned int channel)
 	return node;
 }
 
-/* After a fatal error, an HCA does no more DMA. If it recovers, it does so as a new device. */
+/*
+ * Returns whether @priv's HCA has reported a fatal error. After such an error, an HCA does no
+ * more DMA. If it recovers, it does so as a new device.
+ */
 bool ipoib_hca_failed(const struct ipoib_dev *priv)
 {
 	return READ_ONCE(priv->hca_use->failed);
@@ -105,9 +109,9 @@ static void ipoib_count_vector_loads(const struct ib_device *hca, struct ipoib_v
 }
 
 /*
- * All datagrams arrive on channel 0, so it gets a vector that the fewest other interfaces
- * use for their channel 0. Among such vectors, we choose so that our channels share
- * vectors with the fewest other channels.
+ * Sets @use->first_vector, the completion vector of channel 0. All datagrams arrive on that
+ * channel, so it gets a vector that the fewest other interfaces use for their channel 0. Among
+ * such vectors, we choose so that our channels share vectors with the fewest other channels.
  */
 static int ipoib_choose_first_vector(struct ipoib_hca_use *use)
 {

@@ -37,7 +37,10 @@ static int ipoib_moderation_apply(struct ipoib_channel *ch)
 	return err;
 }
 
-/* A failure is ignored, because the CQ works without moderation. */
+/*
+ * Applies the interrupt moderation of @ch to its new CQ, @ibcq. A failure is ignored, because
+ * the CQ works without moderation.
+ */
 void ipoib_moderation_add_cq(struct ipoib_channel *ch, struct ib_cq *ibcq)
 {
 	struct ipoib_moderation now = ipoib_moderation_of(ch);
@@ -46,7 +49,10 @@ void ipoib_moderation_add_cq(struct ipoib_channel *ch, struct ib_cq *ibcq)
 		rdma_set_cq_moderation(ibcq, now.frames, now.usecs);
 }
 
-/* net_dim has chosen another profile, and takes no samples until we have applied it. */
+/*
+ * Applies the profile that net_dim has chosen to the channel's CQs, and then lets net_dim
+ * measure again. It takes no samples until then.
+ */
 static void ipoib_moderation_work(struct work_struct *work)
 {
 	struct ipoib_channel *ch = container_of(work, struct ipoib_channel, load.dim.work);
@@ -58,7 +64,10 @@ static void ipoib_moderation_work(struct work_struct *work)
 	ch->load.dim.state = DIM_START_MEASURE;
 }
 
-/* NAPI calls this before it completes, if the moderation is adaptive. */
+/*
+ * Passes the interrupt, packet and byte counts of @ch to net_dim. If the moderation is
+ * adaptive, ipoib_poll() calls this before napi_complete_done().
+ */
 void ipoib_moderation_sample(struct ipoib_channel *ch)
 {
 	struct ipoib_channel_load *load = &ch->load;
@@ -75,14 +84,17 @@ void ipoib_moderation_init(struct ipoib_channel *ch)
 	INIT_WORK(&ch->load.dim.work, ipoib_moderation_work);
 }
 
-/* NAPI must have stopped. */
+/* Cancels net_dim's work item for @ch and restarts its measurement. NAPI must have stopped. */
 void ipoib_moderation_stop(struct ipoib_channel *ch)
 {
 	cancel_work_sync(&ch->load.dim.work);
 	ch->load.dim.state = DIM_START_MEASURE;
 }
 
-/* Channels that are not in use get the setting too, in case they are added later. */
+/*
+ * Sets @moderation on every channel of @priv. Channels that are not in use get it too, in case
+ * they come into use later.
+ */
 static int ipoib_moderation_set_all(struct ipoib_dev *priv, struct ipoib_moderation moderation)
 {
 	unsigned int i;

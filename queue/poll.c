@@ -94,7 +94,10 @@ static void ipoib_poll_serve_marked(struct ipoib_channel *ch)
 	}
 }
 
-/* Returns the CQs that are to be polled even if they are armed. */
+/*
+ * Clears @ch->tasks and does the tasks that were set. Returns a mask of the CQs that are to be
+ * polled even if they are armed.
+ */
 static noinline unsigned long ipoib_poll_do_tasks(struct ipoib_channel *ch)
 {
 	unsigned long tasks = xchg(&ch->tasks, 0);
@@ -107,6 +110,8 @@ static noinline unsigned long ipoib_poll_do_tasks(struct ipoib_channel *ch)
 }
 
 /*
+ * The NAPI poll function of a channel.
+ *
  * Each CQ is either armed or has its bit set in ch->unarmed, and only the latter
  * kind is polled. The CQ's interrupt sets the bit and schedules NAPI. The bit stays
  * set, and the CQ unarmed, until a poll has emptied the CQs and
@@ -199,8 +204,9 @@ static int ipoib_poll(struct napi_struct *napi, int budget)
 }
 
 /*
- * A channel keeps its NAPI instance for as long as it is configured, even while the
- * link is down, so that a NAPI thread keeps the affinity that an admin gave it.
+ * Adds the NAPI instances of channels @first to @end - 1. A channel keeps its instance for as
+ * long as it is configured, even while the link is down, so that a NAPI thread keeps the
+ * affinity that an admin gave it.
  */
 void ipoib_poll_add(struct ipoib_dev *priv, unsigned int first, unsigned int end)
 {

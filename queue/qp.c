@@ -101,7 +101,10 @@ static struct ipoib_cq *ipoib_qp_choose_cq(struct ipoib_qp *qp)
 	return ipoib_channel_add_cq(ch, ipoib_qp_room_needed(qp, ch->nr_cqs));
 }
 
-/* Overflow is fatal to a CQ, so each QP reserves its worst case. */
+/*
+ * Chooses @qp->cq, and reserves room in it for all completions that @qp can have outstanding at
+ * once, because an overflow is fatal to a CQ.
+ */
 static int ipoib_qp_reserve_cq(struct ipoib_qp *qp)
 {
 	struct ipoib_channel *ch = qp->ch;

@@ -76,7 +76,10 @@ static u32 ipoib_recvq_most(const struct ipoib_recvq *rq)
 	return max_t(long, part / rq->buffer_size, rq->floor);
 }
 
-/* Raises the target to @wanted, or as far as the budget allows. */
+/*
+ * Raises @rq->target, the number of buffers to keep posted, to @wanted, or as far towards it as
+ * ipoib_recvq_most() and the free part of @rq->budget allow.
+ */
 void ipoib_recvq_grow(struct ipoib_recvq *rq, u32 wanted)
 {
 	u32 old = rq->target, target;
@@ -96,8 +99,11 @@ void ipoib_recvq_grow(struct ipoib_recvq *rq, u32 wanted)
 }
 
 /*
- * Counts @count messages, and moves the target as the load demands. A burst is all
- * the messages that arrive before NAPI next finds its CQs empty.
+ * Records that @rq has received @count messages. Raises @rq->target if a burst uses more than
+ * half of it or messages arrive at a high rate. Lowers it by up to half after each
+ * IPOIB_REVIEW_TIME in which fewer buffers were needed, and also if it exceeds
+ * ipoib_recvq_most(). A burst is all the messages that arrive before NAPI next finds its CQs
+ * empty.
  */
 static void ipoib_recvq_measure_load(struct ipoib_recvq *rq, u32 count)
 {
@@ -196,13 +202,14 @@ static bool ipoib_piece_alloc_large(struct ipoib_piece *piece, struct ipoib_chan
 }
 
 /*
- * Allocates the piece that ends at byte @missing of a buffer. Returns its length, or
- * 0 if there is no memory.
+ * Allocates @piece as the part of a receive buffer that ends at offset @missing. Returns the
+ * piece's length, or 0 if there is no memory.
  *
- * If the buffer's size is not a multiple of a small piece, its last piece holds the
- * remainder. A half of a 64 KiB buffer that is missing whole gets a large piece, if one
- * can be allocated, and all other pieces are small. So large packets get two pieces,
- * and smaller packets leave small pieces at the front for the next small packet.
+ * If the buffer's size is not a multiple of IPOIB_SMALL_PIECE, its last piece holds the
+ * remainder. If @missing is a multiple of IPOIB_LARGE_PIECE, which is half of a 64 KiB buffer,
+ * the piece is large, provided that one can be allocated. All other pieces are small. So large
+ * packets get two pieces, and smaller packets leave small pieces at the front for the next
+ * small packet.
  */
 static u32 ipoib_piece_choose(struct ipoib_piece *piece, struct ipoib_channel *ch, u32 missing)
 {
@@ -216,7 +223,10 @@ static u32 ipoib_piece_choose(struct ipoib_piece *piece, struct ipoib_channel *c
 	return ipoib_piece_alloc(piece, ch->pool, length, GFP_ATOMIC) ? length : 0;
 }
 
-/* Allocates the missing pieces, from back to front. A later call resumes after a failure. */
+/*
+ * Allocates the pieces that @buffer lacks, from back to front. Returns false if memory runs
+ * out, and a later call then continues where this one stopped.
+ */
 static bool ipoib_buffer_make_whole(struct ipoib_buffer *buffer, struct ipoib_channel *ch)
 {
 	struct ib_device *hca = ch->priv->port->hca;
@@ -261,7 +271,7 @@ static void ipoib_recvq_keep(struct ipoib_recvq *rq, struct ipoib_buffer *buffer
 	rq->spare = &buffer->wr;
 }
 
-/* Frees the spare buffers that a lower target has made needless, and refunds them. */
+/* Frees unposted buffers while @rq has more than @rq->target, and refunds @rq->budget. */
 static void ipoib_recvq_shed(struct ipoib_recvq *rq)
 {
 	while (rq->allocated > rq->target && rq->spare) {
@@ -302,7 +312,10 @@ void ipoib_recvq_mark(struct ipoib_recvq *rq)
 	ipoib_channel_mark(rq->ch, &rq->ch->recvqs, rq, rq->tag);
 }
 
-/* Posts buffers up to the target. If it falls short, it has NAPI try again soon. */
+/*
+ * Posts buffers until @rq->target are posted. If an allocation or the post fails, it has NAPI
+ * try again soon.
+ */
 static void ipoib_recvq_refill(struct ipoib_recvq *rq)
 {
 	struct ib_recv_wr *chain = NULL;
@@ -342,9 +355,10 @@ static void ipoib_recvq_refill(struct ipoib_recvq *rq)
 }
 
 /*
- * NAPI calls this for a queue that was marked because it is new, has been closed,
- * could not be refilled, or is an SRQ with an event. It posts the buffers that an open
- * queue lacks, and wakes whoever waits for it to be full or, if it is closed, empty.
+ * Posts the buffers that @rq lacks, and completes @rq->filled if it has reached its target. If
+ * @rq is closed, it only completes @rq->emptied once no buffer is posted. NAPI calls this for a
+ * queue that was marked because it is new, has been closed, could not be refilled, or is an SRQ
+ * whose target may have to rise.
  */
 void ipoib_recvq_replenish(struct ipoib_recvq *rq)
 {

@@ -25,7 +25,10 @@ static_assert(IPOIB_MAX_TUNNEL_HEADERS <= IPOIB_COPYBREAK);
 /* The link header ends on a cache line, which keeps IP aligned. */
 #define IPOIB_RX_HEADROOM	SKB_DATA_ALIGN(NET_SKB_PAD + sizeof(struct ipoib_link_header))
 
-/* GRO compares the whole link header, so zero the address, which the wire lacks. */
+/*
+ * Writes a link header for @proto in front of @skb->data. The message carries no link address,
+ * so that field is zeroed, because GRO compares the whole header.
+ */
 static __always_inline void ipoib_rx_put_link_header(struct sk_buff *skb, __be16 proto)
 {
 	struct ipoib_link_header *link = (struct ipoib_link_header *)skb->data - 1;
@@ -90,7 +93,7 @@ static __always_inline void ipoib_rx_fill(struct ipoib_channel *ch, struct sk_bu
 	skb_record_rx_queue(skb, ch->index);
 }
 
-/* Appends a copy of bytes @start to @end - 1 of @buffer, which keeps its pieces, to @skb. */
+/* Appends a copy of bytes @start to @end - 1 of @buffer to @skb. @buffer keeps its pieces. */
 static void ipoib_rx_copy_all(struct ipoib_channel *ch, struct sk_buff *skb,
 			      struct ipoib_buffer *buffer, u32 start, u32 end)
 {
@@ -233,8 +236,9 @@ static __always_inline void ipoib_rx_set_hash(struct sk_buff *skb, struct ipoib_
 }
 
 /*
- * Returns an skb for bytes @start to @end - 1 of @buffer, whose first piece is at @data.
- * With just the @header_len bytes of headers in the linear part, GRO can merge the pages.
+ * Returns an skb for bytes @start to @end - 1 of @buffer, whose first piece is at @data, or
+ * NULL if there is no memory. A small packet is copied whole. Of a larger one, only the
+ * @header_len bytes of headers go into the linear part, so that GRO can merge the pages.
  */
 static __always_inline struct sk_buff *ipoib_rx_skb(struct ipoib_channel *ch,
 						    struct ipoib_buffer *buffer, const void *data,
@@ -326,7 +330,11 @@ bad_header:
 	return NULL;
 }
 
-/* Returns false if the datagram is to be dropped. Most are IPv4 unicast, and need no filter. */
+/*
+ * Marks the checksum of datagram @skb as verified if the HCA has checked it, and applies @qp's
+ * rx_filter. Returns false if @skb is to be dropped. IPv4 without a GRH, which is unicast and
+ * the usual case, skips the filter.
+ */
 static __always_inline bool ipoib_rx_datagram(struct ipoib_qp *qp, struct sk_buff *skb,
 					      const void *data, const struct ib_wc *wc)
 {
@@ -366,9 +374,10 @@ static struct sk_buff *ipoib_rx_plain(struct ipoib_qp *qp, struct ipoib_buffer *
 }
 
 /*
- * GRO gains nothing for a small packet, which was copied, or for a packet so large that
- * two would exceed GRO's limit. A GSO packet already holds all that its sender sent at
- * once, unless it is a piece of a BIG TCP packet.
+ * Returns whether @skb is worth passing to GRO. GRO gains nothing for a small packet, which was
+ * copied, or for a packet so large that two would exceed GRO's limit. Nor does it for a GSO
+ * packet, which already holds all that its sender sent at once, unless it may be a piece of a
+ * BIG TCP packet.
  */
 static __always_inline bool ipoib_rx_may_merge(const struct sk_buff *skb)
 {
@@ -385,9 +394,9 @@ static __always_inline bool ipoib_rx_may_merge(const struct sk_buff *skb)
 }
 
 /*
- * A packet that gains nothing from GRO bypasses it. But if GRO may still hold earlier
- * packets, that would reorder them. In that case the packet goes through GRO too, and
- * asks ipoib_poll() for a flush, after which packets can bypass GRO again.
+ * Passes @skb to the stack. A packet that gains nothing from GRO bypasses it, unless GRO may
+ * still hold earlier packets, which it would overtake. In that case the packet goes through GRO
+ * too, and asks ipoib_poll() for a flush, after which packets can bypass GRO again.
  */
 static __always_inline void ipoib_rx_deliver(struct ipoib_channel *ch, struct sk_buff *skb)
 {

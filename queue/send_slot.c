@@ -14,7 +14,10 @@ struct ipoib_slot_group {
 	struct ipoib_send_slot slots[IPOIB_GROUP_SLOTS];
 };
 
-/* Maps @skb from byte @copied on, which is within its linear part. */
+/*
+ * Maps all of @skb but its first @copied bytes for DMA, into the SGEs of @slot from the second
+ * one on. @copied must not exceed the length of the linear part.
+ */
 static int ipoib_slot_map_rest(struct ib_device *hca, struct ipoib_send_slot *slot,
 			       struct sk_buff *skb, u32 copied)
 {
@@ -100,7 +103,7 @@ static void ipoib_slot_init(struct ipoib_send_slot *slot, void *buffer, u64 addr
 		slot->sge[i].lkey = lkey;
 }
 
-/* Adds a few free slots. */
+/* Adds IPOIB_GROUP_SLOTS free slots to @pool. Returns 0 or -ENOMEM. */
 int ipoib_slot_pool_grow(struct ipoib_slot_pool *pool, struct ipoib_port *port, gfp_t gfp, int node)
 {
 	struct ipoib_slot_group *group = kzalloc_node(sizeof(*group), gfp, node);
@@ -140,7 +143,10 @@ static bool ipoib_slot_group_in_use(const struct ipoib_slot_group *group)
 	return false;
 }
 
-/* Frees groups of unused slots until @keep slots are left, or no such group. */
+/*
+ * Frees groups of slots until @pool has at most @keep slots, or every remaining group has a
+ * slot in use.
+ */
 void ipoib_slot_pool_shrink(struct ipoib_slot_pool *pool, struct ib_device *hca, u32 keep)
 {
 	struct ipoib_slot_group *group, **link = &pool->groups;

@@ -92,13 +92,13 @@ static void ipoib_sendq_signal_last(struct ipoib_sendq *sq)
 }
 
 /*
- * Called when the send that was being timed has completed.
+ * Updates @sq->timing and the floor of the byte limit, when the timed send has completed.
  *
  * The byte limit grows only when a poll finds the ring empty. On a long link that never
- * happens, because some sends are always waiting for their acknowledgment. So we give the
- * limit a floor: twice the bytes that complete, at the present rate, in @timing->least_ns.
- * While the byte limit is what holds the rate down, about one limit's worth completes in
- * that time, so each timed send doubles the floor.
+ * happens, because some sends are always waiting for their acknowledgment. So we give the limit
+ * a floor: twice the bytes that complete, at the present rate, in @sq->timing.least_ns. While
+ * the byte limit is what holds the rate down, about one limit's worth completes in that time,
+ * so each timed send doubles the floor.
  */
 static noinline void ipoib_sendq_end_timing(struct ipoib_sendq *sq)
 	__must_hold(&sq->lock)
@@ -137,7 +137,10 @@ void ipoib_sendq_expect_rate(struct ipoib_sendq *sq, u64 rate)
 	spin_unlock_bh(&sq->lock);
 }
 
-/* Puts a loaded slot at the head of the ring, and at the end of the chain. */
+/*
+ * Puts @slot at the head of the ring, and appends its work request to @sq->chain, which the
+ * next doorbell posts.
+ */
 static __always_inline void ipoib_sendq_append(struct ipoib_sendq *sq, struct ipoib_send_slot *slot)
 {
 	u32 index = sq->head++ & (sq->size - 1);
@@ -167,7 +170,7 @@ static void ipoib_sendq_cancel_large(struct ipoib_sendq *sq, struct ipoib_send_s
 	ipoib_sendq_put_large(sq, slot);
 }
 
-/* Empties a slot of the ring, and frees it. */
+/* Returns @slot to the pool without a completion, and unmaps and frees any skb in it. */
 static void ipoib_sendq_discard(struct ipoib_sendq *sq, struct ipoib_send_slot *slot)
 {
 	if (slot->skb) {
@@ -224,7 +227,10 @@ ipoib_sendq_take_slot(struct ipoib_sendq *sq, const struct sk_buff *skb, struct 
 	return slot;
 }
 
-/* Puts a slot in the ring that has been loaded with a packet of @len bytes. */
+/*
+ * Adds @slot, which holds a packet of @len bytes, to the ring and counts the packet. The send
+ * is signalled if @sq->signal_interval is reached, or if no free or claimed slot is left.
+ */
 static __always_inline void ipoib_sendq_stage(struct ipoib_sendq *sq, struct ipoib_send_slot *slot,
 					      u32 len)
 	__must_hold(&sq->lock)
@@ -258,7 +264,10 @@ static __always_inline void ipoib_sendq_claim(struct ipoib_sendq *sq, struct ipo
 	claims->end = &slot->next;
 }
 
-/* Copies or maps the packets of claimed slots. */
+/*
+ * Copies or DMA-maps the packet of each claimed slot in the list that starts at @slot. Sets
+ * slot->failed where the mapping fails.
+ */
 static noinline void ipoib_sendq_load(struct ipoib_sendq *sq, struct ipoib_send_slot *slot)
 {
 	struct ipoib_qp *qp = ipoib_sendq_qp(sq);
@@ -310,7 +319,11 @@ static __always_inline void ipoib_sendq_stage_claimed(struct ipoib_sendq *sq,
 		ipoib_sendq_signal_last(sq);
 }
 
-/* Loads and stages claimed slots. It drops the lock meanwhile, but the queue stays open. */
+/*
+ * Copies or maps the packets of the slots in @claims, and adds the slots to the ring. It drops
+ * the lock for the copying and mapping. The queue cannot close meanwhile, because
+ * ipoib_sendq_close() waits for claimed slots.
+ */
 static void ipoib_sendq_stage_claims(struct ipoib_sendq *sq, const struct ipoib_claims *claims)
 	__must_hold(&sq->lock)
 {
@@ -347,7 +360,10 @@ static void ipoib_sendq_fail(struct ipoib_sendq *sq)
 	qp->ops->event(qp, IPOIB_QP_FAILED);
 }
 
-/* Works out @signalled and @unsignalled_bytes again, after sends were taken back. */
+/*
+ * Recomputes @sq->signalled and @sq->unsignalled_bytes from the slots in the ring, after a
+ * failed post has removed some.
+ */
 static void ipoib_sendq_find_last_signal(struct ipoib_sendq *sq)
 {
 	struct ipoib_send_slot *slot;
@@ -467,10 +483,12 @@ static noinline bool ipoib_sendq_may_burst(struct ipoib_sendq *sq)
 }
 
 /*
+ * Starts to pace @sq, or lengthens the gap between its bursts if it is paced already.
+ *
  * A peer without the extension has stalled our sends for about one RNR wait, so its SRQ
  * probably ran out of buffers. Nothing else will slow us down: the peer's HCA acknowledges
- * packets even when its host falls behind, and TCP sees no loss. So we pace our sends, and
- * the progress timer gradually shortens the gap between bursts.
+ * packets even when its host falls behind, and TCP sees no loss. The progress timer gradually
+ * shortens the gap again.
  */
 static void ipoib_sendq_slow_down(struct ipoib_sendq *sq)
 	__must_hold(&sq->lock)
@@ -518,8 +536,9 @@ static bool ipoib_sendq_claim_next(struct ipoib_sendq *sq, struct ipoib_claims *
 }
 
 /*
- * Stops TX queue @queue until the backlog has emptied, so that the admin's qdisc gets to
- * order the packets. A peer that takes nothing must not hold up the others, though.
+ * Stops TX queue @queue until @sq's backlog has emptied or its progress timer next fires, so
+ * that the admin's qdisc gets to order the packets. It does nothing if @sq is stalled or not
+ * running, because one such peer must not hold up the TX queue's packets for other peers.
  *
  * This sets __QUEUE_STATE_STACK_XOFF, the bit of byte queue limits, and not the usual
  * __QUEUE_STATE_DRV_XOFF. A provider may rely on the latter to keep its own ring from
@@ -580,14 +599,14 @@ static bool ipoib_sendq_stage_backlog(struct ipoib_sendq *sq)
 }
 
 /*
- * Posts as much of the backlog as fits. Unless that is all, a completion or the
- * pacing timer will follow. It drops the lock on the way.
+ * Posts as many backlog packets as the ring can take. If packets remain on a running queue, a
+ * completion or the pacing timer calls this again. It may drop and retake the lock.
  *
- * Only one caller serves the backlog at a time, or a flow's packets could overtake each
- * other. New packets join the backlog meanwhile. The other callers may just leave, because
- * the serving caller looks again after it has dropped the lock. Their packets could keep
- * the serving caller at work for ever, though. So it stops after IPOIB_SERVING_ROUNDS,
- * provided that a signalled send is outstanding, whose completion will serve the rest.
+ * Only one caller serves the backlog at a time, or a flow's packets could overtake each other.
+ * Other callers add their packets to the backlog and return at once, because the serving caller
+ * checks the backlog again after it has retaken the lock. Their packets could keep the serving
+ * caller at work for ever, though. So it stops after IPOIB_SERVING_ROUNDS, provided that a
+ * signalled send is outstanding, whose completion will serve the rest.
  */
 void ipoib_sendq_post_backlog(struct ipoib_sendq *sq)
 	__must_hold(&sq->lock)
@@ -651,9 +670,11 @@ static void ipoib_sendq_catch_up(struct ipoib_sendq *sq)
 }
 
 /*
- * Called at the end of a poll. The byte limit grows when it sees that a ring has run
- * empty. It would never see that if we refilled the ring after each completion, so
- * it is told of all that a poll has found at once.
+ * For each send queue on @ch->completed, frees the completed slots, reports their bytes to the
+ * byte limit, and refills the ring from the backlog. Called at the end of a poll.
+ *
+ * The byte limit grows when it sees that a ring has run empty. It would never see that if we
+ * refilled the ring after each completion, so we report all completions of a poll at once.
  */
 void ipoib_sendqs_refill(struct ipoib_channel *ch)
 {
@@ -844,9 +865,10 @@ void ipoib_sendq_fence(struct ipoib_sendq *sq)
 }
 
 /*
- * Pauses the queue, so that no more slots are claimed, and waits until the claimed ones
- * are staged. Their owners run on other CPUs with bottom halves off, and need no lock but
- * ours. So this takes no longer than waiting for the lock would, had they kept it.
+ * If any slots of @sq are claimed, pauses it so that no more can be, and spins until the
+ * claimed ones are staged. It drops and retakes the lock meanwhile. The senders that claimed
+ * them run on other CPUs with bottom halves off, and need no lock but @sq->lock. So the wait is
+ * no longer than if they had held that lock throughout.
  */
 void ipoib_sendq_wait_for_claims(struct ipoib_sendq *sq)
 	__must_hold(&sq->lock)
@@ -919,7 +941,7 @@ static void ipoib_sendq_send_failed(struct ipoib_sendq *sq, enum ib_wc_status st
 	ipoib_sendq_fail(sq);
 }
 
-/* Unmaps and frees the packets of the completed slots before @end. */
+/* Unmaps and frees the skbs of the slots on the list @sq->completed, up to but excluding @end. */
 static noinline void ipoib_sendq_unload(struct ipoib_sendq *sq, const struct ipoib_send_slot *end)
 {
 	struct ipoib_send_slot *slot;

@@ -68,10 +68,10 @@ static void ipoib_sendq_stalled(struct ipoib_qp *qp)
 }
 
 /*
- * Whether a rate of @sends sends in @time jiffies would keep the ring at least three
- * quarters full, even if each send completed in the least time that we have measured. The
- * ring then caps the rate, since it allows only @sq->window sends in each round trip.
- * Datagrams have no such cap.
+ * Returns whether @sq's ring is too short for a rate of @sends sends in @time jiffies. It is if
+ * that rate would keep it at least three quarters full, even if each send completed in the
+ * least time that we have measured. The ring then caps the rate, since it allows only
+ * @sq->window sends in each round trip. Datagrams have no such cap.
  */
 bool ipoib_sendq_is_too_short(const struct ipoib_sendq *sq, u32 sends, unsigned long time)
 {
@@ -135,7 +135,10 @@ static enum hrtimer_restart ipoib_sendq_next_burst(struct hrtimer *timer)
 	return HRTIMER_NORESTART;
 }
 
-/* Lets the queue wait at least @ms for a completion. Call this before opening the queue. */
+/*
+ * Lets @sq go without a completion for @ms milliseconds, but no less than IPOIB_HUNG_TICKS
+ * stalls, before it reports IPOIB_QP_HUNG. Call this before opening the queue.
+ */
 void ipoib_sendq_allow_silence(struct ipoib_sendq *sq, u64 ms)
 {
 	u32 ticks = div_u64(ms, jiffies_to_msecs(IPOIB_STALL_TIME));
@@ -174,8 +177,9 @@ void ipoib_sendq_run(struct ipoib_sendq *sq)
 }
 
 /*
- * Treats @sq as stalled if @other is. @sq is paused until a fence on @other is answered,
- * and with no send outstanding it has no progress timer that would orphan its packets.
+ * Marks @sq as stalled exactly while @other is, and orphans @sq's packets when a stall begins.
+ * @sq is paused until a fence on @other is answered. It has no send outstanding, so its own
+ * progress timer, which would otherwise orphan them, is not running.
  */
 void ipoib_sendq_follow_stall(struct ipoib_sendq *sq, const struct ipoib_sendq *other)
 {
@@ -189,8 +193,8 @@ void ipoib_sendq_follow_stall(struct ipoib_sendq *sq, const struct ipoib_sendq *
 }
 
 /*
- * Takes no more packets into the ring. Returns whether packets in the ring are still
- * being delivered.
+ * Pauses @sq, so that no more packets enter its ring. Returns true if sends are still to be
+ * posted or to complete, and the queue is not stalled.
  */
 bool ipoib_sendq_wind_down(struct ipoib_sendq *sq)
 {

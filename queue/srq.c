@@ -157,9 +157,9 @@ void ipoib_srq_adjust(struct ipoib_srq *srq)
 }
 
 /*
- * If the limit event cannot be armed, one spare is kept posted for each QP, so a change in
- * the number of QPs needs the work item. The caller must have a QP on @srq, which keeps the
- * SRQ alive.
+ * Runs @srq's work item to recount the spare buffers, if the limit event cannot be armed. Such
+ * an SRQ keeps one spare posted for each QP, so it must follow the number of QPs. The caller
+ * must have a QP on @srq, which keeps the SRQ alive.
  */
 static void ipoib_srq_users_changed(struct ipoib_srq *srq)
 {
@@ -168,9 +168,10 @@ static void ipoib_srq_users_changed(struct ipoib_srq *srq)
 }
 
 /*
- * Returns what a new SRQ may spend on its first buffers. Those of all channels together
- * fit in half of ipoib_recvq_reserve(). An optional budget may have to serve the channels
- * of many children, so there each SRQ takes a small fraction of what is left.
+ * Returns how many bytes of @budget a new SRQ may spend on its first buffers. Normally the
+ * channels of @priv get equal shares of half of ipoib_recvq_reserve(). An optional budget may
+ * have to serve the channels of many child interfaces, so there each SRQ gets a small fraction
+ * of the bytes that are still free.
  */
 static long ipoib_srq_first_bytes(struct ipoib_dev *priv, const struct ipoib_budget *budget)
 {
@@ -263,7 +264,11 @@ static void ipoib_srq_destroy(struct ipoib_srq *srq)
 	kfree(srq);
 }
 
-/* Each new SRQ takes as many QPs as all earlier ones together, so that few are needed. */
+/*
+ * Returns an SRQ of @ch that matches @ring and @budget and has room for one more QP, and
+ * creates one if there is none. A new SRQ is sized for as many QPs as the channel's other SRQs
+ * have together, so that few SRQs are needed.
+ */
 static struct ipoib_srq *ipoib_srq_find_or_create(struct ipoib_channel *ch, u32 ring,
 						  struct ipoib_budget *budget)
 {
@@ -318,8 +323,9 @@ struct ipoib_srq *ipoib_srq_join(struct ipoib_channel *ch, u32 ring, struct ipoi
 }
 
 /*
- * A QP could not be drained, so buffers that it had taken may never complete. Spares
- * replace them. Only destroying the SRQ gets them back, so the SRQ takes no new QPs.
+ * Records that a QP on @srq could not be drained, so buffers that it had taken may never
+ * complete. Spare buffers replace them. Only destroying the SRQ frees the lost buffers, so the
+ * SRQ takes no new QPs.
  */
 void ipoib_srq_note_loss(struct ipoib_srq *srq)
 {
@@ -332,7 +338,10 @@ void ipoib_srq_note_loss(struct ipoib_srq *srq)
 	ipoib_srq_users_changed(srq);
 }
 
-/* The QP must have been destroyed. The SRQ goes with its last user. */
+/*
+ * Drops one QP's use of @srq, and destroys @srq if that was its last user. The QP must have
+ * been destroyed already.
+ */
 void ipoib_srq_leave(struct ipoib_srq *srq)
 {
 	struct ipoib_channel *ch = srq->rq->ch;
