@@ -82,7 +82,10 @@ static const struct {
 	[IPOIB_END_STALLED]	 = { "it stalled, so UD took over", END_ORDERLY | END_ERROR },
 };
 
-/* Whether the end was our own doing, so that a new connection may follow at once. */
+/*
+ * Whether @end has a local cause, which says nothing about the peer. A new connection may then
+ * be opened at once.
+ */
 bool ipoib_end_is_local(enum ipoib_end end)
 {
 	return ipoib_ends[end].flags & END_LOCAL;
@@ -93,7 +96,7 @@ bool ipoib_end_is_error(enum ipoib_end end)
 	return ipoib_ends[end].flags & END_ERROR;
 }
 
-/* An error, other than a "no" from the peer */
+/* Whether @end is an error, not counting a peer that refuses us or does not listen. */
 bool ipoib_end_is_failure(enum ipoib_end end)
 {
 	return ipoib_end_is_error(end) && end != IPOIB_END_NO_SERVICE && end != IPOIB_END_REJECTED;
@@ -110,7 +113,7 @@ bool ipoib_conn_established(const struct ipoib_conn *conn)
 	return smp_load_acquire(&conn->state) == CONN_ESTABLISHED;
 }
 
-/* Whether the handshake is still going on, and no data has come either. */
+/* Whether @conn is still in its handshake, has not ended, and has received no data. */
 bool ipoib_conn_half_open(const struct ipoib_conn *conn)
 {
 	return !ipoib_conn_established(conn) && !ipoib_conn_ended(conn) &&
@@ -161,7 +164,7 @@ enum ipoib_end ipoib_conn_ended(const struct ipoib_conn *conn)
 	return READ_ONCE(conn->end);
 }
 
-/* Why the connection ends, as text for an admin. The text is NULL while it lives. */
+/* Returns why @conn ends, as text for an admin. The text is NULL if @conn has not ended. */
 struct ipoib_reason ipoib_conn_end_reason(const struct ipoib_conn *conn)
 {
 	enum ib_wc_status status = READ_ONCE(conn->qp.status);
@@ -180,7 +183,7 @@ struct ipoib_reason ipoib_conn_end_reason(const struct ipoib_conn *conn)
 	return (struct ipoib_reason){ ipoib_ends[end].text, detail };
 }
 
-/* Adds the figures of an established connection to those of its peer. */
+/* Adds the QPNs, flags and counters of @conn to @info, the report on its peer. */
 void ipoib_conn_describe(const struct ipoib_conn *conn, struct ipoib_peer_info *info)
 {
 	ipoib_peer_info_add_qpns(info, conn->local_qpn, conn->remote_qpn);
@@ -218,7 +221,7 @@ void ipoib_conn_set_state(struct ipoib_conn *conn, enum conn_state state)
 	blocking_notifier_call_chain(&ipoib_conn_chain, 0, &change);
 }
 
-/* Returns whether there is an owner. */
+/* Queues the work item of the peer that owns @conn. Returns false if @conn has no owner. */
 static bool ipoib_conn_kick_owner(struct ipoib_conn *conn)
 {
 	bool owned;
@@ -300,7 +303,10 @@ static const struct ipoib_qp_ops ipoib_conn_qp_ops = {
 	.event = ipoib_conn_qp_event,
 };
 
-/* Takes the next step of a live connection, if the event that it waits for has come. */
+/*
+ * Takes the next step in @conn's handshake, if the CM message that it needs has arrived. Once
+ * @conn is established, checks whether the peer has lost it. Ends @conn if a step fails.
+ */
 static void ipoib_conn_advance(struct ipoib_conn *conn)
 {
 	int err = 0;
@@ -416,7 +422,7 @@ static void ipoib_conn_begin_close(struct ipoib_conn *conn)
 	ipoib_conn_set_state(conn, CONN_CLOSING);
 }
 
-/* How long a closing connection keeps its QP. */
+/* Returns how long a closing connection keeps its QP, in jiffies from conn->closing_since. */
 static unsigned long ipoib_conn_linger_time(struct ipoib_conn *conn)
 {
 	/*
@@ -438,8 +444,9 @@ static unsigned long ipoib_conn_linger_time(struct ipoib_conn *conn)
 }
 
 /*
- * port->teardown limits how many connections issue firmware commands at once. The drain
- * can take seconds and issues no command, so it runs without that semaphore.
+ * Halts, drains and destroys @conn's QP. port->teardown limits how many connections issue
+ * firmware commands at once. The drain can take seconds and issues no command, so it runs
+ * without that semaphore.
  */
 static void ipoib_conn_destroy_qp(struct ipoib_conn *conn)
 {
@@ -458,8 +465,8 @@ static void ipoib_conn_destroy_qp(struct ipoib_conn *conn)
 }
 
 /*
- * Freeing the connection is safe only when nothing can queue its first work item
- * again, so each source is cut off, in this order:
+ * Destroys the connection's CM ID and QP, and frees the connection. That is safe only when
+ * nothing can queue conn->work again, so each source is cut off, in this order:
  *
  * - The owner has released the connection already.
  * - Destroying the CM ID waits for its callbacks.
@@ -487,7 +494,10 @@ static void ipoib_conn_drain_work(struct work_struct *work)
 	memalloc_noio_restore(noio);
 }
 
-/* Starts the drain of a closing connection that has no owner, once it has lingered. */
+/*
+ * Queues conn->drain_work if @conn's linger time has passed, or else schedules another check.
+ * @conn must be closing, and have no owner.
+ */
 static void ipoib_conn_linger(struct ipoib_conn *conn)
 {
 	long left = READ_ONCE(conn->closing_since) + ipoib_conn_linger_time(conn) - jiffies;
@@ -565,7 +575,7 @@ struct ipoib_conn *ipoib_conn_create(struct ipoib_dev *priv, const struct ipoib_
 	return conn;
 }
 
-/* Sets the owner, and starts the handshake. */
+/* Starts the handshake. @owner is the work item to kick when @conn needs its owner to act. */
 void ipoib_conn_open(struct ipoib_conn *conn, struct delayed_work *owner)
 {
 	conn->owner = owner;

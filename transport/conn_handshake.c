@@ -72,7 +72,10 @@ static int ipoib_conn_cm_event(struct ib_cm_id *id, const struct ib_cm_event *ev
 	return 0;
 }
 
-/* RFC 4755 wants our QPN and MTU in every message of the handshake, even an RTU or a REJ. */
+/*
+ * Returns private data without our extension, for an RTU or a REJ. RFC 4755 wants our QPN and
+ * MTU in every message of the handshake, even these.
+ */
 static struct ipoib_private_data ipoib_conn_plain_data(struct ipoib_dev *priv)
 {
 	struct ipoib_offer offer = ipoib_rc_offer(priv, false);
@@ -96,8 +99,8 @@ static struct ipoib_private_data ipoib_conn_make_offer(struct ipoib_conn *conn, 
 }
 
 /*
- * Sends a REJ on @id, and counts it unless it only refuses a valid REQ for an automatic
- * connection.
+ * Sends a REJ on @id. @bad_offer means that the peer's private data was invalid. The REJ is
+ * counted as IPOIB_RC_REFUSED, unless it refuses a valid REQ for an automatic connection.
  */
 void ipoib_conn_reject_req(struct ipoib_dev *priv, struct ib_cm_id *id,
 			   const struct ipoib_conn_attr *attr, bool bad_offer)
@@ -194,7 +197,10 @@ int ipoib_conn_send_rtu(struct ipoib_conn *conn)
 	return 0;
 }
 
-/* Data may overtake the RTU, so the QP is in RTS and has its buffers before the REP leaves. */
+/*
+ * Creates @conn's QP and sends the REP. Data may overtake the RTU, so the QP is in RTS and has
+ * its receive buffers before the REP leaves.
+ */
 int ipoib_conn_send_rep(struct ipoib_conn *conn)
 {
 	struct ipoib_private_data data = ipoib_conn_make_offer(conn, conn->attr.remote.extended);
@@ -240,7 +246,10 @@ void ipoib_conn_await_rtu(struct ipoib_conn *conn)
 	ipoib_conn_run_in(conn, IPOIB_RTU_CHECK);
 }
 
-/* Takes over the CM ID of a REQ, from within the listener's handler, and answers it. */
+/*
+ * Gives @conn the CM ID @id, on which a REQ has arrived, and queues the work item that will
+ * send the REP. Called from the listener's CM handler.
+ */
 void ipoib_conn_accept(struct ipoib_conn *conn, struct ib_cm_id *id)
 {
 	conn->id = id;

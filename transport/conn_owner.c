@@ -21,19 +21,25 @@
  */
 #define IPOIB_SHORTEST_RESTART	(3 * HZ)
 
-/* As ipoib_sendq_xmit(). */
+/* Calls ipoib_sendq_xmit() on @conn's send queue, and returns its result. */
 struct ipoib_sendq *ipoib_conn_xmit(struct ipoib_conn *conn, struct sk_buff **packets, bool more)
 {
 	return ipoib_sendq_xmit(&conn->qp.sq, packets, (struct ipoib_dest){}, more);
 }
 
-/* An established connection queues its packets, and sends none until its owner runs this queue. */
+/*
+ * Returns @conn's send queue. When @conn becomes established, the queue is paused: it accepts
+ * packets, but posts none until the owner starts it with ipoib_sendq_run().
+ */
 struct ipoib_sendq *ipoib_conn_sendq(struct ipoib_conn *conn)
 {
 	return &conn->qp.sq;
 }
 
-/* The peer answers once it has delivered all that was queued before this call. */
+/*
+ * Sends a fence on @conn. The peer answers it once it has delivered every packet that was
+ * queued on @conn before this call; see ipoib_conn_fence_answered().
+ */
 void ipoib_conn_send_fence(struct ipoib_conn *conn)
 {
 	clear_bit(CONN_FENCE_ANSWERED, &conn->events);
@@ -48,10 +54,12 @@ bool ipoib_conn_fence_answered(const struct ipoib_conn *conn)
 }
 
 /*
- * Returns whether the peer has given its stack every packet that this connection, whose send
- * queue is paused, has posted. Only the answer to a fence behind those packets proves that, so
- * this sends such a fence if needed. After a false, the owner must call again when it is
- * kicked, or when a full ring has room for the fence.
+ * Returns whether the peer has given its stack every packet that @conn has posted. @conn's
+ * send queue must be paused. Only the answer to a fence behind those packets proves delivery,
+ * so this sends such a fence if needed.
+ *
+ * If the result is false, the owner must call again when its work item is kicked. If the ring
+ * was too full for the fence, it must call again when there is room.
  */
 bool ipoib_conn_delivered(struct ipoib_conn *conn)
 {
@@ -70,7 +78,10 @@ bool ipoib_conn_delivered(struct ipoib_conn *conn)
 	return false;
 }
 
-/* Runs the send queue of a connection that senders have just begun to use in place of UD. */
+/*
+ * Starts @conn's paused send queue after a delay, so that its packets do not overtake our
+ * earlier datagrams. Senders must already use @conn in place of UD.
+ */
 void ipoib_conn_take_over(struct ipoib_conn *conn)
 {
 	conn->handover = ipoib_handover_start(&conn->qp.sq);
@@ -129,14 +140,14 @@ static bool ipoib_conn_in_doubt(const struct ipoib_conn *conn)
 }
 
 /*
- * The peer has sent ARP, ND or a REQ, so it is up and reachable. If it still leaves our
- * outstanding sends unacknowledged, it must have restarted and lost the connection;
+ * Called when the peer has sent ARP, ND or a REQ, so it is up and reachable. If it still
+ * leaves our outstanding sends unacknowledged, it must have restarted and lost @conn;
  * ipoib_conn_check_doubt() watches for that. The owner serializes calls.
  *
- * A connection with no send outstanding cannot be tested in this way, and if a much later send
- * gets no ACK, the fabric could be at fault. So such a connection is ended, for the owner to
- * replace, if the peer has @announced itself with gratuitous ARP or ND, as a host does after a
- * restart.
+ * @announced means that the peer sent gratuitous ARP or ND, as a host does after a restart.
+ * That matters if @conn has no send outstanding, and so cannot be tested now. A missing ACK
+ * for a much later send could be the fabric's fault. So we end such an idle connection if
+ * @announced is set, and the owner replaces it.
  */
 void ipoib_conn_heard_from_peer(struct ipoib_conn *conn, bool announced)
 {
@@ -165,7 +176,10 @@ void ipoib_conn_heard_from_peer(struct ipoib_conn *conn, bool announced)
 	ipoib_conn_run_in(conn, IPOIB_STALL_TIME);
 }
 
-/* When the peer sent the ARP, ND or REQ that put the connection in doubt, in jiffies. */
+/*
+ * Returns the time, in jiffies, that ipoib_conn_heard_from_peer() last recorded: when the peer
+ * sent ARP, ND or a REQ while @conn had unacknowledged sends.
+ */
 unsigned long ipoib_conn_heard_at(const struct ipoib_conn *conn)
 {
 	return READ_ONCE(conn->heard_at);

@@ -7,7 +7,10 @@
 #include "transport/datagram.h"
 #include "transport/provider.h"
 
-/* Tells the path cache and the peers who has sent @packet, if it is ARP or ND. @lid may be 0. */
+/*
+ * If @packet is ARP or ND, reports its sender's link address to the path cache and to the peer
+ * table. @lid is the sender's LID, or 0 if that is unknown.
+ */
 void ipoib_datagram_note_sender(struct ipoib_dev *priv, __be16 proto, const void *packet, u32 len,
 				u32 lid)
 {
@@ -27,8 +30,9 @@ unsigned int ipoib_datagram_rings(const struct ipoib_dev *priv)
 }
 
 /*
- * Marks the datagrams that are queued now, for ipoib_datagram_progress(). Waiting for the
- * UD QP's backlog to empty would not do, as on a full link it never does.
+ * Marks the datagrams that are now in the UD QP's backlog, so that ipoib_datagram_progress()
+ * can tell when they have left it. Waiting for the backlog to empty would not do, as on a
+ * saturated link it never does. Enhanced datagrams need no mark.
  */
 void ipoib_datagram_mark(struct ipoib_dev *priv)
 {
@@ -66,7 +70,10 @@ struct ipoib_datagram_progress ipoib_datagram_progress(struct ipoib_dev *priv, u
 	return progress;
 }
 
-/* Has the link stop the datagrams and start them again. It may be called in any context. */
+/*
+ * Marks @priv's datagram queues as broken, and asks the link's work item to restart them. It
+ * may be called in any context.
+ */
 void ipoib_datagram_broke(struct ipoib_dev *priv)
 {
 	struct ipoib_datagram *datagram = priv->datagram;
@@ -107,8 +114,8 @@ void ipoib_datagram_stop(struct ipoib_dev *priv)
 }
 
 /*
- * Gives up enhanced datagrams, which must be stopped, for good. That changes the QPN
- * and the offloads. The provider keeps the interface's queues.
+ * Switches @priv for good from enhanced datagrams, which must be stopped, to a UD QP of our
+ * own. That changes the QPN and the offloads. The provider still owns the net device's queues.
  */
 int ipoib_datagram_use_verbs(struct ipoib_dev *priv)
 {
@@ -119,7 +126,11 @@ int ipoib_datagram_use_verbs(struct ipoib_dev *priv)
 	return err;
 }
 
-/* Starts out stopped. @failed is called, in any context, if sending breaks once started. */
+/*
+ * Sets up @priv's datagrams, on the provider's queues if there is a provider, or else on a UD
+ * QP. They are stopped until ipoib_datagram_start(). If they break after that, @failed is
+ * called, in any context.
+ */
 int ipoib_datagram_create(struct ipoib_dev *priv, void (*failed)(struct ipoib_dev *priv))
 {
 	int err;

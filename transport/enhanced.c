@@ -60,7 +60,10 @@ static struct ipoib_held_cb *ipoib_held_cb(struct sk_buff *skb)
 	return (struct ipoib_held_cb *)skb->cb;
 }
 
-/* The IPoIB header must be in place, in front of skb->data. The AH is copied, not kept. */
+/*
+ * Passes @skb to the provider's ->send(). The IPoIB header must already be in front of
+ * skb->data. The provider copies what it needs from @dest.ah, and keeps no reference to it.
+ */
 static __always_inline void ipoib_enhanced_send(struct net_device *netdev, struct sk_buff *skb,
 						struct ipoib_dest dest, bool more)
 {
@@ -122,7 +125,10 @@ static void ipoib_enhanced_hold(struct ipoib_dev *priv, struct sk_buff *skb, str
 	}
 }
 
-/* Returns the next held packet of @txq, or NULL. The caller must put @dest->ah. */
+/*
+ * Dequeues the next held packet of @txq, and stores its destination in @dest. The caller must
+ * put @dest->ah. Returns NULL if no packet is held.
+ */
 static struct sk_buff *ipoib_enhanced_take(struct ipoib_dev *priv, struct ipoib_txq *txq,
 					   struct ipoib_dest *dest)
 {
@@ -202,7 +208,10 @@ static void ipoib_enhanced_work(struct work_struct *work)
 	}
 }
 
-/* Consumes @skb, which is sent soon. The caller need not hold a TX queue's lock. */
+/*
+ * Consumes @skb: adds it to a TX queue's held packets, and kicks the work item that sends
+ * them. The caller need not hold a TX queue's lock.
+ */
 void ipoib_enhanced_queue(struct ipoib_dev *priv, struct sk_buff *skb, struct ipoib_dest dest)
 {
 	unsigned int queue = skb_get_queue_mapping(skb);
@@ -220,8 +229,9 @@ static bool ipoib_enhanced_takes(const struct sk_buff *skb, const struct ipoib_t
 }
 
 /*
- * Consumes @skb, under the lock of its TX queue. If ipoib_enhanced_waiting() at the
- * end of the batch, the caller must call ipoib_enhanced_flush().
+ * Gives @skb to the provider, or keeps it in txq->last or txq->held to be sent later. It
+ * always consumes @skb. The caller holds the lock of @skb's TX queue. At the end of the batch,
+ * the caller must call ipoib_enhanced_flush() if ipoib_enhanced_waiting() is true.
  */
 void ipoib_enhanced_xmit(struct ipoib_dev *priv, struct sk_buff *skb, struct ipoib_dest dest,
 			 bool more)
@@ -260,7 +270,10 @@ hold:
 	ipoib_enhanced_flush(priv, queue);
 }
 
-/* Tells the path cache and the peers who has sent an ARP packet, though not from which LID. */
+/*
+ * The packet handler for received ARP. It reports the sender's link address to the path cache
+ * and to the peer table. The provider does not tell us the sender's LID.
+ */
 static int ipoib_enhanced_arp(struct sk_buff *skb, struct net_device *netdev,
 			      struct packet_type *type, struct net_device *orig_netdev)
 {
@@ -273,7 +286,10 @@ static int ipoib_enhanced_arp(struct sk_buff *skb, struct net_device *netdev,
 	return NET_RX_SUCCESS;
 }
 
-/* Makes the link change over to verbs. */
+/*
+ * Records that @priv cannot use enhanced datagrams, because of @why, and returns -EOPNOTSUPP.
+ * The link's work item then switches the interface to a UD QP of our own.
+ */
 static int ipoib_enhanced_give_up(struct ipoib_dev *priv, enum ipoib_why_verbs why)
 {
 	ipoib_provider_decline(priv, why);
@@ -281,8 +297,9 @@ static int ipoib_enhanced_give_up(struct ipoib_dev *priv, enum ipoib_why_verbs w
 }
 
 /*
- * Handles an error of the provider. A lack of memory may pass, so -ENOMEM is only returned, and
- * the link's work item tries again later. Any other error changes the interface to verbs.
+ * Handles the provider's error @err, and returns the error to pass on. A lack of memory may be
+ * temporary, so after -ENOMEM the link's work item just tries again later. Any other error
+ * switches the interface to verbs.
  */
 static int ipoib_enhanced_failed(struct ipoib_dev *priv, int err)
 {
@@ -290,9 +307,9 @@ static int ipoib_enhanced_failed(struct ipoib_dev *priv, int err)
 }
 
 /*
- * Children receive into their parent's buffers, so a parent's queues exist for as long as it is
- * up, even if it has no carrier or uses verbs. A parent always uses index 0 of the port's P_Key
- * table.
+ * Opens the provider's queues if @priv is a parent. Children receive into their parent's
+ * buffers, so a parent's queues exist for as long as it is up, even if it has no carrier or
+ * uses verbs. A parent always uses index 0 of the port's P_Key table.
  */
 void ipoib_enhanced_up(struct ipoib_dev *priv)
 {
@@ -358,15 +375,19 @@ static int ipoib_enhanced_start(struct ipoib_dev *priv, u16 pkey_index)
 	return 0;
 }
 
-/* The largest datagram to expect, given the MTUs of an interface and of its group. */
+/*
+ * Returns the MTU to size receive buffers for, given an interface's @mtu and the MTU of its
+ * broadcast group.
+ */
 static u32 ipoib_enhanced_rx_mtu(u32 mtu, u32 group_mtu)
 {
 	return min(max(mtu, IPOIB_MIN_RX_MTU), group_mtu);
 }
 
 /*
- * Makes the parent's buffers large enough for datagrams of @mtu bytes. Smaller buffers
- * are cheaper, but a change interrupts the parent, so no child makes them shrink.
+ * Resizes the parent's receive buffers, which its children share, so that @priv can receive
+ * datagrams of @mtu bytes. Smaller buffers are cheaper, but resizing interrupts the parent's
+ * traffic. So they shrink only if @priv is the parent, and never below what a child needs.
  */
 static int ipoib_enhanced_size_buffers(struct ipoib_dev *priv, u32 mtu)
 {
@@ -442,7 +463,7 @@ static void ipoib_enhanced_stop(struct ipoib_dev *priv)
 		ipoib_provider_close(priv);
 }
 
-/* This is also how the provider learns the Q_Key to send with. */
+/* Attaches the provider's QP to group @mgid. The call also gives it the Q_Key to send with. */
 static int ipoib_enhanced_attach(struct ipoib_dev *priv, union ib_gid *mgid, u16 lid)
 {
 	struct rdma_netdev *rn = netdev_priv(priv->netdev);

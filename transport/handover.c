@@ -42,7 +42,11 @@ struct ipoib_handover {
 	u32 ends[];			/* what each ring's progress.sent must reach */
 };
 
-/* Takes every step that it can. Returns whether the datagrams have left. */
+/*
+ * Returns whether the adapter has sent all datagrams that were queued before the handover.
+ * Once they have all reached its rings, this records in handover->ends how far each ring must
+ * get.
+ */
 static bool ipoib_handover_advance(struct ipoib_handover *handover)
 {
 	struct ipoib_dev *priv = handover->priv;
@@ -62,7 +66,10 @@ static bool ipoib_handover_advance(struct ipoib_handover *handover)
 	return true;
 }
 
-/* Returns how long to wait for the next step. */
+/*
+ * Moves @handover to HANDOVER_SENT if the earlier datagrams have left the adapter, or if the
+ * deadline has passed. Returns the delay until the timer's next tick, in nanoseconds.
+ */
 static u64 ipoib_handover_step(struct ipoib_handover *handover)
 {
 	if (!ipoib_handover_advance(handover) && time_before(jiffies, handover->deadline))

@@ -31,7 +31,10 @@ void ipoib_provider_decline(struct ipoib_dev *priv, enum ipoib_why_verbs why)
 	priv->why_verbs = why;
 }
 
-/* Logs why an interface uses verbs, unless that is as its admin expects. */
+/*
+ * Logs why @priv uses verbs in place of enhanced datagrams. It logs nothing if the HCA does
+ * not offer them, or if the admin has turned them off.
+ */
 void ipoib_provider_explain(struct ipoib_dev *priv)
 {
 	if (priv->no_offer && priv->why_verbs < ARRAY_SIZE(ipoib_no_offer_texts) &&
@@ -40,7 +43,11 @@ void ipoib_provider_explain(struct ipoib_dev *priv)
 			    ipoib_no_offer_texts[priv->why_verbs]);
 }
 
-/* Notes what the provider's offer needs, or why there is none that we may take. */
+/*
+ * Asks the HCA's driver whether it offers enhanced datagrams. If we may use them, stores the
+ * private size and queue counts that they need in @port->offer. Otherwise, stores the reason
+ * in @port->why_verbs.
+ */
 void ipoib_provider_read_offer(struct ipoib_port *port)
 {
 	struct rdma_netdev_alloc_params offer;
@@ -61,9 +68,9 @@ void ipoib_provider_read_offer(struct ipoib_port *port)
 }
 
 /*
- * A net device's destructor runs in whichever task unregistered it. So a child that an
- * admin has just deleted may still need the HCA, which must not go before the child's
- * destructor has run.
+ * Waits until every interface of @port has been detached from the provider. A net device's
+ * destructor does that, in whichever task unregistered the device. So a child that an admin
+ * has just deleted may still need the HCA, which must not be removed before then.
  */
 void ipoib_provider_wait_detached(struct ipoib_port *port)
 {
@@ -71,9 +78,11 @@ void ipoib_provider_wait_detached(struct ipoib_port *port)
 }
 
 /*
- * To change a setting, mlx5 stops the TX queues, replaces their rings and starts them again. In
- * Linux 5.10 and 5.15 it stops them without taking their locks, so the stack may break off a
- * batch whose doorbell we have put off. priv->no_batches prevents that.
+ * Prepares for a call in which the provider may replace its rings.
+ *
+ * To change a setting, mlx5 stops the TX queues, replaces their rings and starts them again.
+ * In Linux 5.10 and 5.15 it stops them without taking their locks, so the stack may break off
+ * a batch whose doorbell we have put off. priv->no_batches prevents that.
  *
  * In 5.10 mlx5 also enables a channel's NAPI while the channel has no rings. A poll would then
  * crash, so the watchdog, which schedules polls, is paused.
@@ -86,8 +95,10 @@ static void ipoib_provider_begin_change(struct ipoib_dev *priv)
 }
 
 /*
- * mlx5 does not run the qdiscs of the queues that it starts. What was queued meanwhile would
- * wait for the next packet, and TCP sends none while its retransmission is still in the host.
+ * Undoes ipoib_provider_begin_change(), and schedules the qdiscs if the provider's queues are
+ * open. mlx5 does not do so when it restarts the TX queues. Packets queued during the change
+ * would then wait for the next packet, and TCP sends none while its retransmission is still in
+ * the host.
  */
 static void ipoib_provider_end_change(struct ipoib_dev *priv)
 {
@@ -158,7 +169,10 @@ static int ipoib_provider_set_hwtstamp(struct net_device *netdev,
 }
 #endif
 
-/* Starts from our operations, and adds the provider's for hardware timestamps, which we lack. */
+/*
+ * Fills provider->merged_netdev_ops with our operations, plus the provider's operations for
+ * hardware timestamps, which we lack.
+ */
 static void ipoib_provider_merge_netdev_ops(struct ipoib_provider *provider)
 {
 	struct net_device_ops *merged = &provider->merged_netdev_ops;
@@ -174,8 +188,8 @@ static void ipoib_provider_merge_netdev_ops(struct ipoib_provider *provider)
 }
 
 /*
- * Starts from the provider's ethtool operations, and replaces those that concern our
- * queues too. Ours then call the provider's for its part.
+ * Fills provider->merged_ethtool_ops with the provider's operations, but uses those of @own
+ * where our queues are concerned too. These call the provider's in turn, for its queues.
  */
 static void ipoib_provider_merge_ethtool_ops(struct ipoib_provider *provider,
 					     const struct ethtool_ops *own)
@@ -204,7 +218,10 @@ static void ipoib_provider_merge_ethtool_ops(struct ipoib_provider *provider,
 		merged->get_link_ksettings = own->get_link_ksettings;
 }
 
-/* Lets the provider fill the net device, and then puts back what is ours, even if it failed. */
+/*
+ * Lets the provider initialize the net device, and saves in @provider the operations, offloads
+ * and MTU that it installs. Then restores our own values of those fields, even after an error.
+ */
 static int ipoib_provider_move_in(struct ipoib_dev *priv, struct ipoib_provider *provider)
 {
 	struct net_device *netdev = priv->netdev;
@@ -268,9 +285,9 @@ static int ipoib_provider_take_offer(struct ipoib_dev *priv)
 }
 
 /*
- * Takes the provider's offer for an interface that is about to be registered, or notes
- * why not. A child can take the offer only if its parent has, since it shares the
- * parent's queues.
+ * Sets up priv->provider for an interface that is about to be registered, or records in
+ * priv->why_verbs why it gets no enhanced datagrams. A child can have a provider only if its
+ * parent has one, since it shares the parent's queues.
  */
 void ipoib_provider_attach(struct ipoib_dev *priv)
 {
@@ -290,7 +307,10 @@ void ipoib_provider_attach(struct ipoib_dev *priv)
 		ipoib_provider_decline(priv, IPOIB_WHY_VERBS_OFFER_FAILED);
 }
 
-/* Has the provider free its part, if it has one. After this the port may be gone. */
+/*
+ * Calls the provider's destructor and frees priv->provider, if @priv has a provider. This may
+ * end ipoib_provider_wait_detached(), so priv->port must not be used afterwards.
+ */
 void ipoib_provider_detach(struct ipoib_dev *priv)
 {
 	struct ipoib_provider *provider = priv->provider;
@@ -328,7 +348,7 @@ static void ipoib_provider_follow_moderation(struct ipoib_dev *priv)
 		});
 }
 
-/* From ->ndo_init(). The provider writes its QPN into the link address. */
+/* Calls the provider's ->ndo_init() from ours. It writes its QPN into the link address. */
 int ipoib_provider_init(struct ipoib_dev *priv)
 {
 	struct net_device *netdev = priv->netdev;
@@ -407,7 +427,7 @@ int ipoib_provider_open(struct ipoib_dev *priv, u16 pkey_index)
 	return 0;
 }
 
-/* This also stops the TX queues, and takes the carrier away. */
+/* Destroys the provider's queues, if open. That stops the TX queues and turns the carrier off. */
 void ipoib_provider_close(struct ipoib_dev *priv)
 {
 	netdev_assert_locked_ops(priv->netdev);
@@ -420,7 +440,10 @@ void ipoib_provider_close(struct ipoib_dev *priv)
 	ipoib_provider_end_change(priv);
 }
 
-/* The provider sizes its buffers by the MTU, and also overwrites netdev->mtu, which we restore. */
+/*
+ * Has the provider size its receive buffers for @mtu, by calling its ->ndo_change_mtu(). That
+ * call also overwrites netdev->mtu, which we restore.
+ */
 int ipoib_provider_set_rx_mtu(struct ipoib_dev *priv, unsigned int mtu)
 {
 	struct net_device *netdev = priv->netdev;
@@ -467,7 +490,7 @@ bool ipoib_provider_get_rings(struct ipoib_dev *priv, struct ethtool_ringparam *
 	return true;
 }
 
-/* Fills @stats with the datagrams that the provider has carried. */
+/* Fills @stats with the provider's counters, or with zeros if @priv has no provider. */
 void ipoib_provider_stats(struct ipoib_dev *priv, struct rtnl_link_stats64 *stats)
 {
 	memset(stats, 0, sizeof(*stats));

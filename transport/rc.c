@@ -81,7 +81,7 @@ static u32 ipoib_rc_first_buffers(bool accepted)
 	return accepted ? IPOIB_ACCEPTED_BUFFERS : IPOIB_OPENED_BUFFERS;
 }
 
-/* Returns the receive memory that a new connection needs for a ring of its own. */
+/* Returns the bytes of receive buffers that a new connection starts with, or 0 with SRQs. */
 long ipoib_rc_first_ring_bytes(const struct ipoib_dev *priv, bool accepted)
 {
 	return priv->use_srq ? 0 : (long)ipoib_rc_first_buffers(accepted) * priv->rc_buffer_size;
@@ -156,7 +156,10 @@ int ipoib_rc_create(struct ipoib_qp *qp, bool accepted)
 	return ipoib_sendq_alloc(&qp->sq, qp->cap.max_send_wr, !accepted);
 }
 
-/* The send queue must not give up on a silent peer while the HCA is still retrying. */
+/*
+ * Tells @qp's send queue how long the HCA retries with the ACK time-out and retry count in
+ * @attr. The queue must not give up on a silent peer during that time.
+ */
 static void ipoib_rc_allow_retries(struct ipoib_qp *qp, const struct ib_qp_attr *attr)
 {
 	u64 timeout_ms = div_u64(IPOIB_ACK_TIMEOUT_UNIT_NS << attr->timeout, NSEC_PER_MSEC);

@@ -28,8 +28,9 @@ static void ipoib_ud_event(struct ipoib_qp *qp, enum ipoib_qp_event event)
 }
 
 /*
- * Drops our own multicast, and sets the packet type of the rest.
- * It also tells the path cache and the peers who has sent an ARP or ND packet.
+ * Returns false, to have @skb dropped, if it is our own multicast looped back. Otherwise, sets
+ * skb->pkt_type for multicast and broadcast, and reports the sender of an ARP or ND packet to
+ * the path cache and to the peer table.
  */
 static bool ipoib_ud_rx_filter(struct ipoib_qp *qp, struct sk_buff *skb, const void *data,
 			       const struct ib_wc *wc)
@@ -132,9 +133,10 @@ static int ipoib_ud_make_ready(struct ipoib_dev *priv, u16 pkey_index)
 }
 
 /*
- * Frees the queues of a quiesced QP, if the HCA can no longer reach them. That holds
- * after a drain, a reset or a fatal error. Otherwise they stay, mapped, until the next
- * start manages to reset the QP or the QP is destroyed.
+ * Resets the UD QP, which must be quiesced, and frees its queues if the HCA can no longer
+ * access them. That is so if the QP was @drained, the reset worked, or the HCA has had a fatal
+ * error. Otherwise this returns the reset's error, and the buffers stay mapped until a later
+ * start resets the QP or the QP is destroyed.
  */
 static int ipoib_ud_free_queues(struct ipoib_dev *priv, bool drained)
 {
@@ -263,7 +265,10 @@ static int ipoib_ud_try_qp(struct ipoib_dev *priv, u32 flags, u32 sges)
 	return err;
 }
 
-/* Creates the QP, with smaller descriptors for as long as the HCA objects to their size. */
+/*
+ * Creates the UD QP. If the HCA rejects its attributes, retries with smaller send descriptors:
+ * first without LSO, and then with half as many SGEs each time.
+ */
 static int ipoib_ud_create_qp(struct ipoib_dev *priv)
 {
 	const struct ib_device_attr *hca = &priv->port->hca->attrs;
@@ -288,7 +293,7 @@ static int ipoib_ud_create_qp(struct ipoib_dev *priv)
 	}
 }
 
-/* Creates the QP, stopped, and makes it the way to carry datagrams. */
+/* Creates a UD QP, not yet started, and makes @priv use it for all datagrams. */
 int ipoib_ud_create(struct ipoib_dev *priv)
 {
 	struct ipoib_ud *ud;

@@ -24,9 +24,9 @@ static bool ipoib_napi_is_ours(const struct ipoib_dev *priv, const struct napi_s
 }
 
 /*
- * Schedules the provider's NAPI instances, which then run on this timer's CPU. A busy one does
- * not stay here: mlx5 ends a poll that is on the wrong CPU, and goes on from the queue's next
- * interrupt.
+ * Schedules the provider's NAPI instances, which then run on this timer's CPU. A busy instance
+ * does not stay on that CPU: mlx5 ends a poll that runs on the wrong CPU, and resumes polling
+ * at the queue's next interrupt.
  */
 static void ipoib_watchdog_poll(struct ipoib_dev *priv)
 {
@@ -80,7 +80,7 @@ static void ipoib_watchdog_tick(struct timer_list *timer)
 	ipoib_watchdog_resume(watchdog);
 }
 
-/* The provider has new queues. */
+/* Clears the record of stalls and hangs. Called when the provider has opened new queues. */
 void ipoib_watchdog_reset(struct ipoib_watchdog *watchdog)
 {
 	struct ipoib_dev *priv = watchdog->priv;
