@@ -86,8 +86,9 @@ static int ipoib_paths_show(struct seq_file *file, void *unused)
 DEFINE_SHOW_ATTRIBUTE(ipoib_paths);
 
 /*
- * All network namespaces share the directory, so another interface may have taken the
- * name. Then this interface goes without the file, and we return NULL.
+ * Creates the file named after the interface plus @suffix. All network namespaces share the
+ * directory, so another interface may have taken that name. Then we create no file, and return
+ * NULL.
  */
 static struct dentry *ipoib_debugfs_file(struct ipoib_dev *priv, const char *suffix,
 					 const struct file_operations *fops)
@@ -115,7 +116,10 @@ static void ipoib_debugfs_add(struct net_device *netdev)
 	list_add(&files->node, &ipoib_debugfs_list);
 }
 
-/* This holds RTNL and waits for the files' readers, so they must never take RTNL. */
+/*
+ * Removes @netdev's files. debugfs_remove() waits for their readers while we hold RTNL, so a
+ * reader must never take RTNL.
+ */
 static void ipoib_debugfs_del(struct net_device *netdev)
 {
 	struct ipoib_debugfs *files;

@@ -161,7 +161,10 @@ static int ipoib_set_coalesce(struct net_device *netdev, struct ethtool_coalesce
 	return err;
 }
 
-/* ethtool shows the rings that the mode mostly sends on: the provider's or the connections'. */
+/*
+ * Whether "ethtool -g" shows the provider's rings, and not those of connections. It shows the
+ * kind that carries most packets in the current mode.
+ */
 static bool ipoib_shows_provider_rings(const struct ipoib_dev *priv)
 {
 	return !priv->connected && !priv->no_offer && ipoib_provider_ethtool(priv)->get_ringparam;
@@ -303,8 +306,9 @@ static void ipoib_get_channels(struct net_device *netdev, struct ethtool_channel
 }
 
 /*
- * Each of our channels needs one of the provider's RX queues. So we remove our channels
- * before the provider changes its queues, and add ours afterwards.
+ * Changes the number of both the provider's channels and ours, and tries to go back to @old if
+ * that fails. Each of our channels needs one of the provider's RX queues. So we remove our
+ * channels before the provider changes its queues, and add ours afterwards.
  */
 static int ipoib_set_both_channels(struct ipoib_dev *priv, struct ethtool_channels *channels,
 				   struct ethtool_channels *old)

@@ -26,7 +26,7 @@ static int ipoib_put_gid(struct sk_buff *msg, const union ib_gid *gid)
 	return nla_put(msg, IPOIB_A_GID, sizeof(*gid), gid);
 }
 
-/* A LID, MTU or rate of 0 means that it is unknown, and the attribute is left out. */
+/* Adds the u32 attribute @type to @msg, unless @value is 0, which stands for "unknown". */
 static int ipoib_put_known(struct sk_buff *msg, int type, u32 value)
 {
 	return value ? nla_put_u32(msg, type, value) : 0;

@@ -199,7 +199,10 @@ MODULE_PARM_DESC(data_debug_level, "Ignored; use the ipoib trace events");
 module_param_cb(cm_data_debug_level, &ipoib_ignored_ops, NULL, 0644);
 MODULE_PARM_DESC(cm_data_debug_level, "Ignored; use the ipoib trace events");
 
-/* Values out of range are clamped and not refused, as existing configurations expect. */
+/*
+ * Clamps the queue sizes and max_nonsrq_conn_qp, and rounds the sizes up to powers of two.
+ * Values out of range are not refused, because existing configurations expect them to load.
+ */
 void __init ipoib_params_adjust(void)
 {
 	struct ipoib_params *params = &ipoib_params;

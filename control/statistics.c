@@ -111,7 +111,10 @@ int ipoib_get_sset_count(struct net_device *netdev, int set)
 	return walk.count + ipoib_provider_stat_count(ipoib_priv(netdev));
 }
 
-/* Gives a provider's statistic a prefix, if one of the @count names in @ours equals its @name. */
+/*
+ * Prefixes @name, the name of a provider's statistic, with "enhanced_" if it equals one of the
+ * @count names in @ours.
+ */
 static void ipoib_make_name_unique(u8 *name, const u8 *ours, unsigned int count)
 {
 	for (; count; count--, ours += ETH_GSTRING_LEN) {
@@ -150,8 +153,8 @@ void ipoib_get_ethtool_stats(struct net_device *netdev, struct ethtool_stats *st
 
 #ifdef HAVE_NETDEV_STAT_OPS
 /*
- * Returns the traffic of the channel that has the number @queue. A provider may have more
- * queues than we have channels, and for those the range below is empty and the result is zero.
+ * Returns the traffic counters of channel number @queue. A provider may have more queues than
+ * we have channels. The counters are zero for a @queue that has no channel.
  */
 static struct ipoib_traffic ipoib_queue_traffic(struct net_device *netdev, unsigned int queue)
 {

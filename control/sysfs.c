@@ -101,7 +101,10 @@ static int ipoib_apply_umcast(struct ipoib_dev *priv, int umcast)
 	return 0;
 }
 
-/* Existing scripts rely on these files to ignore whatever follows a number. */
+/*
+ * Parses the number at the start of @buf into @number, and returns false if there is none.
+ * Text after the number is ignored, because existing scripts rely on that.
+ */
 static bool ipoib_parse_number(const char *buf, int *number)
 {
 	char rest;
@@ -240,7 +243,10 @@ static const struct attribute_group ipoib_attr_group = {
 	.is_visible = ipoib_attr_mode,
 };
 
-/* The core creates these files during registration, before udev hears of the interface. */
+/*
+ * Gives @netdev our sysfs files. The core creates them during registration, before udev hears
+ * of the interface.
+ */
 void ipoib_sysfs_setup(struct net_device *netdev)
 {
 	netdev->sysfs_groups[0] = &ipoib_attr_group;

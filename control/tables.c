@@ -17,9 +17,8 @@
 #define IPOIB_SPARE_ENTRIES	16
 
 /*
- * Returns an empty snapshot for the caller to kvfree(), or NULL. If there is an
- * @old one, it is freed, and the new one has room for all that it counted and some
- * more.
+ * Returns an empty snapshot of @table for the caller to kvfree(), or NULL. If @old is not
+ * NULL, it is freed, and the new snapshot has room for @old->count entries plus a margin.
  */
 struct ipoib_snapshot *ipoib_table_alloc_snapshot(const struct ipoib_table *table,
 						  struct ipoib_snapshot *old)
@@ -108,7 +107,10 @@ static int ipoib_compare_addresses(const struct ipoib_peer_info *a, const struct
 	return (int)a->qpn - (int)b->qpn;
 }
 
-/* A peer comes before the connections that we accepted from it. */
+/*
+ * Orders entries by GID and QPN. Among those with the same address, the peer's own entry comes
+ * before the entries of the connections that we accepted from it.
+ */
 static int ipoib_compare_peers(const void *first, const void *second)
 {
 	const struct ipoib_peer_info *a = first, *b = second;

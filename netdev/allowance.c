@@ -12,10 +12,12 @@
 #include "transport/provider.h"
 
 /*
- * Most containers have no user namespace, so CAP_NET_ADMIN alone does not show that the
- * caller is the host's admin. Containers lack CAP_SYS_RESOURCE, while an admin who enters
- * a container's network namespace has it. The host's network daemons may lack
- * CAP_SYS_RESOURCE too, but they run in the initial namespace.
+ * Whether the calling process is the host's admin, and not a container's.
+ *
+ * Most containers have no user namespace, so CAP_NET_ADMIN alone does not show that the caller
+ * is the host's admin. Containers lack CAP_SYS_RESOURCE, while an admin who enters a
+ * container's network namespace has it. The host's network daemons may lack CAP_SYS_RESOURCE
+ * too, but they run in the initial namespace.
  */
 static bool ipoib_caller_is_host(void)
 {
@@ -23,13 +25,19 @@ static bool ipoib_caller_is_host(void)
 	       (net_eq(current->nsproxy->net_ns, &init_net) || capable(CAP_SYS_RESOURCE));
 }
 
-/* Whether the calling process may change a setting to @wanted. */
+/*
+ * Whether the calling process may change a setting to @wanted, given its allowance @allowed.
+ * Only the host's admin may exceed the allowance.
+ */
 bool ipoib_allowance_permits(unsigned int allowed, unsigned int wanted)
 {
 	return wanted <= allowed || ipoib_caller_is_host();
 }
 
-/* The calling process has changed a setting from @old to @new. */
+/*
+ * Called after a setting has gone from @old to @new. If they differ and the calling process is
+ * the host's admin, @new becomes the setting's allowance, *@allowed.
+ */
 void ipoib_allowance_update(unsigned int *allowed, unsigned int old, unsigned int new)
 {
 	ASSERT_RTNL();
@@ -38,7 +46,11 @@ void ipoib_allowance_update(unsigned int *allowed, unsigned int old, unsigned in
 		*allowed = new;
 }
 
-/* Decides whether the calling process may create this interface. */
+/*
+ * Returns 0 if the calling process may create @priv, or -EPERM if it is not the host's admin
+ * and containers have already made max_container_children children on the port. Sets
+ * priv->made_by_container if it admits a container's child.
+ */
 int ipoib_allowance_admit(struct ipoib_dev *priv, struct netlink_ext_ack *extack)
 {
 	struct ipoib_dev *child, *parent = priv->port->parent;
@@ -63,7 +75,10 @@ int ipoib_allowance_admit(struct ipoib_dev *priv, struct netlink_ext_ack *extack
 	return 0;
 }
 
-/* Sets the allowance of a new interface. A container's child gets no more than its parent. */
+/*
+ * Sets a new interface's allowance to its initial channel count and ring sizes. For a child
+ * made by a container, those are first capped at the parent's allowance.
+ */
 void ipoib_allowance_init(struct ipoib_dev *priv)
 {
 	struct ipoib_dev *parent = priv->port->parent;

@@ -117,7 +117,10 @@ void ipoib_announce_start(struct ipoib_announce *announce)
 	mod_delayed_work(ipoib_link_wq, &announce->work, 1);
 }
 
-/* The work item takes RTNL, so this cannot wait for it. If it still runs, it does nothing. */
+/*
+ * Stops the announcements. The work item takes RTNL, which the caller holds, so this cannot
+ * wait for it. If the work item runs later, it does nothing.
+ */
 void ipoib_announce_stop(struct ipoib_announce *announce)
 {
 	ASSERT_RTNL();
@@ -131,7 +134,7 @@ void ipoib_announce_init(struct ipoib_announce *announce, struct net_device *net
 	INIT_DELAYED_WORK(&announce->work, ipoib_announce_work);
 }
 
-/* The caller must not hold RTNL. */
+/* Cancels the work item and waits for it. It takes RTNL, so the caller must not hold RTNL. */
 void ipoib_announce_destroy(struct ipoib_announce *announce)
 {
 	cancel_delayed_work_sync(&announce->work);

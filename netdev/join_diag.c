@@ -21,6 +21,8 @@
 #define IPOIB_MCMEMBER_VALUE	0x3f
 
 /*
+ * Whether a group's @rate is above @port_speed, in Mb/s. False if the speed is unknown.
+ *
  * ib_rate_to_mbps() gives the signalling rate, while @port_speed is the nominal rate: for 4x
  * EDR, 103125 against 100000 Mb/s. The signalling rate is up to a sixteenth higher, so we take
  * that much off before we compare them.
@@ -32,7 +34,10 @@ static bool ipoib_rate_exceeds(enum ib_rate rate, int port_speed)
 	return port_speed > 0 && mbps - mbps / 16 > port_speed;
 }
 
-/* Only the first record matters. A reply that is not about our group counts as none. */
+/*
+ * Sets diag->finding from the first record in the SA's reply. A record for a group other than
+ * our broadcast group is treated as if the SA had not answered.
+ */
 static void ipoib_join_diag_reply(struct ipoib_sa *sa, struct ib_mad_recv_wc *wc)
 {
 	struct ipoib_join_diag *diag = container_of(sa, struct ipoib_join_diag, sa);
@@ -115,9 +120,9 @@ static void ipoib_join_diag_ask(struct ipoib_join_diag *diag)
 }
 
 /*
- * Returns why the SA refuses the join, or IPOIB_LINK_JOINING until that is known.
- * The link calls this for as long as joins are refused, and it starts a new query
- * whenever the last one is old enough.
+ * Returns why the SA refuses the join, or IPOIB_LINK_JOINING until that is known. Also starts
+ * a new query, if none is running and the last began at least IPOIB_DIAG_INTERVAL ago. The
+ * link's work item calls this for as long as joins are refused.
  */
 enum ipoib_link_state ipoib_join_diag_cause(struct ipoib_join_diag *diag, enum ib_mtu port_mtu,
 					    int port_speed)

@@ -173,7 +173,10 @@ void ipoib_link_set_address(struct ipoib_dev *priv)
 	memcpy(priv->netdev->broadcast, &broadcast, sizeof(broadcast));
 }
 
-/* A parent takes whichever P_Key is first in the port's table. A child looks up its own. */
+/*
+ * Looks up @priv's P_Key in the port's table, and updates @id. A parent takes whichever P_Key
+ * is at index 0. A child keeps its P_Key, and gets the index at which that is found.
+ */
 static int ipoib_link_find_pkey(struct ipoib_dev *priv, struct ipoib_identity *id)
 {
 	struct ipoib_port *port = priv->port;
@@ -202,9 +205,9 @@ int ipoib_link_port_gid(struct ipoib_port *port, union ib_gid *gid)
 }
 
 /*
- * Finds our GID. That is the port's first one, unless the admin chose another
- * GUID. Such an alias takes the port's subnet prefix, and must be in the port's
- * table.
+ * Sets @id->gid to the GID that @priv should use. That is the port's first GID, unless the
+ * admin chose another GUID. Such an alias GUID is combined with the port's subnet prefix, and
+ * we return an error if the result is not in the port's table.
  */
 static int ipoib_link_find_gid(struct ipoib_dev *priv, struct ipoib_identity *id)
 {
@@ -288,7 +291,10 @@ static void ipoib_link_unbind(struct ipoib_link *link)
 	ipoib_datagram_stop(priv);
 }
 
-/* Makes @id the interface's identity, after stopping whatever used the old one. */
+/*
+ * Gives the interface the GID, P_Key and LID in @id. If the GID, the P_Key or its index
+ * changes, first stops everything that used the old values. A new LID ends all connections.
+ */
 static void ipoib_link_adopt(struct ipoib_link *link, const struct ipoib_identity *id)
 {
 	bool moved = !ipoib_gid_equal(&id->gid, &link->priv->gid);
@@ -312,7 +318,11 @@ static void ipoib_link_adopt(struct ipoib_link *link, const struct ipoib_identit
 	link->lid = id->lid;
 }
 
-/* Starts whatever is not yet running, and restarts the datagrams if they have failed. */
+/*
+ * Starts the reaper, the listener for connections, the datagrams and multicast, unless they
+ * are running already. Restarts the datagrams if they have failed. While flow rules apply to
+ * the interface's datagrams, it stops accepting connections.
+ */
 static int ipoib_link_bind(struct ipoib_link *link)
 {
 	struct ipoib_dev *priv = link->priv;
@@ -511,7 +521,11 @@ void ipoib_link_set_guid(struct ipoib_dev *priv, __be64 guid)
 	ipoib_link_changed(priv);
 }
 
-/* The admin has added the port's first flow rule, or removed its last. */
+/*
+ * Called when the admin has added @port's first ethtool flow rule (@exist is true), or removed
+ * its last. Interfaces with enhanced datagrams then stop or resume accepting connections,
+ * whose packets would bypass the rules.
+ */
 void ipoib_link_set_flow_rules(struct ipoib_port *port, bool exist)
 {
 	struct ipoib_dev *child;
@@ -544,7 +558,10 @@ static void ipoib_link_event(struct ib_event_handler *handler, struct ib_event *
 	ipoib_mcast_retry_joins(link->priv);
 }
 
-/* Starts to follow the port. The interface must be registered. */
+/*
+ * Registers for the port's events, and queues the link's work item to read the port's state.
+ * The interface must be registered.
+ */
 void ipoib_link_watch(struct ipoib_dev *priv)
 {
 	ASSERT_RTNL();
@@ -580,9 +597,9 @@ int ipoib_link_create(struct ipoib_dev *priv)
 }
 
 /*
- * The work items take RTNL, so we must not hold RTNL while we wait for them. The
- * netdev's destructor runs without it, except when registration fails. In that
- * case they were never queued, and there is nothing to wait for.
+ * Waits for the link's and the announcer's work items, and frees priv->link. They take RTNL,
+ * so we must not hold RTNL while we wait. The netdev's destructor runs without RTNL, except
+ * when registration fails. In that case the work items were never queued, and we do not wait.
  */
 void ipoib_link_destroy(struct ipoib_dev *priv)
 {

@@ -17,13 +17,19 @@ static unsigned int ipoib_mtu(const struct ipoib_dev *priv)
 	return min_not_zero(priv->admin_mtu, limit);
 }
 
-/* The most that an admin may ask for. The group's MTU is no limit, since it may yet grow. */
+/*
+ * Returns the largest MTU that an admin may ask for in the current mode. The broadcast group's
+ * MTU does not limit it, since that may grow later.
+ */
 static unsigned int ipoib_max_admin_mtu(const struct ipoib_dev *priv)
 {
 	return priv->connected ? ipoib_rc_max_mtu(priv) : priv->port_mtu;
 }
 
-/* Before the interface is registered. An @mtu of 0 means the largest possible. */
+/*
+ * Sets the MTU of an interface that is not yet registered. @mtu is what the admin asked for,
+ * or 0 for the largest that the mode allows.
+ */
 void ipoib_mtu_init(struct ipoib_dev *priv, unsigned int mtu, struct netlink_ext_ack *extack)
 {
 	/* Not an error: existing configurations give a large MTU first and the mode later. */
@@ -63,7 +69,10 @@ int ipoib_change_mtu(struct net_device *netdev, int mtu)
 	return 0;
 }
 
-/* Each mode starts with its largest MTU, but entering datagram mode never raises the MTU. */
+/*
+ * Sets the MTU to the largest that the new mode allows, except that entering datagram mode
+ * never raises the MTU.
+ */
 void ipoib_mtu_mode_changed(struct ipoib_dev *priv)
 {
 	bool keep = !priv->connected && priv->netdev->mtu < priv->group_mtu;

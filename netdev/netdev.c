@@ -126,8 +126,9 @@ static int ipoib_set_mac_address(struct net_device *netdev, void *sockaddr)
 }
 
 /*
- * @uc and @mc are not used. The multicast work item reads the net device's address list itself,
- * since it also needs the list when it retries later.
+ * Has the multicast work item update the groups that we join. @uc and @mc are not used. The
+ * multicast work item reads the net device's address list itself, since it also needs the list
+ * when it retries later.
  */
 static int ipoib_set_rx_mode(struct net_device *netdev, struct netdev_hw_addr_list *uc,
 			     struct netdev_hw_addr_list *mc)
@@ -252,7 +253,8 @@ int ipoib_netdev_set_channels(struct ipoib_dev *priv, unsigned int count)
 }
 
 /*
- * Ends all connections, so that they come back with the new sizes. The UD QP keeps its
+ * Sets the ring sizes of connections to @send and @recv, if the HCA accepts them. Existing
+ * connections are ended, so that their replacements get the new sizes. The UD QP keeps its
  * sizes, because a new QP would have another QPN and so another link address.
  */
 int ipoib_netdev_set_rings(struct ipoib_dev *priv, unsigned int send, unsigned int recv)
@@ -273,8 +275,8 @@ int ipoib_netdev_set_rings(struct ipoib_dev *priv, unsigned int send, unsigned i
 }
 
 /*
- * Ends a peer's connections and its back-off. A @qpn of 0 matches all. Returns
- * whether there was such a peer, or a connection from it.
+ * Ends all connections with the peer that has @gid and @qpn, and lets it reconnect without a
+ * back-off. A @qpn of 0 matches any QPN. Returns whether a peer or a live connection matched.
  */
 bool ipoib_netdev_reset_peer(struct ipoib_dev *priv, const union ib_gid *gid, u32 qpn)
 {
@@ -317,7 +319,10 @@ static void ipoib_destroy_parts(struct ipoib_dev *priv, unsigned int count)
 		ipoib_parts[count].destroy(priv);
 }
 
-/* Frees what the link's work item and readers of statistics may use after ipoib_uninit(). */
+/*
+ * Frees the parts of an interface that must outlive ipoib_uninit(), because the link's work
+ * item or a reader of statistics may still use them.
+ */
 static void ipoib_destructor(struct net_device *netdev)
 {
 	struct ipoib_dev *priv = ipoib_priv(netdev);
@@ -404,7 +409,10 @@ static const struct net_device_ops ipoib_netdev_ops = {
 	.ndo_set_vf_guid	= ipoib_set_vf_guid,
 };
 
-/* netdev->type would not tell, because a bond of our interfaces is ARPHRD_INFINIBAND too. */
+/*
+ * Whether @netdev is an interface of this driver. netdev->type would not tell, because a bond
+ * of our interfaces is ARPHRD_INFINIBAND too.
+ */
 bool ipoib_netdev_is_ours(const struct net_device *netdev)
 {
 	return netdev->netdev_ops->ndo_start_xmit == ipoib_start_xmit;
@@ -420,7 +428,10 @@ static unsigned int ipoib_max_channels(void)
 	return min_t(unsigned int, num_possible_cpus(), IPOIB_MAX_CHANNELS);
 }
 
-/* Makes sure that interfaces of the kind @ops can take the offer of @port's provider. */
+/*
+ * Raises the private size and the queue counts with which rtnetlink allocates interfaces of
+ * the kind @ops, so that they are large enough for @port's provider.
+ */
 void ipoib_netdev_make_room(const struct ipoib_port *port, struct rtnl_link_ops *ops)
 {
 	ASSERT_RTNL();
@@ -503,7 +514,10 @@ static int ipoib_read_port(struct ipoib_dev *priv)
 	return 0;
 }
 
-/* A child has the GUID of the address that it was given, or else its parent's. */
+/*
+ * Sets the GUID in a child's GID: the one in the link address that it was created with, or
+ * @parent's if that is 0. A GUID other than the port's is marked as an alias.
+ */
 static void ipoib_choose_guid(struct ipoib_dev *priv, const struct ipoib_dev *parent)
 {
 	__be64 guid = ipoib_addr_guid(priv->netdev->dev_addr);

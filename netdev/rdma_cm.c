@@ -62,7 +62,10 @@ static void ipoib_search_interface(struct ipoib_search *search, struct ipoib_dev
 		netdev_walk_all_upper_dev_rcu(priv->netdev, ipoib_search_holder, &nested);
 }
 
-/* The IP address of a bond's slave is on the bond, but a VRF's slave keeps its own. */
+/*
+ * Returns the device that has @netdev's IP addresses: its master, such as a bond, or else
+ * @netdev itself. A VRF does not count as a master, since its slaves keep their addresses.
+ */
 static struct net_device *ipoib_bond_or_self(struct net_device *netdev)
 {
 	struct net_device *master = netdev_master_upper_dev_get_rcu(netdev);
@@ -71,8 +74,9 @@ static struct net_device *ipoib_bond_or_self(struct net_device *netdev)
 }
 
 /*
- * Returns the device with a reference held, or NULL. The IP address matters only
- * if several interfaces have this P_Key and GID.
+ * Finds the net device for an rdma_cm request to @pkey and @gid on @port. If several
+ * interfaces match, it picks the interface or upper device that has the IP address @addr.
+ * Returns the device with a reference held, or NULL.
  */
 struct net_device *ipoib_rdma_cm_find(struct ipoib_port *port, u16 pkey, const union ib_gid *gid,
 				      const struct sockaddr *addr)

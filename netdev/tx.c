@@ -43,7 +43,10 @@ static bool ipoib_carries(__be16 proto)
 	       proto == htons(ETH_P_TIPC);
 }
 
-/* Consumes @skb. Returns the send queue that may now need a doorbell, or NULL. */
+/*
+ * Checks and removes @skb's link header, and passes the packet to its peer or multicast group.
+ * It always consumes @skb. Returns the send queue that may now need a doorbell, or NULL.
+ */
 static struct ipoib_sendq *ipoib_xmit_frame(struct ipoib_dev *priv, struct sk_buff *skb, bool more)
 {
 	struct ipoib_link_header link;
@@ -82,8 +85,8 @@ malformed:
 }
 
 /*
- * Whether @ops is one of the default qdiscs that a host has if its admin has chosen none. The
- * backlogs of our send queues do the job of such a qdisc.
+ * Whether @ops is fq_codel or pfifo_fast, the default qdiscs of a host whose admin has chosen
+ * none. The backlogs of our send queues do the job of such a qdisc.
  */
 static bool ipoib_is_stock_qdisc(const struct Qdisc_ops *ops)
 {
@@ -91,9 +94,9 @@ static bool ipoib_is_stock_qdisc(const struct Qdisc_ops *ops)
 }
 
 /*
- * If the host's default qdisc is a stock one, it would only cost time, so the interface gets
- * noqueue instead. The exception is an interface with a provider, which stops a TX queue when
- * its ring is full. Packets then need a qdisc to wait in.
+ * Makes noqueue the interface's default qdisc if the host's default is fq_codel or pfifo_fast,
+ * which would only cost time. The exception is an interface with a provider, which stops a TX
+ * queue when its ring is full. Packets then need a qdisc to wait in.
  */
 void ipoib_choose_default_qdisc(struct ipoib_dev *priv)
 {
@@ -121,16 +124,17 @@ static bool ipoib_has_chosen_qdisc(struct net_device *netdev, unsigned int queue
 }
 
 /*
- * Without a chosen qdisc, a slow peer fills only its own backlog and stops no TX queue.
+ * Sends @skb. A backlog in its send queue stops the TX queue only if the admin has chosen a
+ * qdisc. Otherwise a slow peer fills its own backlog, and delays no other peer.
  *
- * While the stack announces more packets, the doorbell is put off, and txq->batch remembers the
- * send queue that needs it. That pointer outlives this call without a reference, which is safe
- * because the stack sends a whole batch in one RCU-bh section.
+ * While xmit_more is set, the doorbell is put off, and txq->batch remembers the send queue
+ * that needs it. That pointer outlives this call without a reference, which is safe because
+ * the stack sends a whole batch in one RCU-bh section.
  *
  * The stack cuts a batch short only if a provider stops the TX queue, and txq->batch is NULL
- * whenever that can happen. Either the provider has just been given a datagram, and that call
- * has rung the doorbell of txq->batch and cleared it. Or the provider is changing its rings,
- * and then priv->no_batches is set.
+ * in both cases where that can happen. If the provider has just been given a datagram, this
+ * function has also rung the doorbell of txq->batch and cleared it. If the provider is
+ * changing its rings, priv->no_batches is set and no doorbell is put off.
  */
 netdev_tx_t ipoib_start_xmit(struct sk_buff *skb, struct net_device *netdev)
 {
