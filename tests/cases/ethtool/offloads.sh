@@ -25,6 +25,8 @@ reconnected() {
 
 network connected a b
 small_mtu a b
+least_segments a 16
+least_segments b 16
 connect a b
 features=$(on a ethtool -k ib0)
 for feature in rx-checksumming tx-checksumming tcp-segmentation-offload; do

@@ -20,6 +20,8 @@ agree_anew() {
 
 network connected a b
 small_mtu a b
+least_segments a 16
+least_segments b 16
 connect a b
 
 step "whole GSO packets pass at MTU 2044"
