@@ -327,8 +327,7 @@ struct ipoib_conn *ipoib_cm_connect(struct ipoib_dev *priv, struct ipoib_conn_at
 
 /*
  * Accepts the REQ on @id with a new connection, which takes @id over. Returns false if the
- * caller must reject the REQ. @why is then updated with the reason, except when a connection
- * that is not automatic could not be allocated.
+ * caller must reject the REQ. @why is then updated with the reason.
  */
 static bool ipoib_cm_admit(struct ipoib_cm *cm, struct ib_cm_id *id, struct ipoib_conn_attr *attr,
 			   struct ipoib_reason *why)
@@ -371,6 +370,8 @@ static bool ipoib_cm_admit(struct ipoib_cm *cm, struct ib_cm_id *id, struct ipoi
 		 */
 		if (side->count == side->live.count)
 			ipoib_cm_evict(side, attr);
+	} else {
+		why->what = "we have no memory for a connection";
 	}
 	return false;
 }
