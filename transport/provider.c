@@ -156,13 +156,17 @@ static int ipoib_provider_ioctl(struct net_device *netdev, struct ifreq *request
 }
 
 #ifdef HAVE_NDO_HWTSTAMP
+/* Does for newer kernels what ipoib_provider_ioctl() does for older ones. */
 static int ipoib_provider_set_hwtstamp(struct net_device *netdev,
 				       struct kernel_hwtstamp_config *config,
 				       struct netlink_ext_ack *extack)
 {
 	struct ipoib_dev *priv = ipoib_priv(netdev);
-	int err = priv->provider->netdev_ops->ndo_hwtstamp_set(netdev, config, extack);
+	int err;
 
+	ipoib_provider_begin_change(priv);
+	err = priv->provider->netdev_ops->ndo_hwtstamp_set(netdev, config, extack);
+	ipoib_provider_end_change(priv);
 	if (!err)
 		WRITE_ONCE(priv->rx_timestamps, config->rx_filter != HWTSTAMP_FILTER_NONE);
 	return err;
