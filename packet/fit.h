@@ -95,6 +95,19 @@ static inline bool ipoib_fits_lso(const struct sk_buff *skb, const struct ipoib_
 	       skb_tcp_all_headers(skb) + shinfo->gso_size <= caps->mtu;
 }
 
+/*
+ * Writes the IPoIB header in front of skb->data, where a provider expects it. A packet that
+ * has waited, or was cut from a larger one, may no longer have it. Returns 0 or -ENOMEM.
+ */
+static inline int ipoib_restore_header(struct sk_buff *skb)
+{
+	int err = skb_cow_head(skb, sizeof(struct ipoib_header));
+
+	if (!err)
+		ipoib_wire_put_header((struct ipoib_header *)skb->data - 1, skb->protocol);
+	return err;
+}
+
 int ipoib_copy_pages(struct sk_buff *skb);
 int ipoib_fit_checksum(struct sk_buff *skb, const struct ipoib_tx_caps *caps);
 

@@ -749,13 +749,12 @@ static noinline struct sk_buff *ipoib_sendq_give_back(struct ipoib_sendq *sq, st
 	struct sk_buff *skb, **link = &list;
 
 	while ((skb = *link)) {
-		if (skb_cow_head(skb, sizeof(struct ipoib_header))) {
+		if (ipoib_restore_header(skb)) {
 			*link = skb->next;
 			skb_mark_not_on_list(skb);
 			ipoib_drop(ipoib_sendq_priv(sq), skb, IPOIB_TX_NO_MEMORY);
 			continue;
 		}
-		ipoib_wire_put_header((struct ipoib_header *)skb->data - 1, skb->protocol);
 		skb_set_queue_mapping(skb, queue);
 		link = &skb->next;
 	}

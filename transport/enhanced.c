@@ -78,16 +78,13 @@ static __always_inline void ipoib_enhanced_send(struct net_device *netdev, struc
 	rn->send(netdev, skb, dest.ah->ibah, dest.qpn);
 }
 
-/*
- * Adds @skb to the held packets of TX queue @queue. The IPoIB header is written again, since a
- * packet that has waited, or was cut from a larger one, may no longer have it.
- */
+/* Adds @skb, which the provider can take as it is, to the held packets of TX queue @queue. */
 static void ipoib_enhanced_hold_one(struct ipoib_dev *priv, struct sk_buff *skb,
 				    struct ipoib_dest dest, unsigned int queue)
 {
 	int charge;
 
-	if (skb_cow_head(skb, sizeof(struct ipoib_header))) {
+	if (ipoib_restore_header(skb)) {
 		ipoib_drop(priv, skb, IPOIB_TX_NO_MEMORY);
 		return;
 	}
@@ -95,7 +92,6 @@ static void ipoib_enhanced_hold_one(struct ipoib_dev *priv, struct sk_buff *skb,
 	if (charge < 0)
 		return;
 
-	ipoib_wire_put_header((struct ipoib_header *)skb->data - 1, skb->protocol);
 	skb_set_queue_mapping(skb, queue);
 	ipoib_ah_get(dest.ah);
 	*ipoib_held_cb(skb) = (struct ipoib_held_cb){ dest, charge };
