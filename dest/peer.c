@@ -317,7 +317,7 @@ static bool ipoib_peer_xmit_fast(struct ipoib_peer *peer, struct sk_buff **packe
  * ipoib_peer_xmit() - send a packet to a unicast link address
  * @priv: the interface
  * @skb: the packet, which is always consumed
- * @addr: the link address
+ * @addr: the link address, which may lie in @skb's headroom
  * @more: whether the doorbell may wait for another packet
  *
  * Context: Under RCU-bh and the lock of @skb's TX queue.
@@ -331,8 +331,12 @@ struct ipoib_sendq *ipoib_peer_xmit(struct ipoib_dev *priv, struct sk_buff *skb,
 	struct sk_buff *next;
 
 	entry = ipoib_peer_table_find_again(priv->peers, addr, skb_get_queue_mapping(skb));
-	if (likely(entry && ipoib_peer_xmit_fast(ipoib_peer_of(entry), &skb, more, &sq)))
-		return sq;
+	if (likely(entry)) {
+		if (likely(ipoib_peer_xmit_fast(ipoib_peer_of(entry), &skb, more, &sq)))
+			return sq;
+		/* If the packet was cut up, its copy of the address has been freed. */
+		addr = &entry->addr;
+	}
 
 	skb_list_walk_safe(skb, skb, next) {
 		skb_mark_not_on_list(skb);

@@ -4,6 +4,7 @@
 #define IPOIB_PEER_TABLE_H
 
 #include <linux/rhashtable.h>
+#include <net/ipv6.h>
 
 #include "common/sampler.h"
 #include "ipoib.h"
@@ -46,13 +47,11 @@ struct ipoib_peer_table {
 	struct ipoib_peer_hint hints[];	/* one for each TX queue, under that queue's lock */
 };
 
-/* Returns 0 if they are equal. memcmp() would be a function call for every packet. */
-static __always_inline u32 ipoib_addr_compare(const struct ipoib_addr *first,
-					      const struct ipoib_addr *second)
+/* A GID has the form of an IPv6 address. memcmp() would be a function call for every packet. */
+static __always_inline bool ipoib_addr_equal(const struct ipoib_addr *a, const struct ipoib_addr *b)
 {
-	const u32 *a = (const u32 *)first, *b = (const u32 *)second;
-
-	return (a[0] ^ b[0]) | (a[1] ^ b[1]) | (a[2] ^ b[2]) | (a[3] ^ b[3]) | (a[4] ^ b[4]);
+	return a->flags_qpn == b->flags_qpn &&
+	       ipv6_addr_equal((const struct in6_addr *)a->gid, (const struct in6_addr *)b->gid);
 }
 
 static __always_inline int ipoib_peer_table_compare(struct rhashtable_compare_arg *arg,
@@ -60,7 +59,7 @@ static __always_inline int ipoib_peer_table_compare(struct rhashtable_compare_ar
 {
 	const struct ipoib_peer_entry *entry = obj;
 
-	return ipoib_addr_compare(arg->key, &entry->addr);
+	return !ipoib_addr_equal(arg->key, &entry->addr);
 }
 
 static const struct rhashtable_params ipoib_peer_table_params = {
@@ -96,7 +95,7 @@ ipoib_peer_table_find_again(struct ipoib_peer_table *table, const struct ipoib_a
 	struct ipoib_peer_hint *hint = &table->hints[queue];
 
 	if (hint->unhashed != unhashed || !hint->entry ||
-	    ipoib_addr_compare(addr, &hint->entry->addr)) {
+	    !ipoib_addr_equal(addr, &hint->entry->addr)) {
 		hint->entry = ipoib_peer_table_find(table, addr);
 		hint->unhashed = unhashed;
 	}

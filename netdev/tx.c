@@ -49,13 +49,13 @@ static bool ipoib_carries(__be16 proto)
  */
 static struct ipoib_sendq *ipoib_xmit_frame(struct ipoib_dev *priv, struct sk_buff *skb, bool more)
 {
-	struct ipoib_link_header link;
+	const struct ipoib_link_header *link;
 	u32 qpn;
 
-	if (unlikely(skb->len <= sizeof(link) || !pskb_may_pull(skb, sizeof(link))))
+	if (unlikely(skb->len <= sizeof(*link) || !pskb_may_pull(skb, sizeof(*link))))
 		goto malformed;
-	memcpy(&link, skb->data, sizeof(link));
-	if (unlikely(!ipoib_carries(link.header.proto))) {
+	link = (const struct ipoib_link_header *)skb->data;
+	if (unlikely(!ipoib_carries(link->header.proto))) {
 		ipoib_drop(priv, skb, IPOIB_TX_BAD_ETHERTYPE);
 		return NULL;
 	}
@@ -66,18 +66,18 @@ static struct ipoib_sendq *ipoib_xmit_frame(struct ipoib_dev *priv, struct sk_bu
 	 */
 	if (unlikely(skb_shinfo(skb)->tx_flags))
 		skb_tx_timestamp(skb);
-	__skb_pull(skb, sizeof(link));
+	__skb_pull(skb, sizeof(*link));
 	skb_reset_network_header(skb);
-	skb->protocol = link.header.proto;
+	skb->protocol = link->header.proto;
 	if (unlikely(skb->ip_summed == CHECKSUM_PARTIAL && skb_checksum_start_offset(skb) < 0))
 		goto malformed;
 
-	if (unlikely(link.addr.gid[0] == IPOIB_MGID_FIRST_BYTE))
-		return ipoib_mcast_xmit(priv, skb, &link.addr, more);
+	if (unlikely(link->addr.gid[0] == IPOIB_MGID_FIRST_BYTE))
+		return ipoib_mcast_xmit(priv, skb, &link->addr, more);
 
-	qpn = ntohl(link.addr.flags_qpn) & IB_QPN_MASK;
+	qpn = ntohl(link->addr.flags_qpn) & IB_QPN_MASK;
 	if (likely(qpn > IPOIB_LAST_MANAGEMENT_QPN && qpn != IB_MULTICAST_QPN))
-		return ipoib_peer_xmit(priv, skb, &link.addr, more);
+		return ipoib_peer_xmit(priv, skb, &link->addr, more);
 
 malformed:
 	ipoib_drop(priv, skb, IPOIB_TX_MALFORMED);
