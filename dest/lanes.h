@@ -12,7 +12,10 @@
 
 #include "transport/conn.h"
 
-/* What a queue has sent on the home lane in the last second. Racing senders may lose some. */
+/*
+ * Counts the bytes that a TX queue sends while it shares the peer's home lane. The count began
+ * at @since, and restarts after a second. Senders update it without a lock, so it may be too low.
+ */
 struct ipoib_lane_load {
 	unsigned long since;
 	unsigned long bytes;

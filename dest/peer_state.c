@@ -61,7 +61,7 @@ void ipoib_peer_set_state(struct ipoib_peer *peer, enum peer_state state)
 		peer->connect_deadline =
 			jiffies + (peer->has_rc ? IPOIB_CONNECT_TIMEOUT : IPOIB_ASKING_TIMEOUT);
 
-	/* Only ipoib_peer_flush() sets use_ud, once no pending packet can be overtaken. */
+	/* Only ipoib_peer_flush() turns use_ud on, once no pending packet can be overtaken. */
 	if (!ipoib_state_uses_ud(state))
 		WRITE_ONCE(peer->use_ud, false);
 	WRITE_ONCE(peer->state, state);

@@ -96,8 +96,8 @@ void ipoib_allowance_init(struct ipoib_dev *priv)
 	priv->allowed.recv_ring = priv->recv_ring;
 
 	/*
-	 * If the provider reports channels, ethtool shows and sets its number and not ours. So
-	 * the allowance must start from the provider's number too.
+	 * If the provider reports its channels, ethtool shows the provider's count in place of
+	 * ours, and requests are relative to that. So the allowance starts from that count too.
 	 */
 	if (ipoib_provider_ethtool(priv)->get_channels)
 		priv->allowed.channels = priv->netdev->real_num_rx_queues;

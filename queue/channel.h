@@ -80,7 +80,11 @@ struct ipoib_channel {
 	struct list_head srqs;		/* the SRQs that take new connections */
 	struct ipoib_cq cqs[IPOIB_MAX_CQS];
 	unsigned int nr_cqs;
-	atomic_t generation;		/* the generation in the newest queue's tag; see wr_id.h */
+	/*
+	 * Incremented for each new queue and put into its work request IDs, so that a late
+	 * completion is not credited to a newer queue at the same index.
+	 */
+	atomic_t generation;
 	struct timer_list watchdog;
 	unsigned int refilled_before;	/* @refilled when the watchdog last ran */
 	bool drain_failed;		/* the last attempt to drain a QP failed */

@@ -202,14 +202,15 @@ static bool ipoib_piece_alloc_large(struct ipoib_piece *piece, struct ipoib_chan
 }
 
 /*
- * Allocates @piece as the part of a receive buffer that ends at offset @missing. Returns the
- * piece's length, or 0 if there is no memory.
+ * Allocates @piece to fill the end of the gap of @missing bytes at the front of a receive
+ * buffer. Returns the piece's length, or 0 if there is no memory.
  *
- * If the buffer's size is not a multiple of IPOIB_SMALL_PIECE, its last piece holds the
- * remainder. If @missing is a multiple of IPOIB_LARGE_PIECE, which is half of a 64 KiB buffer,
- * the piece is large, provided that one can be allocated. All other pieces are small. So large
- * packets get two pieces, and smaller packets leave small pieces at the front for the next
- * small packet.
+ * If @missing is not a multiple of IPOIB_SMALL_PIECE, the piece holds the remainder. If it is a
+ * multiple of IPOIB_LARGE_PIECE, we try for a large piece. Otherwise the piece is small.
+ *
+ * The gap is what the previous packet used up. So a 64 KiB buffer that was used up entirely gets
+ * two large pieces. The gap that a short packet left gets small ones, which suit the next short
+ * packet.
  */
 static u32 ipoib_piece_choose(struct ipoib_piece *piece, struct ipoib_channel *ch, u32 missing)
 {

@@ -539,7 +539,7 @@ static void ipoib_conn_work(struct work_struct *work)
 /**
  * ipoib_conn_create() - allocate a connection
  * @priv: the interface
- * @attr: the connection's attributes; its LID and time of creation are filled in here
+ * @attr: the attributes to copy; the copy gets the remote LID from the path, and the time
  * @ring_budget: what the growth of its receive ring is charged to, if it has one
  * @ops: callbacks
  * @context: their argument
