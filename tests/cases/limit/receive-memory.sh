@@ -19,13 +19,18 @@ done
 
 # The rings start with a third of the limit, and would grow to many times it.
 fault server irq_delay_us 100000
-eventually counter_is server rc_posted_bytes -gt $((2 << 20))
+eventually statistic_is server rx_posted_bytes -gt $((3 << 20))
 eventually logged 'limit reached: receive-memory'
+for _ in {1..10}; do
+	flows server rc
+done
+# The HCA counts only buffers that are still empty, so let the driver keep up again.
+fault server irq_delay_us 0
+eventually counter_is server rc_posted_bytes -gt $((2 << 20))
 for _ in {1..10}; do
 	flows server rc
 	expect_counter server rc_posted_bytes -le $((4 << 20))
 done
-fault server irq_delay_us 0
 for stream in "${streams[@]}"; do
 	stop_stream
 done
