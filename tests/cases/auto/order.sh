@@ -10,7 +10,9 @@
 # slow: yes
 . tests/lib/auto.sh
 
-: "${CHANGES:=100}"
+# Only the ConnectX model has enhanced datagrams, whose order is the harder to keep.
+[ "$PROFILE" != connectx ] || : "${CHANGES:=100}"
+: "${CHANGES:=20}"
 
 # At a real-time priority, so that neither host is refused because the other is not yet on
 set_both() {
