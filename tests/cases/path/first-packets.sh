@@ -1,8 +1,10 @@
 #!/bin/bash
 # SPDX-License-Identifier: GPL-2.0
 # 64 datagrams at once to a peer with no path or connection yet all arrive, in order.
+# With a second CPU, the stack itself could let one overtake those that have waited for ARP.
 #
 # matrix: all
+# cpus: 1
 . tests/lib/common.sh
 
 network connected a b c d

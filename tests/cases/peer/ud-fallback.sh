@@ -3,13 +3,17 @@
 # Packets go by UD, in order, while there is no connection; then RC returns.
 #
 # kernels: 6.1 6.12 debug
-. tests/lib/common.sh
+. tests/lib/faults.sh
 
 first_packets_by_ud() {
 	carried "$1" ud_rx $((64 * 1400)) udpcheck -c a -s "$1" -n 64 -l 1400 "${ip4[$1]}"
 }
 
 network connected a refusing silent flagless
+# On another CPU, the stack lets a new packet overtake those that it has held back for ARP.
+know a refusing
+know a silent
+know a flagless 00
 
 step "a peer that refuses"
 fault refusing fail_verb create_qp count=0
@@ -25,8 +29,6 @@ first_packets_by_ud silent
 fault silent rules clear
 
 step "a peer whose address has no RC flag"
-address=$(attribute flagless address)
-on a ip neighbour add "${ip4[flagless]}" lladdr "00:${address#80:}" dev ib0
 first_packets_by_ud flagless
 expect_counter flagless cm_rep -eq 0
 
