@@ -23,6 +23,7 @@ eventually statistic_is server rx_posted_bytes -gt $((3 << 20))
 eventually logged 'limit reached: receive-memory'
 for _ in {1..10}; do
 	flows server rc
+	expect_counter server rc_posted_bytes -le $((4 << 20))
 done
 # The HCA counts only buffers that are still empty, so let the driver keep up again.
 fault server irq_delay_us 0
