@@ -57,6 +57,9 @@ in_order() {
 	unwatch a b
 }
 
+# On a full link, fq_codel drops datagrams whose TX queue also has bulk TCP. It does so
+# with the in-tree driver too, and the hash decides whether two flows share a queue.
+set_sysctl net.core.default_qdisc pfifo_fast
 DRIVER_OPTIONS=auto_connect_rate=128 network default a b
 set_both 0
 know a b
