@@ -6,6 +6,14 @@
 PKEY=0x8001
 PARTITIONS=/run/lab/partitions.conf
 
+# set_sysctl NAME VALUE: one that all namespaces share, until the test ends
+restored=()
+set_sysctl() {
+	restored+=("$1=$(sysctl -n "$1")")
+	trap 'sysctl -q "${restored[@]}"; finish' EXIT
+	sysctl -q "$1=$2"
+}
+
 #
 # The subnet manager
 #

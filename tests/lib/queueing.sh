@@ -64,14 +64,6 @@ stop_bulk() {
 	bulks=()
 }
 
-# set_sysctl NAME VALUE: one that all namespaces share, until the test ends
-restored=()
-set_sysctl() {
-	restored+=("$1=$(sysctl -n "$1")")
-	trap 'sysctl -q "${restored[@]}"; finish' EXIT
-	sysctl -q "$1=$2"
-}
-
 # band_bytes BAND: what prio has sent from it
 band_bytes() {
 	[[ $(on a tc -s class show dev ib0 classid "1:$1") =~ Sent\ ([0-9]+) ]]
