@@ -118,6 +118,7 @@ void ipoib_lanes_use_fenced(struct ipoib_lanes *lanes, unsigned long ready)
 {
 	lanes->in_use |= ready;
 	lanes->fenced = ready;
+	lanes->claimed = true;
 	ipoib_lanes_publish(lanes);
 }
 
@@ -127,12 +128,14 @@ void ipoib_lanes_use_none(struct ipoib_lanes *lanes)
 	ipoib_lanes_publish(lanes);
 }
 
+/* A lane that has ended stays paused, so that its packets can still be routed again. */
 static void ipoib_lanes_lift_fence(struct ipoib_lanes *lanes)
 {
 	unsigned int i;
 
 	for_each_set_bit(i, &lanes->fenced, IPOIB_MAX_CHANNELS)
-		ipoib_sendq_run(ipoib_conn_sendq(lanes->conns[i]));
+		if (!ipoib_conn_ended(lanes->conns[i]))
+			ipoib_sendq_run(ipoib_conn_sendq(lanes->conns[i]));
 	lanes->fenced = 0;
 }
 

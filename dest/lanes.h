@@ -31,7 +31,7 @@ struct ipoib_lane_load {
  * @busy_bytes: what a queue in @sharing must send in a second to earn its own lane
  * @conns: each lane's connection, from its opening until it is released
  * @home: the home lane
- * @claimed: a busy queue has taken the home lane over, with ipoib_lanes_claim_home()
+ * @claimed: it is too late for ipoib_lanes_claim_home(): that was called, or lanes were added
  * @in_use: the lanes that take packets
  * @fenced: the lanes in @in_use that only queue packets until the fence is answered
  * @wanted: the lanes that senders have asked for

@@ -227,6 +227,11 @@ void ipoib_sendq_close(struct ipoib_sendq *sq, struct sk_buff_head *unsent)
 	ipoib_sendq_doorbell(sq);
 	WRITE_ONCE(sq->state, IPOIB_SENDQ_CLOSED);
 	ipoib_backlog_flush(&sq->backlog, unsent);
+	/*
+	 * The progress timer no longer looks for stalls. The ring's packets may never
+	 * complete, and TCP does not retransmit a packet that its socket still pays for.
+	 */
+	ipoib_sendq_orphan(sq);
 	ipoib_sendq_wake_txqs(sq);
 	WRITE_ONCE(sq->backlogged, false);
 	sq->fence_wanted = false;

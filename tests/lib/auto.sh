@@ -32,6 +32,30 @@ stays_on_ud() {
 	eventually peer_shows "$1" "$2" "transport ud why $3 "
 }
 
+# These three are for the hosts a and b.
+cut_rc() {
+	fault a rules drop match=rc dir=both
+}
+
+mend_rc() {
+	local host
+
+	fault a rules clear
+	# New peers have no back-off.
+	for host in a b; do
+		on $host ip link set ib0 down
+		on $host ip link set ib0 up
+	done
+	wait_for_hosts a b
+	know a b
+	know b a
+}
+
+both_use_ud() {
+	peer_shows a b 'transport ud why connection-failed .*stalled' &&
+		peer_shows b a 'transport ud why connection-failed .*stalled'
+}
+
 # nothing_is_wrong HOST...: by any of the ways in which a host could complain
 nothing_is_wrong() {
 	local host statistics name

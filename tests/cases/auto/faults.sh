@@ -9,29 +9,6 @@
 # slow: yes
 . tests/lib/auto.sh
 
-cut_rc() {
-	fault a rules drop match=rc dir=both
-}
-
-mend_rc() {
-	local host
-
-	fault a rules clear
-	# New peers have no back-off.
-	for host in a b; do
-		on $host ip link set ib0 down
-		on $host ip link set ib0 up
-	done
-	wait_for_hosts a b
-	know a b
-	know b a
-}
-
-both_use_ud() {
-	peer_shows a b 'transport ud why connection-failed .*stalled' &&
-		peer_shows b a 'transport ud why connection-failed .*stalled'
-}
-
 network default a b
 know a b
 know b a
