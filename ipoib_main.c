@@ -179,7 +179,11 @@ static int __init ipoib_module_init(void)
 	ipoib_wq = alloc_workqueue("ipoib", WQ_UNBOUND | WQ_MEM_RECLAIM, 0);
 	if (!ipoib_wq)
 		return -ENOMEM;
-	ipoib_link_wq = alloc_ordered_workqueue("ipoib_link", 0);
+	/*
+	 * These items all wait for RTNL, so one worker would do. But older kernels leave a
+	 * workqueue with one worker on its CPUs when the admin changes the workqueues' cpumask.
+	 */
+	ipoib_link_wq = alloc_workqueue("ipoib_link", WQ_UNBOUND, 2);
 	if (!ipoib_link_wq)
 		goto destroy_wq;
 

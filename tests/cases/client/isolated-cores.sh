@@ -2,8 +2,9 @@
 # SPDX-License-Identifier: GPL-2.0
 # With the manual's example, CPU 1 gets no completion interrupt and no work item of the driver.
 # Timers are left out: without nohz_full, the kernel may run one on any CPU that is awake.
+# Linux 6.1 moves fewer kinds of workqueue than 6.12 does, so it is the harder case.
 #
-# kernels: 6.12
+# kernels: 6.1
 # profiles: connectx
 # srq: 1
 . tests/lib/clients.sh
