@@ -30,7 +30,8 @@ const char *ipoib_limit_text(enum ipoib_limit limit)
 
 static bool ipoib_limit_is_recent(unsigned long reached_at)
 {
-	return reached_at && time_before(jiffies, reached_at + IPOIB_LIMIT_MEMORY);
+	return reached_at &&
+	       time_in_range_open(jiffies | 1, reached_at, reached_at + IPOIB_LIMIT_MEMORY);
 }
 
 /*
