@@ -38,6 +38,8 @@ finish_test() {
 network connected a b
 trap finish_test EXIT
 keep_quiet a b
+# RHEL 8's mlx5 gives an isolated CPU no queue.
+put "$(sysfs a)/queues/tx-1/xps_cpus" 2
 make_plain b
 # It announces buffers of 4096 bytes.
 fault a rules corrupt match=cm_rep dir=rx offset=4 data=00001000

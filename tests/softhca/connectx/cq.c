@@ -139,7 +139,7 @@ static void fire(struct cx_cq *cq, __be32 request)
 	union ev_data data = { .comp.cqn = cpu_to_be32(cq->obj.id) };
 	struct shca *hca = cq->obj.cx->hca;
 
-	if (!cq->for_mads && !shca_interrupt_passes(hca, cx_cq_vector(cq), cq->newest_is_send)) {
+	if (!cq->for_mads && !shca_interrupt_passes(hca, cq->eq->comp_vector, cq->newest_is_send)) {
 		cmpxchg(&cq->record[RECORD_ARM], request, stale_request(cq));
 		return;
 	}

@@ -17,6 +17,7 @@ static void eq_release(struct cx_object *obj)
 int cx_create_eq(struct cx_adapter *cx, void *in, void *out)
 {
 	void *context = MLX5_ADDR_OF(create_eq_in, in, eq_context_entry);
+	struct cx_eq *commands = cx_eq_for(cx, MLX5_EVENT_TYPE_CMD);
 	u32 vector = MLX5_GET(eqc, context, intr);
 	struct cx_eq *eq;
 	int status;
@@ -30,6 +31,8 @@ int cx_create_eq(struct cx_adapter *cx, void *in, void *out)
 	eq->obj.release = eq_release;
 	eq->size = BIT(MLX5_GET(eqc, context, log_eq_size));
 	eq->vector = vector;
+	/* Most kernels take the first MSI-X vector for commands, and RHEL 8 the last. */
+	eq->comp_vector = commands && commands->vector < vector ? vector - 1 : vector;
 	eq->subscribed = get_unaligned_be64(MLX5_ADDR_OF(create_eq_in, in, event_bitmask));
 	status = cx_buffer_init(&eq->obj, in, (void *)MLX5_ADDR_OF(create_eq_in, in, pas),
 				MLX5_GET(eqc, context, log_page_size),

@@ -78,6 +78,7 @@ struct cx_eq {
 	u32 size;
 	u32 produced;
 	u32 vector;
+	u32 comp_vector;		/* the same, as verbs number it */
 	u32 unannounced;		/* entries that still need an interrupt */
 	struct list_head waiting;	/* in its adapter's list, while there are such */
 };
@@ -270,12 +271,6 @@ static inline bool cx_qp_receives(const struct cx_qp *qp)
 static inline u16 cx_qp_pkey(const struct cx_qp *qp)
 {
 	return be16_to_cpu(qp->obj.cx->port->link.pkeys[qp->pkey_index]);
-}
-
-/* As verbs number it. MSI-X vector 0 is for commands and asynchronous events. */
-static inline u32 cx_cq_vector(const struct cx_cq *cq)
-{
-	return max(cq->eq->vector, 1U) - 1;
 }
 
 /* adapter.c */

@@ -39,7 +39,7 @@ void cx_complete_recv(struct cx_qp *qp, struct cx_cq *cq, const struct shca_pack
 	u32 grh = pkt->flags & SHCA_PKT_GRH ? CQE_HAS_GRH : 0;
 
 	if (!cq->for_mads)
-		qp->obj.cx->hca->vector_rx_bytes[cx_cq_vector(cq)] += pkt->len;
+		qp->obj.cx->hca->vector_rx_bytes[cq->eq->comp_vector] += pkt->len;
 	be32_add_cpu(&cqe->byte_cnt, pkt->len);
 	cqe->flags_rqpn = cpu_to_be32(grh | pkt->sl << CQE_SL_SHIFT | pkt->src_qpn);
 	cqe->slid = cpu_to_be16(pkt->slid);
