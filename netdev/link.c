@@ -69,6 +69,7 @@ struct ipoib_identity {
  * @announce: tells the neighbours our link address
  * @state: up, down, joining, or the reason why there is no carrier
  * @watching: @events is registered, and @work may act
+ * @was_watched: @watching has been set, so @work may have been queued
  * @bound: we have started what depends on the present priv->gid and priv->pkey
  * @pkey_index: where priv->pkey is in the port's table
  * @lid: the port's LID when it was last active, or 0
@@ -82,6 +83,7 @@ struct ipoib_link {
 	struct ipoib_announce announce;
 	enum ipoib_link_state state;
 	bool watching;
+	bool was_watched;
 	bool bound;
 	u16 pkey_index;
 	u32 lid;
@@ -567,6 +569,7 @@ void ipoib_link_watch(struct ipoib_dev *priv)
 	ASSERT_RTNL();
 
 	priv->link->watching = true;
+	priv->link->was_watched = true;
 	ib_register_event_handler(&priv->link->events);
 	ipoib_link_changed(priv);
 }
@@ -603,9 +606,10 @@ int ipoib_link_create(struct ipoib_dev *priv)
  */
 void ipoib_link_destroy(struct ipoib_dev *priv)
 {
-	if (priv->netdev->reg_state != NETREG_UNINITIALIZED) {
+	if (priv->link && priv->link->was_watched) {
 		cancel_delayed_work_sync(&priv->link->work);
 		ipoib_announce_destroy(&priv->link->announce);
 	}
 	kfree(priv->link);
+	priv->link = NULL;
 }

@@ -611,9 +611,14 @@ int ipoib_netdev_register(struct net_device *netdev, struct ipoib_port *port,
 	ipoib_provider_attach(priv);
 	err = ipoib_netdev_add(priv);
 	if (err) {
-		/* After a late failure, the core calls the destructor itself. */
+		/*
+		 * After a late failure, the core calls the destructor itself. RHEL 8 forgets
+		 * to, if it is a notifier that has refused the interface.
+		 */
 		if (netdev->reg_state == NETREG_UNINITIALIZED)
 			ipoib_provider_detach(priv);
+		else if (netdev->reg_state == NETREG_UNREGISTERED && priv->link)
+			ipoib_destructor(netdev);
 		return err;
 	}
 

@@ -115,3 +115,6 @@ put "$(sysfs a)/delete_child" $PKEY
 eventually test ! -e "$(sysfs legacy)"
 expect_counter a ud_qps -eq 2
 unwatch pod2 b
+
+step "a child that the stack refuses at the last moment leaves nothing behind"
+refused 'Invalid argument' on a ip link add link ib0 name all type ipoib
