@@ -98,6 +98,10 @@ static void ipoib_auto_review_one(struct ipoib_cm_entry *entry)
 	if (kib > single + READ_ONCE(ipoib_params.auto_connect_rate) / IPOIB_CALM_FRACTION)
 		entry->busy_at = jiffies;
 
+	/* No verb takes a posted buffer back. An SRQ frees its buffers with its last QP. */
+	if (time_after(jiffies, entry->busy_at + HZ / 2) && ipoib_conn_hoards_buffers(entry->conn))
+		ipoib_conn_end(entry->conn, IPOIB_END_EVICTED);
+
 	if (attr->accepted) {
 		/* The peer's REQ could claim any load, so cap it by the traffic seen. */
 		if (time_in_range(jiffies, attr->created + HZ, attr->created + 3 * HZ))
@@ -130,9 +134,10 @@ static void ipoib_auto_review_side(struct ipoib_dev *priv, struct ipoib_cm_side 
 
 /*
  * Updates the measured load of @priv's automatic connections. Ends those that we opened
- * and that have had little traffic for IPOIB_CALM_TIME, and accepted ones that we would
- * now refuse. If the port is over max_auto_conns, it may also evict the port's least busy
- * ones. Called every second, and when auto_connect changes.
+ * and that have had little traffic for IPOIB_CALM_TIME, accepted ones that we would now
+ * refuse, and quiet ones whose receive buffers are needed. If the port is over max_auto_conns,
+ * it may also evict the port's least busy ones. Called every second, and when auto_connect
+ * changes.
  */
 void ipoib_auto_review(struct ipoib_dev *priv)
 {

@@ -39,7 +39,7 @@ bool ipoib_recvq_charge(struct ipoib_recvq *rq, u32 buffers, long reserve)
 			ipoib_limit_reached(rq->ch->priv, IPOIB_LIMIT_RECEIVE_MEMORY);
 		return false;
 	}
-	rq->paid = buffers;
+	WRITE_ONCE(rq->paid, buffers);
 	return true;
 }
 
@@ -49,7 +49,7 @@ static void ipoib_recvq_refund(struct ipoib_recvq *rq, u32 buffers)
 	if (buffers >= rq->paid)
 		return;
 	ipoib_budget_refund(rq->budget, (long)(rq->paid - buffers) * rq->buffer_size);
-	rq->paid = buffers;
+	WRITE_ONCE(rq->paid, buffers);
 }
 
 static void ipoib_recvq_set_target(struct ipoib_recvq *rq, u32 target)
@@ -70,10 +70,19 @@ static u32 ipoib_recvq_most(const struct ipoib_recvq *rq)
 	const struct ipoib_budget *budget = rq->budget;
 	long part;
 
-	if (!budget->optional || !rq->has_grown)
+	if (!budget->optional || !READ_ONCE(rq->has_grown))
 		return rq->size;
-	part = (budget->limit - ipoib_recvq_reserve(budget)) / atomic_read(&budget->grown);
+	part = (budget->limit - ipoib_recvq_reserve(budget)) / max(atomic_read(&budget->grown), 1);
 	return max_t(long, part / rq->buffer_size, rq->floor);
+}
+
+/*
+ * Whether @rq has more buffers than its part of the budget, because other queues have come to
+ * need theirs. Only messages can use those buffers up, so a quiet queue keeps them.
+ */
+bool ipoib_recvq_exceeds_part(const struct ipoib_recvq *rq)
+{
+	return READ_ONCE(rq->paid) > ipoib_recvq_most(rq);
 }
 
 /*
@@ -85,7 +94,7 @@ void ipoib_recvq_grow(struct ipoib_recvq *rq, u32 wanted)
 	u32 old = rq->target, target;
 
 	if (!rq->has_grown) {
-		rq->has_grown = true;
+		WRITE_ONCE(rq->has_grown, true);
 		atomic_inc(&rq->budget->grown);
 	}
 	wanted = min(wanted, ipoib_recvq_most(rq));

@@ -66,6 +66,7 @@ u64 ipoib_recvq_posted_bytes(struct ipoib_dev *priv);
 
 void ipoib_recvq_mark(struct ipoib_recvq *rq);
 bool ipoib_recvq_charge(struct ipoib_recvq *rq, u32 buffers, long reserve);
+bool ipoib_recvq_exceeds_part(const struct ipoib_recvq *rq);
 
 /* For NAPI */
 void ipoib_recvq_grow(struct ipoib_recvq *rq, u32 wanted);

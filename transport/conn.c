@@ -158,6 +158,12 @@ u32 ipoib_conn_single_traffic(const struct ipoib_conn *conn)
 	return READ_ONCE(conn->qp.sq.single_load) / IPOIB_PACKET_LOAD;
 }
 
+/* Whether @conn's receive queue holds buffers that other queues need. */
+bool ipoib_conn_hoards_buffers(const struct ipoib_conn *conn)
+{
+	return ipoib_conn_established(conn) && ipoib_recvq_exceeds_part(conn->qp.rq);
+}
+
 /* Why the connection ends, or IPOIB_END_NONE. */
 enum ipoib_end ipoib_conn_ended(const struct ipoib_conn *conn)
 {

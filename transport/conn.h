@@ -114,6 +114,7 @@ bool ipoib_conn_half_open(const struct ipoib_conn *conn);
 unsigned long ipoib_conn_last_used(const struct ipoib_conn *conn);
 u32 ipoib_conn_traffic(const struct ipoib_conn *conn);
 u32 ipoib_conn_single_traffic(const struct ipoib_conn *conn);
+bool ipoib_conn_hoards_buffers(const struct ipoib_conn *conn);
 unsigned long ipoib_conn_heard_at(const struct ipoib_conn *conn);
 enum ipoib_end ipoib_conn_ended(const struct ipoib_conn *conn);
 struct ipoib_reason ipoib_conn_end_reason(const struct ipoib_conn *conn);

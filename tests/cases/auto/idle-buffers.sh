@@ -1,0 +1,58 @@
+#!/bin/bash
+# SPDX-License-Identifier: GPL-2.0
+# Peers that have gone quiet do not keep the receive buffers that the next busy peer needs.
+#
+# kernels: 6.12
+# profiles: mellanox
+# srq: 1
+# channels: 16
+# slow: yes
+. tests/lib/auto.sh
+. tests/lib/crowd.sh
+
+PEERS=8
+
+# flooded_channels: how many of a's have had a burst, other than channel 0, which has the datagrams
+flooded_channels() {
+	on a ethtool -S ib0 | grep -Ec '^ +ch[1-9][0-9]*_rx_packets: [0-9]{3}' || true
+}
+
+# earns_connection TARGET COUNT: a has accepted that many so far.
+earns_connection() {
+	udpflood -c b -n 40 -l 100 "$1" && statistic_is a rc_accepts -ge "$2"
+}
+
+# burst_to TARGET: enough to make an SRQ grow to its full size. Sets $taken, in ms.
+burst_to() {
+	local before start POLL_MS=20
+
+	before=$(statistic a rc_rx_packets) start=$(now_ms)
+	udpflood -c b -n 400 -l 100 "$1" >/dev/null
+	eventually statistic_is a rc_rx_packets -ge $((before + 400))
+	taken=$(($(now_ms) - start))
+}
+
+start_fabric
+add_hca a dma=direct
+CHANNELS='' add_hca b dma=direct
+start_sm --sweep 0
+load_driver auto_connect_rate=32
+configure_hosts default a
+CHANNELS='' hosts_up default b
+wait_for_hosts a
+crowd b $PEERS datagram
+aim_crowd b $PEERS "$(attribute a address)"
+fault a irq_delay_us 4000
+
+step "peers are busy in turn, until three SRQs have wanted to grow"
+for ((i = 0; $(flooded_channels) < 3; i++)); do
+	eventually earns_connection "${targets[i]}" $((i + 1))
+	pause 0.2
+	burst_to "${targets[i]}"
+done
+
+step "the last gets its part of the buffers"
+pause 2
+burst_to "${targets[i - 1]}"
+expect "the time of a burst in ms" "$taken" -lt 150
+nothing_is_wrong a
