@@ -65,7 +65,7 @@ static int ipoib_newlink(struct net_device *netdev, struct rtnl_newlink_params *
 		config.mtu = netdev->mtu;
 
 	err = ipoib_netdev_register(netdev, parent->port, &config, extack);
-	if (err && err != -EEXIST && err != -EPERM)
+	if (err && err != -EEXIST && err != -EINVAL && err != -EPERM)
 		NL_SET_ERR_MSG_MOD(extack, "The adapter or the kernel lacks the resources");
 	return err;
 }
