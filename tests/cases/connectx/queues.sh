@@ -84,7 +84,9 @@ on b ethtool -G ib0 rx 128 tx 128
 flows b ud
 expect "the size of a ring" "$(setting -g RX)" -eq 128
 expect_counter b ud_posted_bytes -lt $((posted / 2))
-on b ethtool -C ib0 adaptive-rx off rx-usecs 777 rx-frames 55
+# RHEL 8's mlx5 goes back to its default figures when adaptive-rx changes.
+on b ethtool -C ib0 adaptive-rx off
+on b ethtool -C ib0 rx-usecs 777 rx-frames 55
 flows b ud
 expect "the moderation period" "$(setting -c rx-usecs)" -eq 777
 expect_match "the adapter's CQs" "$(<$SOFTHCA/b/moderation)" ' 777 55'
