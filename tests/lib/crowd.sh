@@ -19,6 +19,19 @@ crowd() {
 	done
 }
 
+# server_and_crowd COUNT: a has $CHANNELS, and b that many children. Few packets make a peer busy.
+server_and_crowd() {
+	start_fabric
+	add_hca a dma=direct
+	CHANNELS='' add_hca b dma=direct
+	start_sm --sweep 0
+	load_driver auto_connect_rate=32
+	configure_hosts default a
+	CHANNELS='' hosts_up default b
+	wait_for_hosts a
+	crowd b "$1" datagram
+}
+
 # aim_crowd HOST COUNT LINK-ADDRESS...: sets $targets to one address for each of its
 # children and each link address. Whoever receives the packets drops them.
 aim_crowd() {

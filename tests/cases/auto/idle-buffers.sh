@@ -32,15 +32,7 @@ burst_to() {
 	taken=$(($(now_ms) - start))
 }
 
-start_fabric
-add_hca a dma=direct
-CHANNELS='' add_hca b dma=direct
-start_sm --sweep 0
-load_driver auto_connect_rate=32
-configure_hosts default a
-CHANNELS='' hosts_up default b
-wait_for_hosts a
-crowd b $PEERS datagram
+server_and_crowd $PEERS
 aim_crowd b $PEERS "$(attribute a address)"
 fault a irq_delay_us 4000
 

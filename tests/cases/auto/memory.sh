@@ -23,15 +23,7 @@ busy() {
 	udpflood -c "$1" -n 30 -l 100 "${targets[@]}" && statistic_is a "$2" -eq 64
 }
 
-start_fabric
-add_hca a dma=direct
-CHANNELS='' add_hca b dma=direct
-start_sm --sweep 0
-load_driver auto_connect_rate=32
-configure_hosts default a
-CHANNELS='' hosts_up default b
-wait_for_hosts a
-crowd b $PEERS datagram
+server_and_crowd $PEERS
 before=$(memory)
 
 step "to $PEERS peers"
