@@ -59,13 +59,6 @@
  * for 655 ms. Our progress timer counts at least this many stalls in that time.
  */
 #define IPOIB_RNR_STALLS		5
-/*
- * A paced queue sends bursts of IPOIB_PACED_BURST messages, with a gap between them. That
- * makes 250,000 messages a second with IPOIB_FIRST_GAP_NS, and 1,000 with IPOIB_MAX_GAP_NS.
- */
-#define IPOIB_PACED_BURST		16
-#define IPOIB_FIRST_GAP_NS		(64 * NSEC_PER_USEC)
-#define IPOIB_MAX_GAP_NS		(16 * NSEC_PER_MSEC)
 
 /* Claimed slots, in the order of their packets */
 struct ipoib_claims {
@@ -449,59 +442,14 @@ void ipoib_sendq_doorbell(struct ipoib_sendq *sq)
 	}
 }
 
-/*
- * Whether pacing allows another send. If not, the pacing timer or a completion will serve
- * the backlog later.
- */
+/* Whether pacing allows another send. If not, its timer or a completion serves the backlog. */
 static noinline bool ipoib_sendq_may_burst(struct ipoib_sendq *sq)
 	__must_hold(&sq->lock)
 {
-	struct ipoib_pacing *pacing = &sq->pacing;
-	u32 position = sq->head + sq->claimed;
-	ktime_t now;
+	u32 outstanding = ipoib_sendq_will_be_served(sq) ? sq->head + sq->claimed - sq->tail : 0;
 
-	if (ipoib_ring_after(pacing->end, position))
-		return true;
-
-	/*
-	 * If more bursts are outstanding than this pace posts in the time that a send
-	 * takes, the HCA is probably in an RNR wait. Further sends would pile up in the
-	 * ring and then leave all at once, so wait for a completion.
-	 */
-	if ((position - sq->tail) / IPOIB_PACED_BURST > sq->timing.least_ns / pacing->gap_ns &&
-	    ipoib_sendq_will_be_served(sq))
-		return false;
-
-	now = ktime_get();
-	if (ktime_before(now, pacing->next)) {
-		hrtimer_start(&pacing->timer, pacing->next, HRTIMER_MODE_ABS_SOFT);
-		return false;
-	}
-	pacing->end = position + IPOIB_PACED_BURST;
-	pacing->next = ktime_add_ns(now, pacing->gap_ns);
-	return true;
-}
-
-/*
- * Starts to pace @sq, or lengthens the gap between its bursts if it is paced already.
- *
- * A peer without the extension has stalled our sends for about one RNR wait, so its SRQ
- * probably ran out of buffers. Nothing else will slow us down: the peer's HCA acknowledges
- * packets even when its host falls behind, and TCP sees no loss. The progress timer gradually
- * shortens the gap again.
- */
-static void ipoib_sendq_slow_down(struct ipoib_sendq *sq)
-	__must_hold(&sq->lock)
-{
-	struct ipoib_pacing *pacing = &sq->pacing;
-
-	/* Sends from before the last slowdown say nothing about the present pace. */
-	if (pacing->gap_ns && ipoib_ring_after(pacing->since, sq->tail))
-		return;
-	pacing->since = sq->head + 1;
-	pacing->gap_ns = clamp_t(u32, 4 * pacing->gap_ns, IPOIB_FIRST_GAP_NS, IPOIB_MAX_GAP_NS);
-	pacing->end = sq->head;
-	pacing->next = ktime_add_ns(ktime_get(), pacing->gap_ns);
+	return ipoib_pacing_allows(&sq->pacing, sq->head + sq->claimed, outstanding,
+				   sq->timing.least_ns);
 }
 
 static __always_inline bool ipoib_sendq_has_slot(struct ipoib_sendq *sq)
@@ -984,7 +932,7 @@ void ipoib_sendq_complete(struct ipoib_sendq *sq, const struct ib_wc *wc)
 	}
 	if (unlikely(sq->progress.stalls >= IPOIB_RNR_STALLS) && !ipoib_sendq_qp(sq)->extended &&
 	    ipoib_sendq_qp(sq)->ibqp->qp_type == IB_QPT_RC)
-		ipoib_sendq_slow_down(sq);
+		ipoib_pacing_slow_down(&sq->pacing, sq->head + sq->claimed);
 	sq->progress.stalls = 0;
 
 	if (unlikely(wc->status != IB_WC_SUCCESS))

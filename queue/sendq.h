@@ -4,11 +4,11 @@
 #define IPOIB_SENDQ_H
 
 #include <linux/dynamic_queue_limits.h>
-#include <linux/hrtimer.h>
 
 #include "packet/fit.h"
 #include "queue/backlog.h"
 #include "queue/channel.h"
+#include "queue/pacing.h"
 #include "queue/send_slot.h"
 
 #define IPOIB_SIGNALS_PER_WINDOW	4
@@ -40,15 +40,6 @@ struct ipoib_progress {
 	u32 far_ticks;			/* how many ticks in a row found the ring too short */
 	bool optional;			/* an automatic connection: one stall, and UD takes over */
 	u32 tail;			/* the ring's tail at the previous tick */
-};
-
-/* Spaces out the sends to a peer that has run out of receive buffers. */
-struct ipoib_pacing {
-	u32 gap_ns;		/* from one burst to the next; 0 for no pacing */
-	u32 end;		/* the position after the present burst */
-	u32 since;		/* the position after the first send at this pace */
-	ktime_t next;		/* when the next burst may begin */
-	struct hrtimer timer;
 };
 
 /*

@@ -37,13 +37,6 @@
  */
 #define IPOIB_FAR_TICKS		3
 
-/*
- * Each tick shortens the gap between paced bursts by this fraction, which halves it in nine
- * seconds. That is slow on purpose: a pace that proves too fast costs another RNR wait.
- */
-#define IPOIB_GAP_DECAY		128
-#define IPOIB_MIN_GAP_NS	(8 * NSEC_PER_USEC)
-
 static void ipoib_sendq_stalled(struct ipoib_qp *qp)
 	__must_hold(&qp->sq.lock)
 {
@@ -96,7 +89,6 @@ static void ipoib_sendq_tick(struct timer_list *timer)
 {
 	struct ipoib_sendq *sq = timer_container_of(sq, timer, progress.timer);
 	struct ipoib_progress *progress = &sq->progress;
-	struct ipoib_pacing *pacing = &sq->pacing;
 
 	spin_lock(&sq->lock);
 	progress->running = sq->state != IPOIB_SENDQ_CLOSED && ipoib_sendq_busy(sq);
@@ -112,9 +104,7 @@ static void ipoib_sendq_tick(struct timer_list *timer)
 		ipoib_slot_pool_shrink(&sq->pool, sq->hca, IPOIB_MIN_SEND_RING);
 	}
 
-	pacing->gap_ns -= pacing->gap_ns / IPOIB_GAP_DECAY;
-	if (pacing->gap_ns < IPOIB_MIN_GAP_NS)
-		pacing->gap_ns = 0;
+	ipoib_pacing_tick(&sq->pacing);
 	/*
 	 * Wake the stopped TX queues at every tick, because the backlog that they wait for
 	 * may never empty: the peer may have stalled, or other TX queues, which are not
