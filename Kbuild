@@ -15,7 +15,7 @@ ib_ipoib-y += $(addprefix transport/,conn.o conn_handshake.o conn_owner.o datagr
 ib_ipoib-y += $(addprefix sa/,mad.o path.o)
 ib_ipoib-y += $(addprefix queue/,ah.o backlog.o channel.o hca.o moderation.o pacing.o poll.o qp.o \
 	recvq.o rx.o send_memory.o send_slot.o sendq.o sendq_life.o srq.o)
-ib_ipoib-y += $(addprefix packet/,fit.o gso.o headers.o offload.o restore.o wire.o)
+ib_ipoib-y += $(addprefix packet/,fit.o gso.o headers.o ndisc.o offload.o restore.o wire.o)
 ib_ipoib-y += $(addprefix common/,limit.o stats.o trace.o)
 
 # With IPOIB_TRIAL=1, the same sources make a module that loads beside another IPoIB driver.

@@ -46,20 +46,18 @@ void ipoib_lanes_init(struct ipoib_lanes *lanes, unsigned int count, void *room)
 	lanes->open_after = jiffies;
 }
 
-/* The connection that @queue sends on, or NULL if no lane is in use. */
-struct ipoib_conn *ipoib_lanes_choose(const struct ipoib_lanes *lanes, unsigned int queue)
+/* The send queue of the lane that @queue sends on, or NULL if no lane is in use. */
+struct ipoib_sendq *ipoib_lanes_choose(const struct ipoib_lanes *lanes, unsigned int queue)
 {
 	if (!lanes->in_use)
 		return NULL;
-	if (lanes->in_use & BIT(queue))
-		return lanes->conns[queue];
-	return lanes->conns[lanes->home];
+	return ipoib_conn_sendq(lanes->conns[lanes->in_use & BIT(queue) ? queue : lanes->home]);
 }
 
 /* Updates lanes->by_queue and lanes->sharing, which lockless senders read, from lanes->in_use. */
 void ipoib_lanes_publish(struct ipoib_lanes *lanes)
 {
-	struct ipoib_conn *home = ipoib_lanes_choose(lanes, lanes->home);
+	struct ipoib_conn *home = lanes->in_use ? lanes->conns[lanes->home] : NULL;
 	unsigned long sharing = 0;
 	unsigned int i;
 

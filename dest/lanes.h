@@ -25,8 +25,7 @@ struct ipoib_lane_load {
 /**
  * struct ipoib_lanes - a peer's connections
  * @count: how many there can be, and so the length of each array
- * @by_queue: the connection that each TX queue sends on, for lockless senders. It has no
- *	type because gcc 7 and 8 refuse the RCU macros on a pointer to an opaque struct.
+ * @by_queue: the send queue that each TX queue uses, for lockless senders
  * @sharing: the queues that send on the home lane and could have their own
  * @busy_bytes: what a queue in @sharing must send in a second to earn its own lane
  * @conns: each lane's connection, from its opening until it is released
@@ -44,7 +43,7 @@ struct ipoib_lane_load {
  */
 struct ipoib_lanes {
 	unsigned int count;
-	void __rcu **by_queue;
+	struct ipoib_sendq __rcu **by_queue;
 	unsigned long sharing;
 	unsigned int busy_bytes;
 
@@ -63,7 +62,7 @@ size_t ipoib_lanes_room(unsigned int count);
 void ipoib_lanes_init(struct ipoib_lanes *lanes, unsigned int count, void *room);
 
 /* Under the peer's lock */
-struct ipoib_conn *ipoib_lanes_choose(const struct ipoib_lanes *lanes, unsigned int queue);
+struct ipoib_sendq *ipoib_lanes_choose(const struct ipoib_lanes *lanes, unsigned int queue);
 void ipoib_lanes_publish(struct ipoib_lanes *lanes);
 void ipoib_lanes_use_home(struct ipoib_lanes *lanes);
 void ipoib_lanes_use_fenced(struct ipoib_lanes *lanes, unsigned long ready);

@@ -284,7 +284,6 @@ static bool ipoib_peer_xmit_fast(struct ipoib_peer *peer, struct sk_buff **packe
 				 struct ipoib_sendq **sq)
 {
 	struct sk_buff *skb = *packets;
-	struct ipoib_conn *conn;
 	struct ipoib_dest dest;
 	unsigned int queue;
 
@@ -294,13 +293,13 @@ static bool ipoib_peer_xmit_fast(struct ipoib_peer *peer, struct sk_buff **packe
 	/* Either all queues have a connection or none has, so queue 0 speaks for all. */
 	if (rcu_access_pointer(peer->lanes.by_queue[0])) {
 		queue = ipoib_lane_of(peer->priv, skb);
-		conn = rcu_dereference_bh(peer->lanes.by_queue[queue]);
-		if (unlikely(!conn))
+		*sq = rcu_dereference_bh(peer->lanes.by_queue[queue]);
+		if (unlikely(!*sq))
 			return false;
 		if (ipoib_lanes_account(&peer->lanes, queue, skb->len))
 			ipoib_peer_kick_if_alive(peer);
-		*sq = ipoib_conn_xmit(conn, packets, more);
-		return *sq;
+		*packets = ipoib_sendq_xmit(*sq, skb, (struct ipoib_dest){}, more);
+		return !*packets;
 	}
 
 	/* Pairs with ipoib_peer_flush(). */

@@ -81,19 +81,19 @@ void ipoib_peer_route(struct ipoib_peer *peer, struct sk_buff *skb, bool txq_loc
 	struct ipoib_dev *priv = peer->priv;
 	unsigned int queue = ipoib_lane_of(priv, skb);
 	bool wait = peer->state == PEER_RESOLVING;
-	struct ipoib_conn *conn;
+	struct ipoib_sendq *sq;
 	struct ipoib_dest dest;
 
 	WRITE_ONCE(peer->last_used, jiffies);
 
 	if (!wait && !ipoib_needs_ud(priv, skb)) {
 		/*
-		 * ipoib_conn_xmit() hands back a list of pieces only if the connection closes
+		 * ipoib_sendq_xmit() hands back a list of pieces only if the connection closes
 		 * during the call. A lane closes only under the peer's lock, which we hold, so
 		 * @skb stays one packet.
 		 */
-		conn = ipoib_lanes_choose(&peer->lanes, queue);
-		if (conn && ipoib_conn_xmit(conn, &skb, false))
+		sq = ipoib_lanes_choose(&peer->lanes, queue);
+		if (sq && !ipoib_sendq_xmit(sq, skb, (struct ipoib_dest){}, false))
 			return;
 		ipoib_peer_want_rc(peer, queue);
 		ipoib_promotion_consider(peer);

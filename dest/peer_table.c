@@ -14,6 +14,29 @@
  */
 #define IPOIB_MAX_EXTRA_PEERS	1024
 
+static __always_inline int ipoib_peer_table_compare(struct rhashtable_compare_arg *arg,
+						    const void *obj)
+{
+	const struct ipoib_peer_entry *entry = obj;
+
+	return !ipoib_addr_equal(arg->key, &entry->addr);
+}
+
+static const struct rhashtable_params ipoib_peer_table_params = {
+	.head_offset = offsetof(struct ipoib_peer_entry, hash),
+	.key_offset = offsetof(struct ipoib_peer_entry, addr),
+	.key_len = sizeof(struct ipoib_addr),
+	.obj_cmpfn = ipoib_peer_table_compare,
+	.automatic_shrinking = true,
+};
+
+/* Under RCU, or with bottom halves off. */
+struct ipoib_peer_entry *ipoib_peer_table_find(struct ipoib_peer_table *table,
+					       const struct ipoib_addr *addr)
+{
+	return rhashtable_lookup_fast(&table->hash, addr, ipoib_peer_table_params);
+}
+
 /* Evicts the best candidate among a sample of peers. Returns false if none may be evicted. */
 static bool ipoib_peer_table_evict(struct ipoib_peer_table *table,
 				   const struct ipoib_evict_ops *ops)

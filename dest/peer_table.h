@@ -54,28 +54,8 @@ static __always_inline bool ipoib_addr_equal(const struct ipoib_addr *a, const s
 	       ipv6_addr_equal((const struct in6_addr *)a->gid, (const struct in6_addr *)b->gid);
 }
 
-static __always_inline int ipoib_peer_table_compare(struct rhashtable_compare_arg *arg,
-						    const void *obj)
-{
-	const struct ipoib_peer_entry *entry = obj;
-
-	return !ipoib_addr_equal(arg->key, &entry->addr);
-}
-
-static const struct rhashtable_params ipoib_peer_table_params = {
-	.head_offset = offsetof(struct ipoib_peer_entry, hash),
-	.key_offset = offsetof(struct ipoib_peer_entry, addr),
-	.key_len = sizeof(struct ipoib_addr),
-	.obj_cmpfn = ipoib_peer_table_compare,
-	.automatic_shrinking = true,
-};
-
-/* Under RCU, or with bottom halves off. */
-static __always_inline struct ipoib_peer_entry *
-ipoib_peer_table_find(struct ipoib_peer_table *table, const struct ipoib_addr *addr)
-{
-	return rhashtable_lookup_fast(&table->hash, addr, ipoib_peer_table_params);
-}
+struct ipoib_peer_entry *ipoib_peer_table_find(struct ipoib_peer_table *table,
+					       const struct ipoib_addr *addr);
 
 /*
  * Like ipoib_peer_table_find(), under the lock of TX queue @queue. It skips the

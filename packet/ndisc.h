@@ -6,18 +6,15 @@
 #include <linux/ipv6.h>
 #include <net/ndisc.h>
 
+u8 __ipoib_ndisc_type(const struct sk_buff *skb);
+
 /* Returns the ICMPv6 type of a packet of neighbour discovery, and 0 for any other. */
 static inline u8 ipoib_ndisc_type(const struct sk_buff *skb)
 {
-	const u8 *type;
-	u8 copy;
-
 	if (skb->protocol != htons(ETH_P_IPV6) || skb_headlen(skb) < sizeof(struct ipv6hdr) ||
 	    ipv6_hdr(skb)->nexthdr != IPPROTO_ICMPV6)
 		return 0;
-
-	type = skb_header_pointer(skb, sizeof(struct ipv6hdr), sizeof(copy), &copy);
-	return type && *type >= NDISC_ROUTER_SOLICITATION && *type <= NDISC_REDIRECT ? *type : 0;
+	return __ipoib_ndisc_type(skb);
 }
 
 #endif

@@ -709,11 +709,9 @@ static noinline struct sk_buff *ipoib_sendq_give_back(struct ipoib_sendq *sq, st
 	return list;
 }
 
-static noinline struct ipoib_sendq *ipoib_sendq_xmit_slow(struct ipoib_sendq *sq,
-							  struct sk_buff **packets,
-							  struct ipoib_dest dest, bool more)
+static noinline struct sk_buff *ipoib_sendq_xmit_slow(struct ipoib_sendq *sq, struct sk_buff *list,
+						      struct ipoib_dest dest, bool more)
 {
-	struct sk_buff *list = *packets;
 	u16 queue = skb_get_queue_mapping(list);
 
 	if (!ipoib_fits(list, &sq->caps)) {
@@ -728,33 +726,30 @@ static noinline struct ipoib_sendq *ipoib_sendq_xmit_slow(struct ipoib_sendq *sq
 	spin_lock(&sq->lock);
 	if (unlikely(list && sq->state == IPOIB_SENDQ_CLOSED)) {
 		spin_unlock(&sq->lock);
-		*packets = ipoib_sendq_give_back(sq, list, queue);
-		return *packets ? NULL : sq;
+		return ipoib_sendq_give_back(sq, list, queue);
 	}
 	if (list)
 		ipoib_sendq_add(sq, list, dest);
 	if (!more)
 		ipoib_sendq_doorbell(sq);
 	spin_unlock(&sq->lock);
-	return sq;
+	return NULL;
 }
 
 /**
  * ipoib_sendq_xmit() - send a packet, or add it to the backlog
  * @sq: the send queue
- * @packets: points to the packet
+ * @skb: the packet
  * @dest: the destination of a datagram
  * @more: leave the doorbell to a further call, or to ipoib_sendq_flush()
  *
  * Context: Bottom halves must be off.
- * Return: @sq, having consumed the packet, or NULL if the queue is closed. Then *@packets
- * is still the caller's, and may have become a list of the packet's pieces.
+ * Return: NULL if the packet was consumed. A closed queue returns it, or a list of its pieces.
  */
-struct ipoib_sendq *ipoib_sendq_xmit(struct ipoib_sendq *sq, struct sk_buff **packets,
-				     struct ipoib_dest dest, bool more)
+struct sk_buff *ipoib_sendq_xmit(struct ipoib_sendq *sq, struct sk_buff *skb,
+				 struct ipoib_dest dest, bool more)
 {
 	struct ipoib_qp *qp = ipoib_sendq_qp(sq);
-	struct sk_buff *skb = *packets;
 	struct ipoib_send_slot *slot;
 
 	/*
@@ -762,16 +757,16 @@ struct ipoib_sendq *ipoib_sendq_xmit(struct ipoib_sendq *sq, struct sk_buff **pa
 	 * queue has opened.
 	 */
 	if (unlikely(smp_load_acquire(&sq->state) == IPOIB_SENDQ_CLOSED))
-		return NULL;
+		return skb;
 
 	if (!ipoib_slot_copies(skb) || unlikely(!ipoib_fit_copied(skb, &sq->caps)))
-		return ipoib_sendq_xmit_slow(sq, packets, dest, more);
+		return ipoib_sendq_xmit_slow(sq, skb, dest, more);
 
 	/* Copying a small packet takes less time than dropping the lock for it would. */
 	spin_lock(&sq->lock);
 	if (unlikely(sq->backlogged || !ipoib_sendq_has_slot(sq))) {
 		spin_unlock(&sq->lock);
-		return ipoib_sendq_xmit_slow(sq, packets, dest, more);
+		return ipoib_sendq_xmit_slow(sq, skb, dest, more);
 	}
 	slot = ipoib_sendq_take_slot(sq, skb, dest);
 	ipoib_slot_copy(sq->hca, slot, skb, qp->extended, qp->max_inline);
@@ -782,7 +777,7 @@ struct ipoib_sendq *ipoib_sendq_xmit(struct ipoib_sendq *sq, struct sk_buff **pa
 
 	/* Bottom halves are off, so the skb may go to NAPI's per-CPU cache. */
 	napi_consume_skb(skb, NAPI_POLL_WEIGHT);
-	return sq;
+	return NULL;
 }
 
 /* Posts the sends that ipoib_sendq_xmit() has deferred. Bottom halves must be off. */

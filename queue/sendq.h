@@ -92,8 +92,8 @@ struct ipoib_sendq {
 };
 
 /* sendq.c */
-struct ipoib_sendq *ipoib_sendq_xmit(struct ipoib_sendq *sq, struct sk_buff **packets,
-				     struct ipoib_dest dest, bool more);
+struct sk_buff *ipoib_sendq_xmit(struct ipoib_sendq *sq, struct sk_buff *skb,
+				 struct ipoib_dest dest, bool more);
 void ipoib_sendq_flush(struct ipoib_sendq *sq);
 void ipoib_sendq_stop_txq(struct ipoib_sendq *sq, unsigned int queue);
 void ipoib_sendq_expect_rate(struct ipoib_sendq *sq, u64 rate);

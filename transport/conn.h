@@ -94,7 +94,6 @@ void ipoib_conn_reject_req(struct ipoib_dev *priv, struct ib_cm_id *id,
 			   const struct ipoib_conn_attr *attr, bool bad_offer);
 
 /* For the peer that owns an opened connection */
-struct ipoib_sendq *ipoib_conn_xmit(struct ipoib_conn *conn, struct sk_buff **packets, bool more);
 struct ipoib_sendq *ipoib_conn_sendq(struct ipoib_conn *conn);
 bool ipoib_conn_delivered(struct ipoib_conn *conn);
 void ipoib_conn_take_over(struct ipoib_conn *conn);

@@ -21,12 +21,6 @@
  */
 #define IPOIB_SHORTEST_RESTART	(3 * HZ)
 
-/* Calls ipoib_sendq_xmit() on @conn's send queue, and returns its result. */
-struct ipoib_sendq *ipoib_conn_xmit(struct ipoib_conn *conn, struct sk_buff **packets, bool more)
-{
-	return ipoib_sendq_xmit(&conn->qp.sq, packets, (struct ipoib_dest){}, more);
-}
-
 /*
  * Returns @conn's send queue. When @conn becomes established, the queue is paused: it accepts
  * packets, but posts none until the owner starts it with ipoib_sendq_run().

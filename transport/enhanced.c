@@ -225,6 +225,19 @@ static bool ipoib_enhanced_takes(const struct sk_buff *skb, const struct ipoib_t
 }
 
 /*
+ * Holds @skb, and sends the held packets at once. If they fill the ring, the provider stops the
+ * TX queue, and the stack then keeps further packets instead of adding them to ours.
+ */
+static noinline void ipoib_enhanced_xmit_slow(struct ipoib_dev *priv, struct sk_buff *skb,
+					      struct ipoib_dest dest)
+{
+	unsigned int queue = skb_get_queue_mapping(skb);
+
+	ipoib_enhanced_hold(priv, skb, dest, queue);
+	ipoib_enhanced_flush(priv, queue);
+}
+
+/*
  * Gives @skb to the provider, or keeps it in txq->last or txq->held to be sent later. It
  * always consumes @skb. The caller holds the lock of @skb's TX queue. At the end of the batch,
  * the caller must call ipoib_enhanced_flush() if ipoib_enhanced_waiting() is true.
@@ -232,38 +245,27 @@ static bool ipoib_enhanced_takes(const struct sk_buff *skb, const struct ipoib_t
 void ipoib_enhanced_xmit(struct ipoib_dev *priv, struct sk_buff *skb, struct ipoib_dest dest,
 			 bool more)
 {
-	unsigned int queue = skb_get_queue_mapping(skb);
-	struct ipoib_txq *txq = &priv->txqs[queue];
-	struct net_device *netdev = priv->netdev;
+	struct ipoib_txq *txq = &priv->txqs[skb_get_queue_mapping(skb)];
 
 	if (unlikely(!skb_queue_empty_lockless(&txq->held) ||
 		     !ipoib_enhanced_takes(skb, &priv->enhanced->caps)))
-		goto hold;
+		return ipoib_enhanced_xmit_slow(priv, skb, dest);
 
 	if (txq->last) {
-		ipoib_enhanced_send(netdev, txq->last, txq->last_dest, true);
+		ipoib_enhanced_send(priv->netdev, txq->last, txq->last_dest, true);
 		txq->last = NULL;
 	}
-	/* The stack checked the queue too, but a datagram sent since may have stopped it. */
-	if (unlikely(netif_tx_queue_stopped(netdev_get_tx_queue(netdev, queue))))
-		goto hold;
 
-	if (more) {
+	/* The stack checked the queue too, but a datagram sent since may have stopped it. */
+	if (unlikely(netif_tx_queue_stopped(skb_get_tx_queue(priv->netdev, skb)))) {
+		ipoib_enhanced_xmit_slow(priv, skb, dest);
+	} else if (more) {
 		/* The stack sends a batch in one RCU section, which keeps the AH alive. */
 		txq->last = skb;
 		txq->last_dest = dest;
 	} else {
-		ipoib_enhanced_send(netdev, skb, dest, false);
+		ipoib_enhanced_send(priv->netdev, skb, dest, false);
 	}
-	return;
-
-hold:
-	/*
-	 * Send the held packets at once. If they fill the ring, the provider stops the TX
-	 * queue, and the stack then keeps further packets instead of adding them to ours.
-	 */
-	ipoib_enhanced_hold(priv, skb, dest, queue);
-	ipoib_enhanced_flush(priv, queue);
 }
 
 /*

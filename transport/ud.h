@@ -21,15 +21,17 @@ struct ipoib_ud {
 int ipoib_ud_create(struct ipoib_dev *priv);
 void ipoib_ud_destroy(struct ipoib_dev *priv);
 
-/* Consumes @skb. Returns as ipoib_sendq_xmit() does. */
+/* Consumes @skb. Returns the send queue that may now need a doorbell, or NULL. */
 static inline struct ipoib_sendq *ipoib_ud_xmit(struct ipoib_dev *priv, struct sk_buff *skb,
 						struct ipoib_dest dest, bool more)
 {
-	struct ipoib_sendq *sq = ipoib_sendq_xmit(&priv->ud->qp.sq, &skb, dest, more);
+	struct ipoib_sendq *sq = &priv->ud->qp.sq;
+	struct sk_buff *refused = ipoib_sendq_xmit(sq, skb, dest, more);
 
-	if (unlikely(!sq))
-		ipoib_drop_list(priv, skb, IPOIB_TX_LINK_DOWN);
-	return sq;
+	if (likely(!refused))
+		return sq;
+	ipoib_drop_list(priv, refused, IPOIB_TX_LINK_DOWN);
+	return NULL;
 }
 
 #endif
