@@ -100,7 +100,7 @@ static void ipoib_auto_review_one(struct ipoib_cm_entry *entry)
 
 	/* No verb takes a posted buffer back. An SRQ frees its buffers with its last QP. */
 	if (time_after(jiffies, entry->busy_at + HZ / 2) && ipoib_conn_hoards_buffers(entry->conn))
-		ipoib_conn_end(entry->conn, IPOIB_END_EVICTED);
+		ipoib_cm_evict_entry(entry);
 
 	if (attr->accepted) {
 		/* The peer's REQ could claim any load, so cap it by the traffic seen. */
@@ -116,10 +116,10 @@ static void ipoib_auto_review_one(struct ipoib_cm_entry *entry)
 
 static void ipoib_auto_review_side(struct ipoib_dev *priv, struct ipoib_cm_side *side)
 {
-	struct ipoib_cm_entry *entry;
+	struct ipoib_cm_entry *entry, *next;
 	bool settled = true;
 
-	ipoib_for_each_live(entry, side) {
+	list_for_each_entry_safe(entry, next, &side->live.members, live) {
 		settled &= ipoib_conn_established(entry->conn);
 		if (entry->priv == priv)
 			ipoib_auto_review_one(entry);

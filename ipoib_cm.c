@@ -38,6 +38,8 @@
 #define IPOIB_CLOSING_FRACTION	16
 #define IPOIB_MIN_CLOSING	8U
 
+#define IPOIB_NO_CONN_MEMORY	"we have no memory for a connection"
+
 #define IPOIB_EVICT_IDLE_TIME	HZ
 #define IPOIB_RESTART_IDLE_TIME	(3 * HZ / 4)
 
@@ -289,7 +291,7 @@ static struct ipoib_conn *ipoib_cm_add_opened(struct ipoib_cm *cm, struct ipoib_
 	if (PTR_ERR(conn) == -ENOBUFS)
 		*error = ipoib_cm_no_room(cm, IPOIB_LIMIT_RECEIVE_MEMORY);
 	else
-		*error = (struct ipoib_reason){ "we have no memory for a connection" };
+		*error = (struct ipoib_reason){ IPOIB_NO_CONN_MEMORY };
 	return NULL;
 }
 
@@ -371,7 +373,7 @@ static bool ipoib_cm_admit(struct ipoib_cm *cm, struct ib_cm_id *id, struct ipoi
 		if (side->count == side->live.count)
 			ipoib_cm_evict(side, attr);
 	} else {
-		why->what = "we have no memory for a connection";
+		why->what = IPOIB_NO_CONN_MEMORY;
 	}
 	return false;
 }

@@ -84,11 +84,12 @@ int ipoib_peer_table_insert(struct ipoib_peer_table *table, struct ipoib_peer_en
 	spin_lock_bh(&table->lock);
 	if (!table->open)
 		err = -ENETDOWN;
+	else if (ipoib_peer_table_find(table, &entry->addr))
+		err = -EEXIST;
 	else if (!ipoib_peer_table_make_room(table, ops))
 		err = -ENOSPC;
 	else
-		err = rhashtable_lookup_insert_fast(&table->hash, &entry->hash,
-						    ipoib_peer_table_params);
+		err = rhashtable_insert_fast(&table->hash, &entry->hash, ipoib_peer_table_params);
 	if (!err) {
 		list_add_rcu(&entry->node, &table->all);
 		INIT_LIST_HEAD(&entry->candidate);

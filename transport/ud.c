@@ -155,9 +155,15 @@ static void ipoib_ud_stop(struct ipoib_dev *priv)
 	ipoib_ud_free_queues(priv, ipoib_qp_quiesce(&priv->ud->qp));
 }
 
+/*
+ * A buffer is longer than half a piece even if the port's MTU is small. Otherwise it would share
+ * its page, and a packet could pin more than twice its truesize.
+ */
 static u32 ipoib_ud_buffer_size(struct ipoib_dev *priv)
 {
-	return IPOIB_GRH_LEN + sizeof(struct ipoib_header) + priv->port_mtu;
+	u32 mtu = sizeof(struct ipoib_header) + priv->port_mtu;
+
+	return IPOIB_GRH_LEN + max_t(u32, mtu, IPOIB_SMALL_PIECE / 2);
 }
 
 static int ipoib_ud_start(struct ipoib_dev *priv, u16 pkey_index)

@@ -32,28 +32,20 @@ stays_on_ud() {
 	eventually peer_shows "$1" "$2" "transport ud why $3 "
 }
 
-# These three are for the hosts a and b.
+# These two are for the hosts a and b.
 cut_rc() {
 	fault a rules drop match=rc dir=both
-}
-
-mend_rc() {
-	local host
-
-	fault a rules clear
-	# New peers have no back-off.
-	for host in a b; do
-		on $host ip link set ib0 down
-		on $host ip link set ib0 up
-	done
-	wait_for_hosts a b
-	know a b
-	know b a
 }
 
 both_use_ud() {
 	peer_shows a b 'transport ud why connection-failed .*stalled' &&
 		peer_shows b a 'transport ud why connection-failed .*stalled'
+}
+
+# channels_with HOST rx|tx PACKETS: how many have counted so many, but for channel 0, which has the datagrams
+channels_with() {
+	on "$1" ethtool -S ib0 | awk -v name="^ch[1-9][0-9]*_$2_packets:" -v least="$3" '
+		$1 ~ name && $2 >= least { count++ } END { print count + 0 }'
 }
 
 # nothing_is_wrong HOST...: by any of the ways in which a host could complain

@@ -365,7 +365,7 @@ configure_hosts() {
 			$mode
 			link set lo up
 			address add ${ip4[$host]}/16 dev ib0
-			address add ${ip6[$host]}/64 dev ib0 nodad
+			${ip6[$host]:+address add ${ip6[$host]}/64 dev ib0 nodad}
 			link set ib0 up
 		EOF
 	done

@@ -10,11 +10,6 @@
 # slow: yes
 . tests/lib/auto.sh
 
-# busy_channels: how many of a's have sent packets, other than channel 0, which has the datagrams
-busy_channels() {
-	on a ethtool -S ib0 | grep -Ec '^ +ch[1-9][0-9]*_tx_packets: [1-9]' || true
-}
-
 # charged_to_socket: the bytes that b's UDP socket is waiting for
 charged_to_socket() {
 	on b ss -Huan | awk '{ print $3 }'
@@ -35,7 +30,7 @@ on a ping -nq -c 3 -i 0.01 "${ip4[b]}" >/dev/null
 pause 0.3
 
 step "a sends much after the cut, and b sends one datagram a little later"
-accepted=$(statistic b rc_accepts) sent=$(statistic b rc_tx_packets) before=$(busy_channels)
+accepted=$(statistic b rc_accepts) sent=$(statistic b rc_tx_packets) before=$(channels_with a tx 1)
 cut_rc
 udpcheck -c a -f 12 -n 0 -i 5 -l 1400 -g 16 "${ip4[b]}" >/dev/null &
 flood=$!
@@ -52,4 +47,4 @@ expect_statistic b tx_stalls -eq 0
 
 step "the lanes that a opened after the cut have sent nothing"
 expect_statistic b rc_accepts -gt "$accepted"
-expect "the number of channels that have sent" "$(busy_channels)" -le "$before"
+expect "the number of channels that have sent" "$(channels_with a tx 1)" -le "$before"

@@ -9,6 +9,20 @@
 # slow: yes
 . tests/lib/auto.sh
 
+mend_rc() {
+	local host
+
+	fault a rules clear
+	# New peers have no back-off.
+	for host in a b; do
+		on $host ip link set ib0 down
+		on $host ip link set ib0 up
+	done
+	wait_for_hosts a b
+	know a b
+	know b a
+}
+
 network default a b
 know a b
 know b a

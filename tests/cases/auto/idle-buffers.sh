@@ -12,11 +12,6 @@
 
 PEERS=8
 
-# flooded_channels: how many of a's have had a burst, other than channel 0, which has the datagrams
-flooded_channels() {
-	on a ethtool -S ib0 | grep -Ec '^ +ch[1-9][0-9]*_rx_packets: [0-9]{3}' || true
-}
-
 # earns_connection TARGET COUNT: a has accepted that many so far.
 earns_connection() {
 	udpflood -c b -n 40 -l 100 "$1" && statistic_is a rc_accepts -ge "$2"
@@ -37,7 +32,7 @@ aim_crowd b $PEERS "$(attribute a address)"
 fault a irq_delay_us 4000
 
 step "peers are busy in turn, until three SRQs have wanted to grow"
-for ((i = 0; $(flooded_channels) < 3; i++)); do
+for ((i = 0; $(channels_with a rx 100) < 3; i++)); do
 	eventually earns_connection "${targets[i]}" $((i + 1))
 	pause 0.2
 	burst_to "${targets[i]}"

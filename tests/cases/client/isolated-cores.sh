@@ -4,7 +4,7 @@
 # Timers are left out: without nohz_full, the kernel may run one on any CPU that is awake.
 # Linux 6.1 moves fewer kinds of workqueue than 6.12 does, so it is the harder case.
 #
-# kernels: 6.1
+# kernels: 6.1 6.12
 # profiles: connectx
 # srq: 1
 . tests/lib/clients.sh

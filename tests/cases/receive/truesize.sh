@@ -116,3 +116,19 @@ expect_attribute a mtu 4092
 unread 300 400
 # Its last bytes are in a buffer's second piece.
 unread 4064 600
+
+step "ports with an MTU of 1024"
+unload_driver
+stop_sm
+for host in a b; do
+	remove_hca $host
+	add_hca $host dma=virtual mtu=1024
+	# That is too little for IPv6.
+	ip6[$host]=
+done
+partitions ,ipoib,mtu=3 ,ipoib,mtu=3
+start_partitioned_sm
+load_driver recv_queue_size=128
+hosts_up default a b
+expect_attribute a mtu 1020
+unread 300 1000
