@@ -4,9 +4,9 @@
  * for 655 ms. Nothing but pacing keeps that from happening again at once: the peer's HCA
  * acknowledges packets even when its host falls behind, and TCP sees no loss.
  *
- * A paced queue sends in bursts. Each wait lengthens the gap between them, and time shortens
- * it. Only a wait shows that a pace is too fast, and waits are dear. So the search takes large
- * steps at first, and small ones once a pace has nearly held.
+ * A paced queue sends in bursts. Each RNR wait lengthens the gap between them, and time shortens
+ * it. Only an RNR wait shows that a pace is too fast, and each is dear. So the gap grows in large
+ * steps while the pace is far too fast, and in small ones when it is nearly right.
  */
 
 #include "queue/pacing.h"
@@ -18,13 +18,17 @@
 #define IPOIB_FIRST_GAP_NS	(64 * NSEC_PER_USEC)
 #define IPOIB_MAX_GAP_NS	(16 * NSEC_PER_MSEC)
 
-/* A pace has nearly held if the peer took this many messages: twice the in-tree SRQ. */
-#define IPOIB_NEARLY_HELD	512
+/* The silence after an RNR wait, in which the peer gets through the sends that piled up. */
+#define IPOIB_REST_NS		(16 * NSEC_PER_MSEC)
+
+/* A pace was nearly right if so many messages were sent at it: twice the in-tree driver's SRQ. */
+#define IPOIB_NEARLY_RIGHT	512
 
 /*
- * A tick adds one to @decay, and shortens the gap by @decay / IPOIB_DECAY_UNIT. From 0, that
- * undoes a small step in 8 seconds, and yet ends the slowest pace within a minute. A large step
- * may have gone too far, so it starts at IPOIB_QUICK_DECAY, which halves the gap in 7 seconds.
+ * A tick adds one to @decay, and takes the fraction @decay / IPOIB_DECAY_UNIT off the gap. After a
+ * small step @decay starts at 0, which undoes the step in 8 seconds, and yet ends the slowest pace
+ * within a minute. A large step may have gone too far, so then @decay starts at IPOIB_QUICK_DECAY,
+ * which halves the gap in 7 seconds.
  */
 #define IPOIB_DECAY_UNIT	16384
 #define IPOIB_QUICK_DECAY	128
@@ -46,12 +50,13 @@ bool ipoib_pacing_allows(struct ipoib_pacing *pacing, u32 position, u32 outstand
 		return true;
 
 	/*
-	 * Sends pile up in the ring during a wait, and then leave all at once, which may cause
-	 * another. So add nothing to the pile of the last wait. And if more bursts are
-	 * outstanding than this pace posts in @send_ns, a new wait has probably begun.
+	 * Sends pile up in the ring during an RNR wait, and then leave all at once, which may
+	 * cause another. So after one, send nothing until all earlier sends have completed.
 	 */
-	if (position == pacing->since ? outstanding :
-	    outstanding / IPOIB_PACED_BURST > send_ns / pacing->gap_ns)
+	if (position == pacing->since && outstanding)
+		return false;
+	/* If more bursts are outstanding than this pace posts in @send_ns, one may have begun. */
+	if (outstanding / IPOIB_PACED_BURST > send_ns / pacing->gap_ns)
 		return false;
 
 	now = ktime_get();
@@ -64,24 +69,23 @@ bool ipoib_pacing_allows(struct ipoib_pacing *pacing, u32 position, u32 outstand
 	return true;
 }
 
-/* Starts to pace, or lengthens the gap, after a wait. @position is that of the next send. */
+/* Starts to pace, or lengthens the gap, after an RNR wait. @position is the next send's. */
 void ipoib_pacing_slow_down(struct ipoib_pacing *pacing, u32 position)
 {
 	u32 gap = pacing->gap_ns, sent = position - pacing->since;
 
-	if (sent >= IPOIB_NEARLY_HELD) {
+	if (sent >= IPOIB_NEARLY_RIGHT) {
 		gap += gap / 4;
 		pacing->decay = 0;
 	} else {
-		/* A wait that the pile alone has caused says less about the pace. */
+		/* If nothing was sent at this pace, older sends were to blame. */
 		gap *= sent ? 4 : 2;
 		pacing->decay = IPOIB_QUICK_DECAY;
 	}
-	pacing->gap_ns = clamp_t(u32, gap, IPOIB_FIRST_GAP_NS, IPOIB_MAX_GAP_NS);
+	pacing->gap_ns = gap ? min_t(u32, gap, IPOIB_MAX_GAP_NS) : IPOIB_FIRST_GAP_NS;
 	pacing->since = position;
 	pacing->end = position;
-	/* Give the peer time to get through the pile. */
-	pacing->next = ktime_add_ns(ktime_get(), IPOIB_MAX_GAP_NS);
+	pacing->next = ktime_add_ns(ktime_get(), IPOIB_REST_NS);
 }
 
 /* Called ten times a second while the queue is sending. */

@@ -18,7 +18,7 @@ static const char usage[] = "usage: properties [-S SEED] [-n INPUTS | -t SECONDS
 
 static const struct property *const suites[] = {
 	wire_properties, header_properties, ring_properties, lending_properties, policy_properties,
-	NULL
+	pacing_properties, NULL
 };
 
 static u8 corpus[MAX_CORPUS][INPUT_SIZE];

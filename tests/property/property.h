@@ -29,6 +29,7 @@ extern const struct property header_properties[];
 extern const struct property ring_properties[];
 extern const struct property lending_properties[];
 extern const struct property policy_properties[];
+extern const struct property pacing_properties[];
 
 u32 random_below(u32 limit);
 
