@@ -21,7 +21,7 @@
 /*
  * The most sends in flight to a peer without our extension. This is half the size of the
  * in-tree driver's SRQ. If that SRQ runs out of buffers, the peer's RNR NAK makes our HCA wait
- * for 655 ms.
+ * for 655 ms. The limit does not apply to a ring that the admin has enlarged for a long link.
  */
 #define IPOIB_PLAIN_WINDOW	128
 
@@ -198,7 +198,7 @@ static int ipoib_rc_modify(struct ipoib_qp *qp, struct ib_cm_id *id, enum ib_qp_
 int ipoib_rc_start(struct ipoib_qp *qp, struct ib_cm_id *id, u32 psn,
 		   const struct sa_path_rec *path, const struct ipoib_offer *remote)
 {
-	u32 window = remote->extended ? IPOIB_MAX_RING : IPOIB_PLAIN_WINDOW;
+	bool whole_ring = remote->extended || qp->sq.size > IPOIB_RC_SEND_RING;
 	struct ipoib_tx_caps caps = {
 		.mtu = remote->mtu,
 		.max_frags = qp->cap.max_send_sge - 1,
@@ -220,7 +220,7 @@ int ipoib_rc_start(struct ipoib_qp *qp, struct ib_cm_id *id, u32 psn,
 		return err;
 
 	qp->ready = true;
-	ipoib_sendq_open(&qp->sq, &caps, window, 0);
+	ipoib_sendq_open(&qp->sq, &caps, whole_ring ? IPOIB_MAX_RING : IPOIB_PLAIN_WINDOW, 0);
 	return ipoib_recvq_fill(qp->rq);
 }
 

@@ -38,3 +38,16 @@ done
 udpflood -c a -l 60000 "${ip4[b]}" >/dev/null &
 is_filled UDP
 expect_statistic a tx_dropped -eq 0
+kill $!
+wait $! || true
+
+step "a plain peer gets all of a ring that the admin has enlarged"
+unload_driver
+load_driver use_extension=0
+hosts_up connected a b
+on a ethtool -G ib0 tx 1024
+on a ip link set ib0 mtu 4000
+connect a b
+start_bulk a 1
+is_filled "TCP to a plain peer"
+stop_bulk
