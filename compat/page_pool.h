@@ -73,7 +73,7 @@ static inline bool compat_page_pool_has_more(struct page_pool *pool, unsigned in
 	return READ_ONCE(pool->alloc.count) > keep || !__ptr_ring_empty(&pool->ring);
 }
 
-/* Frees up to @most of a pool's unused pages, but leaves @keep. Only its consumer may do so. */
+/* Frees up to @most unused pages, until at most @keep are left. Only the pool's consumer may. */
 static inline void compat_page_pool_shrink(struct page_pool *pool, unsigned int keep,
 					   unsigned int most)
 {

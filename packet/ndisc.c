@@ -3,7 +3,7 @@
 
 #include "packet/ndisc.h"
 
-/* This is not inline, as its buffer would give every sender a stack protector. */
+/* Not inline: taking the address of a local would add a stack protector to the transmit path. */
 u8 __ipoib_ndisc_type(const struct sk_buff *skb)
 {
 	const u8 *type;

@@ -225,8 +225,8 @@ static bool ipoib_enhanced_takes(const struct sk_buff *skb, const struct ipoib_t
 }
 
 /*
- * Holds @skb, and sends the held packets at once. If they fill the ring, the provider stops the
- * TX queue, and the stack then keeps further packets instead of adding them to ours.
+ * Appends @skb to txq->held, and sends as much of that list as the ring takes. If the ring fills,
+ * the provider stops the TX queue, and the stack keeps further packets instead of adding them.
  */
 static noinline void ipoib_enhanced_xmit_slow(struct ipoib_dev *priv, struct sk_buff *skb,
 					      struct ipoib_dest dest)

@@ -156,14 +156,14 @@ static void ipoib_ud_stop(struct ipoib_dev *priv)
 }
 
 /*
- * A buffer is longer than half a piece even if the port's MTU is small. Otherwise it would share
- * its page, and a packet could pin more than twice its truesize.
+ * A buffer of at most half a page would share that page with others, and a packet could then pin
+ * more than twice its truesize. So even a port with a small MTU gets larger buffers.
  */
 static u32 ipoib_ud_buffer_size(struct ipoib_dev *priv)
 {
-	u32 mtu = sizeof(struct ipoib_header) + priv->port_mtu;
+	u32 longest = sizeof(struct ipoib_header) + priv->port_mtu;
 
-	return IPOIB_GRH_LEN + max_t(u32, mtu, IPOIB_SMALL_PIECE / 2);
+	return IPOIB_GRH_LEN + max_t(u32, longest, IPOIB_SMALL_PIECE / 2);
 }
 
 static int ipoib_ud_start(struct ipoib_dev *priv, u16 pkey_index)
