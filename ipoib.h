@@ -148,6 +148,7 @@ struct ipoib_allowance {
  * @connected: the interface is in connected mode
  * @auto_connect: automatic connections are accepted, and in datagram mode also opened
  * @rx_timestamps: the provider puts hardware timestamps on the datagrams that it receives
+ * @tx_timestamps: it takes them of the datagrams that it sends, if their sockets ask
  * @umcast: the driver leaves alone multicast groups that user space has joined
  * @use_srq: connections receive through SRQs
  * @no_batches: every packet gets its doorbell, as the provider may stop a queue at any time
@@ -207,6 +208,7 @@ struct ipoib_dev {
 	bool connected;
 	bool auto_connect;
 	bool rx_timestamps;
+	bool tx_timestamps;
 	bool umcast;
 	bool use_srq;
 	bool no_batches;

@@ -109,6 +109,8 @@ static void ipoib_auto_review_one(struct ipoib_cm_entry *entry)
 						(u64)entry->traffic * IPOIB_LOAD_DECAY);
 		if (!ipoib_auto_may_accept(entry->priv))
 			ipoib_conn_end(entry->conn, IPOIB_END_OUTDATED);
+	} else if (!ipoib_auto_may_open(entry->priv)) {
+		ipoib_conn_end(entry->conn, IPOIB_END_OUTDATED);
 	} else if (time_after(jiffies, entry->busy_at + IPOIB_CALM_TIME)) {
 		ipoib_conn_end(entry->conn, IPOIB_END_CALM);
 	}
@@ -134,8 +136,8 @@ static void ipoib_auto_review_side(struct ipoib_dev *priv, struct ipoib_cm_side 
 
 /*
  * Updates the measured load of @priv's automatic connections. Ends those that we opened
- * and that have had little traffic for IPOIB_CALM_TIME, accepted ones that we would now
- * refuse, and quiet ones whose receive buffers are needed. If the port is over max_auto_conns,
+ * and that have had little traffic for IPOIB_CALM_TIME, those that the settings now rule
+ * out, and quiet ones whose receive buffers are needed. If the port is over max_auto_conns,
  * it may also evict the port's least busy ones. Called every second, and when auto_connect
  * changes.
  */

@@ -149,14 +149,20 @@ static int ipoib_set_coalesce(struct net_device *netdev, struct ethtool_coalesce
 	struct ethtool_coalesce old = {};
 	int err;
 
+	if (!ipoib_provider_ethtool(priv)->set_coalesce)
+		return ipoib_moderate_channels(priv, coalesce, extack);
+
 	err = ipoib_get_coalesce(netdev, &old, &old_kernel, extack);
-	if (!err && ipoib_provider_ethtool(priv)->set_coalesce)
+	if (!err)
 		err = priv->provider->ethtool_ops->set_coalesce(netdev, coalesce, kernel, extack);
 	if (err)
 		return err;
 
-	err = ipoib_moderate_channels(priv, coalesce, extack);
-	if (err && ipoib_provider_ethtool(priv)->set_coalesce)
+	/* When adaptive-rx changes, mlx5 takes figures of its own. Our queues get the same. */
+	err = ipoib_get_coalesce(netdev, coalesce, kernel, extack);
+	if (!err)
+		err = ipoib_moderate_channels(priv, coalesce, extack);
+	if (err)
 		priv->provider->ethtool_ops->set_coalesce(netdev, &old, &old_kernel, NULL);
 	return err;
 }
@@ -257,6 +263,9 @@ static int ipoib_resize_rings(struct ipoib_dev *priv, struct ipoib_ring_sizes si
 
 	if (ipoib_shows_provider_rings(priv)) {
 		err = ipoib_resize_provider_rings(priv, sizes, extack);
+		/* Sizes that suit the provider's few rings are too large for every connection's. */
+		sizes.send = min_t(u32, sizes.send, IPOIB_RC_SEND_RING);
+		sizes.recv = min_t(u32, sizes.recv, ipoib_params.recv_queue_size);
 		if (!err && ipoib_resize_rc_rings(priv, sizes, NULL))
 			ipoib_log(priv, "the rings of connections keep their sizes\n");
 	} else {

@@ -127,7 +127,7 @@ static const struct kernel_param_ops ipoib_count_ops = {
 
 module_param_cb(mode, &ipoib_mode_ops, NULL, 0444);
 MODULE_PARM_DESC(mode, "Mode of new interfaces: datagram (default) or connected");
-module_param_named(auto_connect, ipoib_params.auto_connect, bool, 0444);
+module_param_named(auto_connect, ipoib_params.auto_connect, bool, 0644);
 MODULE_PARM_DESC(auto_connect,
 		 "Busy peers get a connection in datagram mode, if the HCA checksums (default 1)");
 module_param_named(use_srq, ipoib_params.use_srq, bool, 0444);

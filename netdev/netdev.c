@@ -369,7 +369,7 @@ static int ipoib_init(struct net_device *netdev)
 	 * adapter. So the default is on only if the HCA does the datagrams' checksums, and no
 	 * protection is lost.
 	 */
-	priv->auto_connect = ipoib_params.auto_connect &&
+	priv->auto_connect = READ_ONCE(ipoib_params.auto_connect) &&
 			     (priv->datagram->offloads & NETIF_F_IP_CSUM);
 	ipoib_link_set_address(priv);
 	return 0;

@@ -133,6 +133,12 @@ static void ipoib_provider_ethtool_complete(struct net_device *netdev)
 	ipoib_provider_end_change(priv);
 }
 
+static void ipoib_provider_note_timestamps(struct ipoib_dev *priv, int rx_filter, int tx_type)
+{
+	WRITE_ONCE(priv->rx_timestamps, rx_filter != HWTSTAMP_FILTER_NONE);
+	WRITE_ONCE(priv->tx_timestamps, tx_type != HWTSTAMP_TX_OFF);
+}
+
 /*
  * Older kernels configure hardware timestamps with this ioctl. Turning them on can make mlx5
  * replace its rings, so the call needs the precautions of ipoib_provider_begin_change().
@@ -151,7 +157,7 @@ static int ipoib_provider_ioctl(struct net_device *netdev, struct ifreq *request
 
 	if (copy_from_user(&config, request->ifr_data, sizeof(config)))
 		return -EFAULT;
-	WRITE_ONCE(priv->rx_timestamps, config.rx_filter != HWTSTAMP_FILTER_NONE);
+	ipoib_provider_note_timestamps(priv, config.rx_filter, config.tx_type);
 	return 0;
 }
 
@@ -168,7 +174,7 @@ static int ipoib_provider_set_hwtstamp(struct net_device *netdev,
 	err = priv->provider->netdev_ops->ndo_hwtstamp_set(netdev, config, extack);
 	ipoib_provider_end_change(priv);
 	if (!err)
-		WRITE_ONCE(priv->rx_timestamps, config->rx_filter != HWTSTAMP_FILTER_NONE);
+		ipoib_provider_note_timestamps(priv, config->rx_filter, config->tx_type);
 	return err;
 }
 #endif

@@ -48,9 +48,14 @@ keeps statistic a tx_segmented tcpcheck -c a -s other -b 1m "${inner4[other]}"
 keeps statistic a tx_segmented trains a other "${ip4[other]}"
 
 step "a host that takes receive timestamps ends the connection, and refuses another"
+promote b a
 hwstamp -c other/ib0 -s b/ib0 "${ip4[b]}"
 eventually statistic_is a rc_opened -eq 0
 pause 1
 raises counter b cm_rej stays_on_ud a b peer-refuses
+
+step "it takes transmit timestamps too, so it has ended its own, and opens no other"
+DEADLINE=5 eventually statistic_is b rc_opened -eq 0
+stays_on_ud b a datagram-mode
 nothing_is_wrong a b other
 expect_statistic a rc_failed -eq 0

@@ -57,6 +57,9 @@ works ib0 "${ip4[a]}" b
 step "rolling back"
 run_example "Datagrams alone"
 file_is /sys/class/net/ib0/auto_connect 0
+ip link add link ib0 name later type ipoib
+file_is /sys/class/net/later/auto_connect 0
+ip link delete later
 carried b ud_rx $((1 << 18)) tcpcheck -c a -s b -b 256k "${ip4[b]}"
 switch_driver debian
 run_example Reloading

@@ -24,10 +24,21 @@ expect_setting() {
 	expect "$3 of ethtool $2" "$value" = "$4"
 }
 
+# expect_moderation 'USECS FRAMES': on both channels of mlx5, and on both of ours
+expect_moderation() {
+	expect "the number of CQs moderated by $1" "$(grep -c " $1\$" $SOFTHCA/a/moderation)" -ge 4
+}
+
 network datagram a b c
+
+step "large rings for mlx5 do not enlarge those of connections"
+on b ethtool -G ib0 rx 1024 tx 2048
+set_mode b connected
+expect_setting b -g RX 256
+expect_setting b -g TX 256
+
 on a ethtool -G ib0 tx 64
 set_mode a connected
-set_mode b connected
 lacks_rc c
 know a c
 know a b
@@ -80,12 +91,13 @@ for count in 1 2; do
 done
 on a ethtool -G ib0 rx 64
 expect_setting a -g RX 64
-# An older mlx5 goes back to its defaults when adaptive-rx changes.
+# mlx5 goes back to its defaults when adaptive-rx changes.
 on a ethtool -C ib0 adaptive-rx off
+expect_moderation "$(on a ethtool -c ib0 | awk '/^rx-(usecs|frames):/ { print $2 }' | xargs)"
 on a ethtool -C ib0 rx-usecs 777 rx-frames 55
 flows b rc
 flows c ud
-expect "the number of moderated CQs" "$(grep -c ' 777 55' $SOFTHCA/a/moderation)" -ge 4
+expect_moderation '777 55'
 set_mode a datagram
 expect_setting a -g RX 64
 flows b ud
