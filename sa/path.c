@@ -718,7 +718,9 @@ static void ipoib_paths_event(struct ib_event_handler *handler, struct ib_event 
 	spin_lock_bh(&paths->lock);
 	if (paths->count) {
 		paths->resume_at = jiffies + ipoib_jitter(IPOIB_EVENT_SPREAD);
-		paths->bulk_after = jiffies + ipoib_jitter(IPOIB_BULK_RETRY);
+		/* A new partition often means that a job starts, which needs the table most. */
+		if (event->event != IB_EVENT_PKEY_CHANGE)
+			paths->bulk_after = jiffies + ipoib_jitter(IPOIB_BULK_RETRY);
 	}
 	paths->bulk_expired = true;
 	paths->sa_answers = false;

@@ -49,6 +49,15 @@ miss c 12
 eventually counter_is c sa_get_table -eq 1
 pings c "${ip4[b]}" -W 3.5
 
+step "a new partition, as for a job, does not put the table off"
+reach b "${ip4[a]}"
+queries=$(counter b sa_path_get)
+fault b port1/pkeys ffff 8001
+eventually counter_is b sa_path_get -gt "$queries"
+pause 1
+miss b 12
+eventually counter_is b sa_get_table -eq 1
+
 step "no table right after the SM has changed"
 reach d "${ip4[a]}"
 stop_sm
