@@ -122,7 +122,7 @@ void report_all_down(void)
 	});
 }
 
-static void report_carrier(const struct interface *interface)
+static void report_carrier(const struct interface *interface, bool named)
 {
 	static const char *const states[] = { IPOIB_LINK_STATE_NAMES };
 	const char *why = interface->error;
@@ -138,6 +138,8 @@ static void report_carrier(const struct interface *interface)
 
 	report(interface, &(struct trouble) {
 		.kind = "carrier",
+		/* Pods come and go, and each one's child joins for a moment. */
+		.warning = interface->state == IPOIB_LINK_JOINING && interface->child && !named,
 		.cause = look_up(states, ARRAY_SIZE(states), interface->state),
 		.message = message,
 		.remedy = look_up(carrier_remedies, ARRAY_SIZE(carrier_remedies), interface->state),
@@ -347,7 +349,7 @@ void check_interface(const struct interface *interface, bool named)
 
 	/* Without carrier the rest is out of date, or only follows from that. */
 	if (interface->state != IPOIB_LINK_UP) {
-		report_carrier(interface);
+		report_carrier(interface, named);
 		return;
 	}
 	check_membership(interface);

@@ -12,7 +12,7 @@
 struct link {
 	char name[IF_NAMESIZE];
 	unsigned int master, mtu;
-	bool is_bond;
+	bool is_bond, is_child;
 };
 
 static int take_link(const struct nlmsghdr *msg, void *data)
@@ -24,6 +24,7 @@ static int take_link(const struct nlmsghdr *msg, void *data)
 	snprintf(link->name, sizeof(link->name), "%s", mnl_attr_get_str(attrs[IFLA_IFNAME]));
 	link->master = number_of(attrs[IFLA_MASTER]);
 	link->mtu = number_of(attrs[IFLA_MTU]);
+	link->is_child = attrs[IFLA_LINK];
 	if (!attrs[IFLA_LINKINFO])
 		return MNL_CB_OK;
 
@@ -46,11 +47,13 @@ static struct link find_link(unsigned int ifindex)
 	return link;
 }
 
-static void find_bond(struct interface *interface)
+/* Finds out whether @interface is a child, and whether it is a bond's slave. */
+static void find_relatives(struct interface *interface)
 {
-	unsigned int master = find_link(interface->ifindex).master;
-	struct link link;
+	struct link link = find_link(interface->ifindex);
+	unsigned int master = link.master;
 
+	interface->child = link.is_child;
 	if (!master)
 		return;
 	link = find_link(master);
@@ -100,7 +103,7 @@ struct interfaces interfaces_find(unsigned int ifindex)
 	for (i = 0; i < found.count; i++) {
 		struct interface *interface = &found.list[i];
 
-		find_bond(interface);
+		find_relatives(interface);
 		if (!ifindex || ifindex == interface->ifindex || ifindex == interface->bond_ifindex)
 			found.list[kept++] = *interface;
 	}

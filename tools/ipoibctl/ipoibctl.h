@@ -60,7 +60,7 @@ struct interface {
 	char name[IF_NAMESIZE];
 	enum ipoib_link_state state;
 	char error[128];
-	bool connected, limited, verbs;
+	bool child, connected, limited, verbs;
 	enum ipoib_why_verbs why_verbs;
 	unsigned int pkey, mtu, asked_mtu;
 	uint32_t limits_reached;

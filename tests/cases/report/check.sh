@@ -67,6 +67,17 @@ healthy "${CHECK[@]}"
 healthy ipoibctl -all check
 expect "the JSON" "$("${CHECK[@]}" -j)" = '[]'
 
+step "a child that is just coming up, as a pod's does, counts only if it is named"
+fault a port1/pkeys ffff 8001
+on a ip link add link ib0 name new type ipoib pkey 0x8001
+pause 1
+fault a rules drop match=sa_mcast
+on a ip link set new up
+eventually warned 'netns a dev new: warning: no carrier: it is still joining .*' ipoibctl -all check
+troubled 'dev new: no carrier: it is still joining .*' on a ipoibctl check dev new
+fault a rules clear
+on a ip link delete new
+
 step "an MTU that the broadcast group cuts down"
 on c ip link set ib0 mtu 4000
 troubled 'dev ib0: MTU 4000 was asked for, but the broadcast group allows 2044; .* 2043 and then to 2044' \
