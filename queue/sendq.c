@@ -56,9 +56,9 @@
 
 /*
  * When a peer with the in-tree driver has no receive buffer, its RNR NAK makes our HCA wait
- * for 655 ms. Our progress timer counts at least this many stalls in that time.
+ * for 655 ms. Our progress timer counts at least this many stalls in that time, even at HZ=100.
  */
-#define IPOIB_RNR_STALLS		5
+#define IPOIB_RNR_STALLS		4
 
 /* Claimed slots, in the order of their packets */
 struct ipoib_claims {
