@@ -74,7 +74,7 @@ void ipoib_pacing_slow_down(struct ipoib_pacing *pacing, u32 position)
 {
 	u32 gap = pacing->gap_ns, sent = position - pacing->since;
 
-	if (sent >= IPOIB_NEARLY_RIGHT) {
+	if (gap && sent >= IPOIB_NEARLY_RIGHT) {
 		gap += gap / 4;
 		pacing->decay = 0;
 	} else {
