@@ -555,7 +555,9 @@ stop_traffic() {
 	rm -r /run/lab/traffic
 }
 
-# talk ADDRESS-ARRAY BYTES
+# talk ADDRESS-ARRAY BYTES: each time on a new port. Repeated requests of the last talk may
+# still be queued somewhere, and their length would make them count as damaged.
+talks=0
 talk() {
 	local -n address_of=$1
 	local host ends=()
@@ -563,7 +565,7 @@ talk() {
 	for host in "${HOSTS[@]}"; do
 		ends+=("$host=${address_of[$host]}")
 	done
-	mesh -l "$2" -n 2 -w 1000 -t $((2 * DEADLINE)) "${ends[@]}" >/dev/null
+	mesh -p $((20000 + talks++ % 10000)) -l "$2" -n 2 -w 1000 -t $((2 * DEADLINE)) "${ends[@]}" >/dev/null
 }
 
 all_pairs_talk() {
