@@ -220,6 +220,11 @@ static void ipoib_path_set_state(struct ipoib_path *path, enum path_state state)
 		ipoib_kick(&paths->work);
 }
 
+static bool ipoib_path_is_miss(const struct ipoib_path *path)
+{
+	return !path->valid && !path->error;
+}
+
 /* Queues @path for a query, if it has a user and no query is under way. */
 static void ipoib_path_want(struct ipoib_path *path)
 {
@@ -240,7 +245,7 @@ static void ipoib_path_want(struct ipoib_path *path)
 	 * Only the first query for a path counts towards a bulk query. While a record is
 	 * renewed the old one stays in use, so no packet waits.
 	 */
-	if (!path->valid && !path->error) {
+	if (ipoib_path_is_miss(path)) {
 		if (time_after(jiffies, paths->missed_at + IPOIB_BURST_GAP))
 			paths->misses = 0;
 		paths->missed_at = jiffies;
@@ -469,14 +474,15 @@ static void ipoib_path_ask(struct ipoib_path *path)
 }
 
 /*
- * Whether the next query should be a bulk query. That takes a burst of IPOIB_BULK_MISSES
- * misses. And since the SA must then compute a path to every port, it must have answered since
- * the last port event, and paths->bulk_after must have passed.
+ * Whether @path should be fetched by a bulk query. That takes a burst of IPOIB_BULK_MISSES
+ * misses. Their count outlasts the burst, so @path must be a miss itself. And since the SA must
+ * then compute a path to every port, it must have answered since the last port event, and
+ * paths->bulk_after must have passed.
  */
-static bool ipoib_paths_bulk_pays(struct ipoib_paths *paths)
+static bool ipoib_paths_bulk_pays(struct ipoib_paths *paths, const struct ipoib_path *path)
 {
-	return paths->misses >= IPOIB_BULK_MISSES && paths->sa_answers &&
-	       !ipoib_still_before(paths->bulk_after);
+	return ipoib_path_is_miss(path) && paths->misses >= IPOIB_BULK_MISSES &&
+	       paths->sa_answers && !ipoib_still_before(paths->bulk_after);
 }
 
 /* Returns the path to query next, or NULL if none may be queried now. */
@@ -511,7 +517,7 @@ static bool ipoib_paths_ask_next(struct ipoib_paths *paths)
 		spin_unlock_bh(&paths->lock);
 		return false;
 	}
-	bulk = ipoib_paths_bulk_pays(paths);
+	bulk = ipoib_paths_bulk_pays(paths, path);
 	if (bulk) {
 		question = ipoib_path_question(path);
 		paths->bulk_key = path->key;

@@ -68,3 +68,11 @@ reach d "${ip4[b]}"
 raises statistic d tx_no_path miss d 12
 eventually statistic_is d tx_no_path -ge 12
 expect_counter d sa_get_table -eq 0
+
+step "those misses do not turn a later renewal into a table"
+pause 61
+queries=$(counter d sa_path_get)
+put $PARAMETERS/path_refresh_time 2
+pause 5
+expect_counter d sa_get_table -eq 0
+expect_counter d sa_path_get -gt "$queries"
