@@ -58,18 +58,6 @@
  */
 #define IPOIB_SEND_ONLY_NON_MEMBER	BIT(SENDONLY_NONMEBER_JOIN)
 
-enum group_state {
-	GROUP_WAITING,		/* not a member; it may join from @join_after on */
-	GROUP_JOINING,
-	GROUP_JOINED,
-};
-
-static const enum ipoib_group_state ipoib_group_reported_state[] = {
-	[GROUP_WAITING]	= IPOIB_GROUP_WAITING,
-	[GROUP_JOINING]	= IPOIB_GROUP_JOINING,
-	[GROUP_JOINED]	= IPOIB_GROUP_JOINED,
-};
-
 /**
  * struct ipoib_group - one multicast group of an interface
  * @hash: in mcast->hash, unless it has been evicted
@@ -88,8 +76,9 @@ static const enum ipoib_group_state ipoib_group_reported_state[] = {
  * @answer: the record that ib_sa reported
  * @node: in mcast->fresh or mcast->groups
  * @due: in a join queue, during one run of the work item
- * @state: how far the join has got
- * @membership: ib_sa's handle, except in GROUP_WAITING
+ * @state: how far the join has got. A waiting group is not a member, and may join from
+ *	@join_after on.
+ * @membership: ib_sa's handle, except in IPOIB_GROUP_WAITING
  * @listed: we want to receive the group's packets
  * @as_non_member: the next send-only join uses IPOIB_SEND_ONLY_NON_MEMBER
  * @join_state: the kind of membership that we last asked for, or 0
@@ -120,7 +109,7 @@ struct ipoib_group {
 	/* Only the work item changes these. Snapshots and senders read some of them. */
 	struct list_head node;
 	struct list_head due;
-	enum group_state state;
+	enum ipoib_group_state state;
 	struct ib_sa_multicast *membership;
 	bool listed;
 	bool as_non_member;
@@ -209,15 +198,14 @@ static void ipoib_group_join_in(struct ipoib_group *group, unsigned long delay)
 	WRITE_ONCE(group->join_after, jiffies + delay);
 }
 
-/* Entering GROUP_WAITING also gives up the SA membership, or cancels the join in flight. */
-static void ipoib_group_set_state(struct ipoib_group *group, enum group_state state)
+/* Entering IPOIB_GROUP_WAITING also gives up the SA membership, or cancels the join in flight. */
+static void ipoib_group_set_state(struct ipoib_group *group, enum ipoib_group_state state)
 {
 	if (state != group->state)
 		ipoib_trace(group, group->mcast->priv->netdev->name, &group->mgid, group->mlid,
-			    ipoib_group_reported_state[group->state],
-			    ipoib_group_reported_state[state], NULL);
+			    group->state, state, NULL);
 	WRITE_ONCE(group->state, state);
-	if (state != GROUP_WAITING || !group->membership)
+	if (state != IPOIB_GROUP_WAITING || !group->membership)
 		return;
 
 	/* This waits for the callback, so no answer can come after we discard the last one. */
@@ -322,7 +310,7 @@ static int ipoib_group_joined(struct ipoib_group *group, struct ib_sa_mcmember_r
 	ipoib_group_publish(group, ah, 0);
 	group->failures = 0;
 	ipoib_group_join_in(group, IPOIB_SEND_ONLY_TIME);
-	ipoib_group_set_state(group, GROUP_JOINED);
+	ipoib_group_set_state(group, IPOIB_GROUP_JOINED);
 	return 0;
 }
 
@@ -352,7 +340,7 @@ static u8 ipoib_group_max_doublings(struct ipoib_group *group, int err)
  */
 static void ipoib_group_failed(struct ipoib_group *group, int err)
 {
-	ipoib_group_set_state(group, GROUP_WAITING);
+	ipoib_group_set_state(group, IPOIB_GROUP_WAITING);
 	if (err == -ENETRESET || err == -EAGAIN) {
 		/* The port or the SM has changed. That is no reason to back off. */
 		ipoib_group_join_in(group, ipoib_jitter(IPOIB_REJOIN_SPREAD));
@@ -411,14 +399,14 @@ static int ipoib_group_join(struct ipoib_group *group, u8 join_state)
 		return PTR_ERR(membership);
 
 	group->membership = membership;
-	ipoib_group_set_state(group, GROUP_JOINING);
+	ipoib_group_set_state(group, IPOIB_GROUP_JOINING);
 	return 0;
 }
 
 /* The caller has unhashed the group, so no sender can add another pending packet. */
 static void ipoib_group_free(struct ipoib_group *group)
 {
-	ipoib_group_set_state(group, GROUP_WAITING);
+	ipoib_group_set_state(group, IPOIB_GROUP_WAITING);
 	ipoib_group_attach(group, 0);
 	ipoib_group_publish(group, NULL, -ENETDOWN);
 	list_del(&group->node);
@@ -487,7 +475,8 @@ static bool ipoib_group_must_rejoin(const struct ipoib_group *group)
 	 * A non-member does not keep the group alive and is not told when it is
 	 * deleted, so it repeats its join from time to time.
 	 */
-	return group->state == GROUP_JOINED && group->join_state == IPOIB_SEND_ONLY_NON_MEMBER &&
+	return group->state == IPOIB_GROUP_JOINED &&
+	       group->join_state == IPOIB_SEND_ONLY_NON_MEMBER &&
 	       time_after_eq(jiffies, group->join_after);
 }
 
@@ -516,7 +505,7 @@ static bool ipoib_group_retire(struct ipoib_group *group, struct ipoib_group_sur
 		 * is room.
 		 */
 		unwanted |= !group->listed && mcast->send_only.count >= ipoib_params.max_groups;
-	} else if (unwanted && group->state == GROUP_JOINED) {
+	} else if (unwanted && group->state == IPOIB_GROUP_JOINED) {
 		/*
 		 * Groups that were last used in one burst expire together. Leave only a few in
 		 * each run, or new joins would have to wait behind all the leaves.
@@ -561,7 +550,7 @@ static unsigned long ipoib_group_update(struct ipoib_group *group,
 	}
 
 	if (ipoib_group_must_rejoin(group)) {
-		ipoib_group_set_state(group, GROUP_WAITING);
+		ipoib_group_set_state(group, IPOIB_GROUP_WAITING);
 		group->join_state = 0;
 		ipoib_group_join_in(group, 0);
 		if (!group->listed)
@@ -569,19 +558,19 @@ static unsigned long ipoib_group_update(struct ipoib_group *group,
 	}
 
 	wait = group->join_after - jiffies;
-	if (group->state == GROUP_WAITING && wants_join && wait <= 0) {
+	if (group->state == IPOIB_GROUP_WAITING && wants_join && wait <= 0) {
 		if (ipoib_group_is_broadcast(group))
 			ipoib_group_start_join(group, survey);
 		else
 			list_add_tail(&group->due, &queue->due);
-	} else if (group->state != GROUP_WAITING) {
-		queue->joining += group->state == GROUP_JOINING;
+	} else if (group->state != IPOIB_GROUP_WAITING) {
+		queue->joining += group->state == IPOIB_GROUP_JOINING;
 		survey->kept_alive += group->join_state == IPOIB_SEND_ONLY;
 	}
 
 	if (ageing)
 		return IPOIB_STALL_TIME;
-	if (group->state != GROUP_WAITING || !wants_join)
+	if (group->state != IPOIB_GROUP_WAITING || !wants_join)
 		return IPOIB_SEND_ONLY_TIME / 2;
 	return wait > 0 ? wait : IPOIB_JOIN_RETRY;
 }
@@ -644,7 +633,7 @@ unsigned long ipoib_groups_update(struct ipoib_mcast *mcast, struct ipoib_group 
 	}
 
 	/* Other groups are created with the broadcast group's parameters, so they wait for it. */
-	if (broadcast->state == GROUP_JOINED) {
+	if (broadcast->state == IPOIB_GROUP_JOINED) {
 		ipoib_groups_join(mcast, &survey, &survey.discovery);
 		ipoib_groups_join(mcast, &survey, &survey.ordinary);
 	}
@@ -705,7 +694,7 @@ void ipoib_groups_forget_failures(struct ipoib_mcast *mcast)
 	struct ipoib_group *group;
 
 	list_for_each_entry(group, &mcast->groups, node) {
-		if (group->state == GROUP_WAITING && group->failures)
+		if (group->state == IPOIB_GROUP_WAITING && group->failures)
 			ipoib_group_join_in(group, ipoib_jitter(IPOIB_REJOIN_SPREAD));
 		group->failures = 0;
 	}
@@ -733,7 +722,7 @@ void ipoib_groups_list(struct ipoib_mcast *mcast, struct ipoib_snapshot *snap)
 		if (!info)
 			continue;
 		info->mgid = group->mgid;
-		info->state = ipoib_group_reported_state[READ_ONCE(group->state)];
+		info->state = READ_ONCE(group->state);
 		info->mlid = rcu_access_pointer(group->ah) ? READ_ONCE(group->mlid) : 0;
 		info->full_member = group->listed;
 		info->pending_packets = skb_queue_len(&group->pending.packets);
@@ -753,7 +742,7 @@ static long ipoib_group_rate(struct list_head *node)
 	 * A join in flight cannot be taken back, so evicting its group would save the SA no
 	 * work. Rate the group as if it had just been used.
 	 */
-	if (READ_ONCE(group->state) == GROUP_JOINING)
+	if (READ_ONCE(group->state) == IPOIB_GROUP_JOINING)
 		return 0;
 	return ipoib_unused_for(READ_ONCE(group->last_used));
 }

@@ -53,13 +53,6 @@
  */
 #define IPOIB_JITTER_STEPS	1024
 
-static const enum ipoib_path_state ipoib_path_reported_state[] = {
-	[PATH_SETTLED]	= IPOIB_PATH_SETTLED,
-	[PATH_WANTED]	= IPOIB_PATH_WANTED,
-	[PATH_ASKING]	= IPOIB_PATH_ASKING,
-	[PATH_ANSWERED]	= IPOIB_PATH_ANSWERED,
-};
-
 /**
  * struct ipoib_paths - the path cache of one port
  * @port: the port
@@ -69,11 +62,11 @@ static const enum ipoib_path_state ipoib_path_reported_state[] = {
  * @hash: all paths
  * @hash_key: the secret of the hash function
  * @count: the number of paths
- * @unused: the paths in PATH_SETTLED that have no user, oldest first
- * @wanted: the paths in PATH_WANTED, oldest first, except for those in @retries
- * @retries: the paths in PATH_WANTED whose last query failed; they go after all others
- * @answered: the paths in PATH_ANSWERED
- * @asking: the number of paths in PATH_ASKING
+ * @unused: the paths in IPOIB_PATH_SETTLED that have no user, oldest first
+ * @wanted: the paths in IPOIB_PATH_WANTED, oldest first, except for those in @retries
+ * @retries: the paths in IPOIB_PATH_WANTED whose last query failed; they go after all others
+ * @answered: the paths in IPOIB_PATH_ANSWERED
+ * @asking: the number of paths in IPOIB_PATH_ASKING
  * @closing: the cache is being destroyed, so @work must not be queued
  * @resume_at: no query is sent before this time
  * @scanned_at: when the paths were last checked for their age
@@ -185,17 +178,17 @@ static bool ipoib_paths_evict(struct ipoib_paths *paths)
 	return true;
 }
 
-static void ipoib_path_set_state(struct ipoib_path *path, enum path_state state)
+static void ipoib_path_set_state(struct ipoib_path *path, enum ipoib_path_state state)
 {
 	struct ipoib_paths *paths = path->paths;
 
 	lockdep_assert_held(&paths->lock);
 
 	ipoib_trace(path, paths->port->hca->name, &path->key.dgid, path->key.pkey,
-		    ipoib_path_reported_state[path->state], ipoib_path_reported_state[state], NULL);
-	if (path->state == PATH_ASKING)
+		    path->state, state, NULL);
+	if (path->state == IPOIB_PATH_ASKING)
 		paths->asking--;
-	if (state == PATH_ASKING) {
+	if (state == IPOIB_PATH_ASKING) {
 		paths->asking++;
 		/*
 		 * Clear expired now and not when the answer comes. If a port event sets
@@ -207,11 +200,11 @@ static void ipoib_path_set_state(struct ipoib_path *path, enum path_state state)
 	path->state = state;
 
 	list_del_init(&path->queue);
-	if (state == PATH_SETTLED && list_empty(&path->users))
+	if (state == IPOIB_PATH_SETTLED && list_empty(&path->users))
 		list_add_tail(&path->queue, &paths->unused);
-	if (state == PATH_WANTED)
+	if (state == IPOIB_PATH_WANTED)
 		list_add_tail(&path->queue, path->error ? &paths->retries : &paths->wanted);
-	else if (state == PATH_ANSWERED)
+	else if (state == IPOIB_PATH_ANSWERED)
 		list_add_tail(&path->queue, &paths->answered);
 	else
 		return;
@@ -230,7 +223,7 @@ static void ipoib_path_want(struct ipoib_path *path)
 {
 	struct ipoib_paths *paths = path->paths;
 
-	if (path->state != PATH_SETTLED || list_empty(&path->users))
+	if (path->state != IPOIB_PATH_SETTLED || list_empty(&path->users))
 		return;
 
 	/*
@@ -251,7 +244,7 @@ static void ipoib_path_want(struct ipoib_path *path)
 		paths->missed_at = jiffies;
 		paths->misses++;
 	}
-	ipoib_path_set_state(path, PATH_WANTED);
+	ipoib_path_set_state(path, IPOIB_PATH_WANTED);
 }
 
 /* Delays @path's next query by IPOIB_QUERY_INTERVAL, doubled @doublings times, with jitter. */
@@ -300,7 +293,7 @@ static void ipoib_path_learn(struct ipoib_path *path, const struct sa_path_rec *
 	path->resolved_at = jiffies;
 	path->jitter = get_random_u32();
 	ipoib_path_back_off(path, 0);
-	ipoib_path_set_state(path, PATH_ANSWERED);
+	ipoib_path_set_state(path, IPOIB_PATH_ANSWERED);
 }
 
 static void ipoib_path_answer(int status, struct sa_path_rec *rec, unsigned int count,
@@ -318,7 +311,7 @@ static void ipoib_path_answer(int status, struct sa_path_rec *rec, unsigned int 
 		paths->bulk_after = jiffies + IPOIB_BULK_RETRY;
 	if (status) {
 		path->error = status;
-		ipoib_path_set_state(path, PATH_ANSWERED);
+		ipoib_path_set_state(path, IPOIB_PATH_ANSWERED);
 	} else {
 		paths->sa_answers = true;
 		ipoib_path_learn(path, rec);
@@ -352,7 +345,7 @@ static void ipoib_paths_bulk_record(struct ipoib_paths *paths, void *record)
 	path = ipoib_path_find(paths, &key);
 	if (!path && paths->count < ipoib_params.max_paths)
 		path = ipoib_path_add(paths, &key);
-	if (path && path->state != PATH_ASKING) {
+	if (path && path->state != IPOIB_PATH_ASKING) {
 		path->expired = paths->bulk_expired;
 		ipoib_path_learn(path, &rec);
 	}
@@ -465,7 +458,7 @@ static void ipoib_path_ask(struct ipoib_path *path)
 		/* ib_sa has no address for the SM at the moment, so pause all queries. */
 		paths->resume_at = jiffies + IPOIB_QUERY_PAUSE;
 		ipoib_path_reset_backoff(path);
-		ipoib_path_set_state(path, PATH_WANTED);
+		ipoib_path_set_state(path, IPOIB_PATH_WANTED);
 	} else {
 		path->query_id = id;
 		paths->queries++;
@@ -532,7 +525,7 @@ static bool ipoib_paths_ask_next(struct ipoib_paths *paths)
 		 * work if the answer set it.
 		 */
 		ipoib_path_back_off(path, path->doublings + 1);
-		ipoib_path_set_state(path, PATH_ASKING);
+		ipoib_path_set_state(path, IPOIB_PATH_ASKING);
 	}
 	spin_unlock_bh(&paths->lock);
 
@@ -563,12 +556,12 @@ static bool ipoib_path_needs_ah(const struct ipoib_path *path)
 	       (path->ah_stale || !rcu_access_pointer(path->ah));
 }
 
-/* Moves @path to PATH_SETTLED, and kicks its users so that they read the record or the error. */
+/* Settles @path, and kicks its users so that they read the record or the error. */
 static void ipoib_path_settle(struct ipoib_path *path)
 {
 	struct ipoib_path_user *user;
 
-	ipoib_path_set_state(path, PATH_SETTLED);
+	ipoib_path_set_state(path, IPOIB_PATH_SETTLED);
 	list_for_each_entry(user, &path->users, node)
 		ipoib_kick(user->work);
 
@@ -667,7 +660,7 @@ static void ipoib_paths_scan(struct ipoib_paths *paths)
 	paths->scanned_at = jiffies;
 
 	hash_for_each_safe(paths->hash, bucket, next, path, hash) {
-		if (path->state != PATH_SETTLED)
+		if (path->state != IPOIB_PATH_SETTLED)
 			continue;
 		if (!list_empty(&path->users)) {
 			if (path->valid && ipoib_path_outdated(path))
@@ -771,23 +764,23 @@ int ipoib_path_get(struct ipoib_path_user *user, const u8 *dgid)
 	if (!path)
 		path = ipoib_path_add(paths, &key);
 	if (path) {
-		if (path->state == PATH_SETTLED)
+		if (path->state == IPOIB_PATH_SETTLED)
 			list_del_init(&path->queue);
 		user->path = path;
 		list_add(&user->node, &path->users);
 		path->traffic_class = READ_ONCE(user->priv->traffic_class);
 		if (!path->valid) {
 			ipoib_path_want(path);
-		} else if (path->state != PATH_ASKING && ipoib_path_needs_ah(path)) {
+		} else if (path->state != IPOIB_PATH_ASKING && ipoib_path_needs_ah(path)) {
 			/*
 			 * The cached record only lacks an address handle, so treat it
 			 * as a new answer. That takes the path off the wanted list;
 			 * marking it expired puts it back there afterwards.
 			 */
-			if (path->state == PATH_WANTED)
+			if (path->state == IPOIB_PATH_WANTED)
 				path->expired = true;
 			path->error = 0;
-			ipoib_path_set_state(path, PATH_ANSWERED);
+			ipoib_path_set_state(path, IPOIB_PATH_ANSWERED);
 		}
 	}
 	spin_unlock_bh(&paths->lock);
@@ -804,8 +797,8 @@ void ipoib_path_put(struct ipoib_path_user *user)
 	list_del(&user->node);
 	if (list_empty(&path->users)) {
 		ipoib_path_set_ah(path, NULL);
-		if (path->state == PATH_SETTLED || path->state == PATH_WANTED)
-			ipoib_path_set_state(path, PATH_SETTLED);
+		if (path->state == IPOIB_PATH_SETTLED || path->state == IPOIB_PATH_WANTED)
+			ipoib_path_set_state(path, IPOIB_PATH_SETTLED);
 	}
 	spin_unlock_bh(&paths->lock);
 }
@@ -821,7 +814,7 @@ int ipoib_path_read(struct ipoib_path *path, struct sa_path_rec *rec)
 	spin_lock_bh(&path->paths->lock);
 	if (rcu_access_pointer(path->ah))
 		*rec = path->rec;
-	else if (path->state == PATH_SETTLED && path->error)
+	else if (path->state == IPOIB_PATH_SETTLED && path->error)
 		err = path->error;
 	else
 		err = -EINPROGRESS;
@@ -839,7 +832,7 @@ bool ipoib_path_refresh(struct ipoib_path *path)
 
 	spin_lock_bh(&path->paths->lock);
 	ipoib_path_want(path);
-	coming = path->state != PATH_SETTLED;
+	coming = path->state != IPOIB_PATH_SETTLED;
 	spin_unlock_bh(&path->paths->lock);
 	return coming;
 }
@@ -867,7 +860,7 @@ void ipoib_path_heard_from(struct ipoib_dev *priv, const u8 *gid, u32 lid)
 	if (path && path->error && !ipoib_still_before(path->deaf_until)) {
 		path->deaf_until = jiffies + IPOIB_LONGEST_BACKOFF;
 		path->ask_after = jiffies;
-		if (path->state == PATH_WANTED)
+		if (path->state == IPOIB_PATH_WANTED)
 			ipoib_kick(&port->paths->work);
 	}
 	if (lid && path && path->valid &&
@@ -904,7 +897,7 @@ static void ipoib_path_describe(struct ipoib_path *path, struct ipoib_path_info 
 	struct ipoib_port *port = path->paths->port;
 
 	info->dgid = path->key.dgid;
-	info->state = ipoib_path_reported_state[path->state];
+	info->state = path->state;
 	info->error = ipoib_sa_strerror(path->error);
 	if (!path->valid)
 		return;
@@ -1001,7 +994,7 @@ void ipoib_paths_destroy(struct ipoib_port *port)
 	 * that.
 	 */
 	hash_for_each(paths->hash, bucket, path, hash)
-		if (READ_ONCE(path->state) == PATH_ASKING)
+		if (READ_ONCE(path->state) == IPOIB_PATH_ASKING)
 			ib_sa_cancel_query(path->query_id, path->query);
 	wait_var_event(&paths->asking, ipoib_paths_quiet(paths));
 

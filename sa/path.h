@@ -7,13 +7,6 @@
 
 #include "common/snapshot.h"
 
-enum path_state {
-	PATH_SETTLED,		/* there is nothing to do, whether or not it has a record */
-	PATH_WANTED,		/* it waits to query the SA */
-	PATH_ASKING,		/* its query is in flight */
-	PATH_ANSWERED,		/* the work item has yet to publish the result */
-};
-
 struct ipoib_path_key {
 	union ib_gid sgid;
 	union ib_gid dgid;
@@ -29,7 +22,9 @@ struct ipoib_path_key {
  * @hash: in the cache's hash table
  * @queue: in the cache's list for its @state; a settled path only while it has no user
  * @users: the list of struct ipoib_path_user
- * @state: how far its query has got
+ * @state: how far its query has got. A settled path has nothing to do, whether or not it has
+ *	a record. A wanted one waits to query the SA, and an asking one has its query in flight.
+ *	For an answered one, the work item has yet to publish the result.
  * @rec: the latest record, which stays in use until a newer one arrives
  * @valid: there is a record in @rec
  * @ah_stale: the route has changed since @ah was created
@@ -55,7 +50,7 @@ struct ipoib_path {
 	struct hlist_node hash;
 	struct list_head queue;
 	struct list_head users;
-	enum path_state state;
+	enum ipoib_path_state state;
 
 	struct sa_path_rec rec;
 	bool valid;
