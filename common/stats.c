@@ -125,46 +125,14 @@ static u64 ipoib_stats_sum(struct ipoib_dev *priv, enum ipoib_counter first,
 	return sum;
 }
 
-static void ipoib_stats_add(struct ipoib_traffic *sum, struct pcpu_sw_netstats __percpu *traffic)
+/* Adds the traffic of channels @first to @end - 1 to @sum. UD counts as part of channel 0. */
+void ipoib_stats_add_channels(struct ipoib_dev *priv, unsigned int first, unsigned int end,
+			      struct rtnl_link_stats64 *sum)
 {
-	struct rtnl_link_stats64 part = {};
-
-	dev_fetch_sw_netstats(&part, traffic);
-	sum->tx_packets += part.tx_packets;
-	sum->tx_bytes += part.tx_bytes;
-	sum->rx_packets += part.rx_packets;
-	sum->rx_bytes += part.rx_bytes;
-}
-
-struct ipoib_traffic ipoib_stats_ud(struct ipoib_dev *priv)
-{
-	struct ipoib_traffic sum = {};
-
-	ipoib_stats_add(&sum, &priv->stats->ud);
-	return sum;
-}
-
-struct ipoib_traffic ipoib_stats_rc(struct ipoib_dev *priv)
-{
-	struct ipoib_traffic sum = {};
-	unsigned int i;
-
-	for (i = 0; i < priv->max_channels; i++)
-		ipoib_stats_add(&sum, &priv->stats->rc[i]);
-	return sum;
-}
-
-/* Returns the traffic of channels @first to @end - 1. UD counts as part of channel 0. */
-struct ipoib_traffic ipoib_stats_channels(struct ipoib_dev *priv, unsigned int first,
-					  unsigned int end)
-{
-	struct ipoib_traffic sum = {};
-
 	if (!first)
-		sum = ipoib_stats_ud(priv);
+		dev_fetch_sw_netstats(sum, &priv->stats->ud);
 	for (; first < end; first++)
-		ipoib_stats_add(&sum, &priv->stats->rc[first]);
-	return sum;
+		dev_fetch_sw_netstats(sum, &priv->stats->rc[first]);
 }
 
 /*
@@ -173,12 +141,7 @@ struct ipoib_traffic ipoib_stats_channels(struct ipoib_dev *priv, unsigned int f
  */
 void ipoib_stats_add_to(struct ipoib_dev *priv, struct rtnl_link_stats64 *stats)
 {
-	struct ipoib_traffic all = ipoib_stats_channels(priv, 0, priv->max_channels);
-
-	stats->tx_packets += all.tx_packets;
-	stats->tx_bytes += all.tx_bytes;
-	stats->rx_packets += all.rx_packets;
-	stats->rx_bytes += all.rx_bytes;
+	ipoib_stats_add_channels(priv, 0, priv->max_channels, stats);
 	stats->tx_dropped += ipoib_stats_sum(priv, IPOIB_TX_MALFORMED, IPOIB_TX_FAILED);
 	stats->tx_errors += ipoib_stats_sum(priv, IPOIB_TX_TOO_BIG, IPOIB_TX_FAILED);
 	stats->rx_dropped += ipoib_stats_sum(priv, IPOIB_RX_NO_MEMORY, IPOIB_RX_FAILED);

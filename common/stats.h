@@ -54,14 +54,6 @@ enum ipoib_counter {
 	IPOIB_NR_COUNTERS
 };
 
-/* Traffic, summed over all CPUs. */
-struct ipoib_traffic {
-	u64 tx_packets;
-	u64 tx_bytes;
-	u64 rx_packets;
-	u64 rx_bytes;
-};
-
 /* One CPU's counters for an interface. */
 struct ipoib_stats {
 	struct pcpu_sw_netstats ud;
@@ -109,10 +101,8 @@ void ipoib_drop(struct ipoib_dev *priv, struct sk_buff *skb, enum ipoib_counter 
 void ipoib_drop_list(struct ipoib_dev *priv, struct sk_buff *list, enum ipoib_counter why);
 
 u64 ipoib_stats_counter(struct ipoib_dev *priv, enum ipoib_counter counter);
-struct ipoib_traffic ipoib_stats_ud(struct ipoib_dev *priv);
-struct ipoib_traffic ipoib_stats_rc(struct ipoib_dev *priv);
-struct ipoib_traffic ipoib_stats_channels(struct ipoib_dev *priv, unsigned int first,
-					  unsigned int end);
+void ipoib_stats_add_channels(struct ipoib_dev *priv, unsigned int first, unsigned int end,
+			      struct rtnl_link_stats64 *sum);
 void ipoib_stats_add_to(struct ipoib_dev *priv, struct rtnl_link_stats64 *stats);
 
 #endif

@@ -12,16 +12,6 @@
 #include "sa/path.h"
 #include "transport/provider.h"
 
-static struct ipoib_traffic ipoib_traffic_plus(struct ipoib_traffic traffic,
-					       const struct rtnl_link_stats64 *link)
-{
-	traffic.tx_packets += link->tx_packets;
-	traffic.tx_bytes += link->tx_bytes;
-	traffic.rx_packets += link->rx_packets;
-	traffic.rx_bytes += link->rx_bytes;
-	return traffic;
-}
-
 /*
  * ethtool asks separately for the number of statistics, their names and their
  * values. ipoib_walk_stats() produces all three, so they cannot disagree.
@@ -43,36 +33,38 @@ static void ipoib_stat(struct ipoib_stat_walk *walk, const char *prefix, const c
 }
 
 static void ipoib_stat_traffic(struct ipoib_stat_walk *walk, const char *prefix,
-			       struct ipoib_traffic traffic)
+			       const struct rtnl_link_stats64 *traffic)
 {
-	ipoib_stat(walk, prefix, "rx_packets", traffic.rx_packets);
-	ipoib_stat(walk, prefix, "tx_packets", traffic.tx_packets);
-	ipoib_stat(walk, prefix, "rx_bytes", traffic.rx_bytes);
-	ipoib_stat(walk, prefix, "tx_bytes", traffic.tx_bytes);
+	ipoib_stat(walk, prefix, "rx_packets", traffic->rx_packets);
+	ipoib_stat(walk, prefix, "tx_packets", traffic->tx_packets);
+	ipoib_stat(walk, prefix, "rx_bytes", traffic->rx_bytes);
+	ipoib_stat(walk, prefix, "tx_bytes", traffic->tx_bytes);
 }
 
 static void ipoib_walk_stats(struct net_device *netdev, struct ipoib_stat_walk *walk)
 {
 	struct ipoib_dev *priv = ipoib_priv(netdev);
 	struct ipoib_cm_counts counts = ipoib_cm_count(priv);
-	struct rtnl_link_stats64 link;
-	struct ipoib_traffic ud;
+	struct rtnl_link_stats64 link, ud, part = {};
 	u64 queries, bulk_queries;
 	char prefix[16];
 	unsigned int i;
 
 	ipoib_provider_stats(priv, &link);
-	ud = ipoib_traffic_plus(ipoib_stats_ud(priv), &link);
+	ud = link;
+	dev_fetch_sw_netstats(&ud, &priv->stats->ud);
 	ipoib_stats_add_to(priv, &link);
 
-	ipoib_stat_traffic(walk, "", ipoib_traffic_plus((struct ipoib_traffic){}, &link));
+	ipoib_stat_traffic(walk, "", &link);
 	ipoib_stat(walk, "", "tx_errors", link.tx_errors);
 	ipoib_stat(walk, "", "rx_dropped", link.rx_dropped);
 	ipoib_stat(walk, "", "tx_dropped", link.tx_dropped);
 	ipoib_stat(walk, "", "multicast", link.multicast);
 
-	ipoib_stat_traffic(walk, "rc_", ipoib_stats_rc(priv));
-	ipoib_stat_traffic(walk, "ud_", ud);
+	for (i = 0; i < priv->max_channels; i++)
+		dev_fetch_sw_netstats(&part, &priv->stats->rc[i]);
+	ipoib_stat_traffic(walk, "rc_", &part);
+	ipoib_stat_traffic(walk, "ud_", &ud);
 	for (i = 0; i < IPOIB_NR_COUNTERS; i++)
 		if (i != IPOIB_RX_MULTICAST)
 			ipoib_stat(walk, "", ipoib_counter_names[i], ipoib_stats_counter(priv, i));
@@ -90,7 +82,9 @@ static void ipoib_walk_stats(struct net_device *netdev, struct ipoib_stat_walk *
 
 	for (i = 0; i < priv->nr_channels; i++) {
 		snprintf(prefix, sizeof(prefix), "ch%u_", i);
-		ipoib_stat_traffic(walk, prefix, ipoib_stats_channels(priv, i, i + 1));
+		memset(&part, 0, sizeof(part));
+		ipoib_stats_add_channels(priv, i, i + 1, &part);
+		ipoib_stat_traffic(walk, prefix, &part);
 	}
 }
 
@@ -153,21 +147,23 @@ void ipoib_get_ethtool_stats(struct net_device *netdev, struct ethtool_stats *st
 
 #ifdef HAVE_NETDEV_STAT_OPS
 /*
- * Returns the traffic counters of channel number @queue. A provider may have more queues than
- * we have channels. The counters are zero for a @queue that has no channel.
+ * Adds the traffic of channel number @queue to @sum. A provider may have more queues than we
+ * have channels. Nothing is added for a @queue that has no channel.
  */
-static struct ipoib_traffic ipoib_queue_traffic(struct net_device *netdev, unsigned int queue)
+static void ipoib_add_queue_traffic(struct net_device *netdev, unsigned int queue,
+				    struct rtnl_link_stats64 *sum)
 {
 	struct ipoib_dev *priv = ipoib_priv(netdev);
 
-	return ipoib_stats_channels(priv, queue, min(queue + 1, priv->nr_channels));
+	ipoib_stats_add_channels(priv, queue, min(queue + 1, priv->nr_channels), sum);
 }
 
 static void ipoib_get_rx_queue_stats(struct net_device *netdev, int queue,
 				     struct netdev_queue_stats_rx *stats)
 {
-	struct ipoib_traffic traffic = ipoib_queue_traffic(netdev, queue);
+	struct rtnl_link_stats64 traffic = {};
 
+	ipoib_add_queue_traffic(netdev, queue, &traffic);
 	stats->packets = traffic.rx_packets;
 	stats->bytes = traffic.rx_bytes;
 }
@@ -175,8 +171,9 @@ static void ipoib_get_rx_queue_stats(struct net_device *netdev, int queue,
 static void ipoib_get_tx_queue_stats(struct net_device *netdev, int queue,
 				     struct netdev_queue_stats_tx *stats)
 {
-	struct ipoib_traffic traffic = ipoib_queue_traffic(netdev, queue);
+	struct rtnl_link_stats64 traffic = {};
 
+	ipoib_add_queue_traffic(netdev, queue, &traffic);
 	stats->packets = traffic.tx_packets;
 	stats->bytes = traffic.tx_bytes;
 }
@@ -189,12 +186,10 @@ static void ipoib_get_base_stats(struct net_device *netdev, struct netdev_queue_
 				 struct netdev_queue_stats_tx *tx)
 {
 	struct ipoib_dev *priv = ipoib_priv(netdev);
-	struct rtnl_link_stats64 enhanced;
-	struct ipoib_traffic rest;
+	struct rtnl_link_stats64 rest;
 
-	ipoib_provider_stats(priv, &enhanced);
-	rest = ipoib_stats_channels(priv, priv->nr_channels, priv->max_channels);
-	rest = ipoib_traffic_plus(rest, &enhanced);
+	ipoib_provider_stats(priv, &rest);
+	ipoib_stats_add_channels(priv, priv->nr_channels, priv->max_channels, &rest);
 
 	rx->packets = rest.rx_packets;
 	rx->bytes = rest.rx_bytes;
