@@ -136,7 +136,6 @@ struct ipoib_allowance {
  * @cm: the listeners and the table of connections
  * @peers: the table of unicast destinations
  * @mcast: the table of multicast groups
- * @reaper: ends idle connections and unused peers
  * @link: the state of the link
  * @too_big: the packets that are owed an ICMP error
  * @heard_from: tells the peers that an ARP or ND packet, or a REQ, came from @addr
@@ -172,6 +171,8 @@ struct ipoib_allowance {
  * @made_by_container: someone other than the host's admin created this child
  * @limit_reached_at: when each limit last held something back, in jiffies, or 0
  * @log_limit: limits the rate of ipoib_log()
+ * @reaper: ends idle connections and unused peers
+ * @swept_at: when @reaper last looked for them, in jiffies
  *
  * Settings change under RTNL and the instance lock. The data path and work items
  * use READ_ONCE() on them.
@@ -192,7 +193,6 @@ struct ipoib_dev {
 	struct ipoib_cm *cm;
 	struct ipoib_peer_table *peers;
 	struct ipoib_mcast *mcast;
-	struct ipoib_reaper *reaper;
 	struct ipoib_link *link;
 	struct ipoib_too_big *too_big;
 	void (*heard_from)(struct ipoib_dev *priv, const struct ipoib_addr *addr,
@@ -233,6 +233,8 @@ struct ipoib_dev {
 	bool made_by_container;
 	unsigned long limit_reached_at[IPOIB_NR_LIMITS];
 	struct ratelimit_state log_limit;
+	struct delayed_work reaper;
+	unsigned long swept_at;
 };
 
 extern const char ipoib_version[];

@@ -15,12 +15,6 @@
 #define IPOIB_HALF_OPEN_TIME		(30UL * HZ)
 #define IPOIB_SWEEPS_PER_IDLE_TIME	16
 
-struct ipoib_reaper {
-	struct ipoib_dev *priv;
-	struct delayed_work work;
-	unsigned long swept_at;
-};
-
 static void ipoib_reap_conn(struct ipoib_conn *conn, void *unused)
 {
 	const struct ipoib_conn_attr *attr = ipoib_conn_attr(conn);
@@ -41,41 +35,28 @@ static void ipoib_reap_conn(struct ipoib_conn *conn, void *unused)
 
 static void ipoib_reaper_work(struct work_struct *work)
 {
-	struct ipoib_reaper *reaper = container_of(work, struct ipoib_reaper, work.work);
+	struct ipoib_dev *priv = container_of(work, struct ipoib_dev, reaper.work);
 
-	if (jiffies - reaper->swept_at >= ipoib_idle_time() / IPOIB_SWEEPS_PER_IDLE_TIME) {
-		reaper->swept_at = jiffies;
-		ipoib_cm_for_each(reaper->priv, ipoib_reap_conn, NULL);
-		ipoib_peers_expire(reaper->priv);
-		ipoib_channels_trim_cqs(reaper->priv);
+	if (jiffies - priv->swept_at >= ipoib_idle_time() / IPOIB_SWEEPS_PER_IDLE_TIME) {
+		priv->swept_at = jiffies;
+		ipoib_cm_for_each(priv, ipoib_reap_conn, NULL);
+		ipoib_peers_expire(priv);
+		ipoib_channels_trim_cqs(priv);
 	}
 
-	ipoib_auto_review(reaper->priv);
-	ipoib_run_at(&reaper->work, round_jiffies(jiffies + HZ));
+	ipoib_auto_review(priv);
+	ipoib_run_at(&priv->reaper, round_jiffies(jiffies + HZ));
 }
 
+/* The reaper must not be running. */
 void ipoib_reaper_start(struct ipoib_dev *priv)
 {
-	priv->reaper->swept_at = jiffies;
-	ipoib_run_at(&priv->reaper->work, jiffies + HZ);
+	INIT_DELAYED_WORK(&priv->reaper, ipoib_reaper_work);
+	priv->swept_at = jiffies;
+	ipoib_run_at(&priv->reaper, jiffies + HZ);
 }
 
 void ipoib_reaper_stop(struct ipoib_dev *priv)
 {
-	cancel_delayed_work_sync(&priv->reaper->work);
-}
-
-int ipoib_reaper_create(struct ipoib_dev *priv)
-{
-	priv->reaper = kzalloc(sizeof(*priv->reaper), GFP_KERNEL);
-	if (!priv->reaper)
-		return -ENOMEM;
-	priv->reaper->priv = priv;
-	INIT_DELAYED_WORK(&priv->reaper->work, ipoib_reaper_work);
-	return 0;
-}
-
-void ipoib_reaper_destroy(struct ipoib_dev *priv)
-{
-	kfree(priv->reaper);
+	cancel_delayed_work_sync(&priv->reaper);
 }

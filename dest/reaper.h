@@ -5,8 +5,6 @@
 
 #include "ipoib.h"
 
-int ipoib_reaper_create(struct ipoib_dev *priv);
-void ipoib_reaper_destroy(struct ipoib_dev *priv);
 void ipoib_reaper_start(struct ipoib_dev *priv);
 void ipoib_reaper_stop(struct ipoib_dev *priv);
 

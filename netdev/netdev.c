@@ -11,7 +11,6 @@
 #include "dest/mcast.h"
 #include "dest/peer.h"
 #include "dest/peer_table.h"
-#include "dest/reaper.h"
 #include "dest/spread.h"
 #include "ipoib_auto.h"
 #include "ipoib_cm.h"
@@ -310,7 +309,6 @@ static const struct {
 	{ ipoib_cm_create,		ipoib_cm_destroy },
 	{ ipoib_peers_create,		ipoib_peer_table_destroy },
 	{ ipoib_create_mcast,		ipoib_mcast_destroy },
-	{ ipoib_reaper_create,		ipoib_reaper_destroy },
 };
 
 static void ipoib_destroy_parts(struct ipoib_dev *priv, unsigned int count)
