@@ -57,7 +57,6 @@ int ipoib_stats_create(struct ipoib_dev *priv)
 	for_each_possible_cpu(cpu) {
 		struct ipoib_stats *stats = per_cpu_ptr(priv->stats, cpu);
 
-		u64_stats_init(&stats->syncp);
 		u64_stats_init(&stats->ud.syncp);
 		for (i = 0; i < priv->max_channels; i++)
 			u64_stats_init(&stats->rc[i].syncp);
@@ -73,13 +72,7 @@ void ipoib_stats_destroy(struct ipoib_dev *priv)
 /* Adds one to @counter. It may be called in any context. */
 void ipoib_count(struct ipoib_dev *priv, enum ipoib_counter counter)
 {
-	struct ipoib_stats *stats = get_cpu_ptr(priv->stats);
-	unsigned long flags;
-
-	flags = u64_stats_update_begin_irqsave(&stats->syncp);
-	u64_stats_inc(&stats->counters[counter]);
-	u64_stats_update_end_irqrestore(&stats->syncp, flags);
-	put_cpu_ptr(priv->stats);
+	this_cpu_inc(priv->stats->counters[counter]);
 }
 
 void ipoib_drop(struct ipoib_dev *priv, struct sk_buff *skb, enum ipoib_counter why)
@@ -100,18 +93,11 @@ void ipoib_drop_list(struct ipoib_dev *priv, struct sk_buff *list, enum ipoib_co
 
 u64 ipoib_stats_counter(struct ipoib_dev *priv, enum ipoib_counter counter)
 {
-	unsigned int cpu, start;
-	u64 value, sum = 0;
+	unsigned int cpu;
+	u64 sum = 0;
 
-	for_each_possible_cpu(cpu) {
-		const struct ipoib_stats *stats = per_cpu_ptr(priv->stats, cpu);
-
-		do {
-			start = u64_stats_fetch_begin(&stats->syncp);
-			value = u64_stats_read(&stats->counters[counter]);
-		} while (u64_stats_fetch_retry(&stats->syncp, start));
-		sum += value;
-	}
+	for_each_possible_cpu(cpu)
+		sum += READ_ONCE(per_cpu_ptr(priv->stats, cpu)->counters[counter]);
 	return sum;
 }
 

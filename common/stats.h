@@ -57,8 +57,7 @@ enum ipoib_counter {
 /* One CPU's counters for an interface. */
 struct ipoib_stats {
 	struct pcpu_sw_netstats ud;
-	u64_stats_t counters[IPOIB_NR_COUNTERS];
-	struct u64_stats_sync syncp;	/* for @counters */
+	unsigned long counters[IPOIB_NR_COUNTERS];
 	struct pcpu_sw_netstats rc[];	/* for each channel */
 };
 
