@@ -67,6 +67,7 @@
  * @retries: the paths in IPOIB_PATH_WANTED whose last query failed; they go after all others
  * @answered: the paths in IPOIB_PATH_ANSWERED
  * @asking: the number of paths in IPOIB_PATH_ASKING
+ * @query_done: woken when a single query has ended
  * @closing: the cache is being destroyed, so @work must not be queued
  * @resume_at: no query is sent before this time
  * @scanned_at: when the paths were last checked for their age
@@ -95,6 +96,7 @@ struct ipoib_paths {
 	struct list_head retries;
 	struct list_head answered;
 	unsigned int asking;
+	wait_queue_head_t query_done;
 	bool closing;
 	unsigned long resume_at;
 	unsigned long scanned_at;
@@ -316,13 +318,8 @@ static void ipoib_path_answer(int status, struct sa_path_rec *rec, unsigned int 
 		paths->sa_answers = true;
 		ipoib_path_learn(path, rec);
 	}
-	/*
-	 * Wake ipoib_paths_destroy(). wake_up_var() needs a barrier between the
-	 * change and its check for waiters. The waiter takes the lock before it
-	 * frees the cache, so it cannot do that while we are still here.
-	 */
-	smp_mb();
-	wake_up_var(&paths->asking);
+	/* Wake under the lock, which ipoib_paths_destroy() takes before it frees the cache. */
+	wake_up(&paths->query_done);
 	spin_unlock_bh(&paths->lock);
 }
 
@@ -956,21 +953,12 @@ int ipoib_paths_create(struct ipoib_port *port)
 	INIT_LIST_HEAD(&paths->wanted);
 	INIT_LIST_HEAD(&paths->retries);
 	INIT_LIST_HEAD(&paths->answered);
+	init_waitqueue_head(&paths->query_done);
 	INIT_DELAYED_WORK(&paths->work, ipoib_paths_work);
 	INIT_IB_EVENT_HANDLER(&paths->events, port->hca, ipoib_paths_event);
 	ib_register_event_handler(&paths->events);
 	port->paths = paths;
 	return 0;
-}
-
-static bool ipoib_paths_quiet(struct ipoib_paths *paths)
-{
-	bool quiet;
-
-	spin_lock_bh(&paths->lock);
-	quiet = !paths->asking;
-	spin_unlock_bh(&paths->lock);
-	return quiet;
 }
 
 /* Cancels all queries and frees the cache. No path may have a user left. */
@@ -996,7 +984,10 @@ void ipoib_paths_destroy(struct ipoib_port *port)
 	hash_for_each(paths->hash, bucket, path, hash)
 		if (READ_ONCE(path->state) == IPOIB_PATH_ASKING)
 			ib_sa_cancel_query(path->query_id, path->query);
-	wait_var_event(&paths->asking, ipoib_paths_quiet(paths));
+	spin_lock_bh(&paths->lock);
+	wait_event_cmd(paths->query_done, !paths->asking, spin_unlock_bh(&paths->lock),
+		       spin_lock_bh(&paths->lock));
+	spin_unlock_bh(&paths->lock);
 
 	hash_for_each_safe(paths->hash, bucket, next, path, hash)
 		ipoib_path_free(path);
