@@ -78,14 +78,6 @@ void ipoib_auto_trim(struct ipoib_cm_side *side)
 		ipoib_cm_evict_entry(ipoib_auto_least_busy(side));
 }
 
-void ipoib_auto_added(struct ipoib_cm_entry *entry)
-{
-	lockdep_assert_held(&entry->priv->port->cm_lock);
-
-	entry->load = (struct ipoib_load){ ipoib_conn_attr(entry->conn)->load, jiffies };
-	entry->busy_at = jiffies;
-}
-
 static void ipoib_auto_review_one(struct ipoib_cm_entry *entry)
 {
 	const struct ipoib_conn_attr *attr = ipoib_conn_attr(entry->conn);

@@ -5,6 +5,7 @@
 
 #include "transport/conn.h"
 
+void ipoib_auto_init_port(struct ipoib_port *port);
 void ipoib_auto_review(struct ipoib_dev *priv);
 void ipoib_auto_give_up(struct ipoib_dev *priv, const struct ipoib_conn *lost);
 

@@ -143,8 +143,10 @@ static struct ipoib_conn *ipoib_cm_add(struct ipoib_cm *cm, struct ipoib_conn_at
 	ipoib_sampler_add(&entry->side->live, &entry->live);
 	list_add_tail(&entry->node, &cm->all);
 	atomic_inc(&cm->on_channel[attr->channel]);
-	if (attr->automatic)
-		ipoib_auto_added(entry);
+	if (attr->automatic) {
+		entry->load = (struct ipoib_load){ attr->load, jiffies };
+		entry->busy_at = jiffies;
+	}
 	return entry->conn;
 
 free_entry:
@@ -680,12 +682,6 @@ int ipoib_cm_start(struct ipoib_dev *priv)
 	if (err)
 		ipoib_cm_stop_listening(cm);
 	return err;
-}
-
-void ipoib_cm_init_port(struct ipoib_port *port)
-{
-	mutex_init(&port->cm_lock);
-	ipoib_auto_init_port(port);
 }
 
 int ipoib_cm_create(struct ipoib_dev *priv)

@@ -18,7 +18,6 @@ enum ipoib_cm_purpose {
 	IPOIB_CM_LANE,
 };
 
-void ipoib_cm_init_port(struct ipoib_port *port);
 int ipoib_cm_create(struct ipoib_dev *priv);
 void ipoib_cm_destroy(struct ipoib_dev *priv);
 int ipoib_cm_start(struct ipoib_dev *priv);

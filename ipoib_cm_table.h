@@ -33,10 +33,8 @@ static inline void ipoib_cm_evict_entry(struct ipoib_cm_entry *entry)
 	ipoib_conn_end(entry->conn, IPOIB_END_EVICTED);
 }
 
-void ipoib_auto_init_port(struct ipoib_port *port);
 bool ipoib_auto_has_room(struct ipoib_dev *priv, struct ipoib_cm_side *side,
 			 const struct ipoib_conn_attr *attr);
-void ipoib_auto_added(struct ipoib_cm_entry *entry);
 void ipoib_auto_trim(struct ipoib_cm_side *side);
 
 #endif

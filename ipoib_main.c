@@ -6,7 +6,7 @@
 #include <rdma/ib_cache.h>
 
 #include "control/control.h"
-#include "ipoib_cm.h"
+#include "ipoib_auto.h"
 #include "ipoib_trial.h"
 #include "netdev/netdev.h"
 #include "netdev/rdma_cm.h"
@@ -58,7 +58,8 @@ static struct ipoib_port *ipoib_port_add(struct ib_device *hca, u32 num, struct 
 	port->num = num;
 	ipoib_budget_init(&port->send_budget, ipoib_params.max_send_buffer);
 	ipoib_budget_init(&port->receive_budget, ipoib_params.max_receive_buffer);
-	ipoib_cm_init_port(port);
+	mutex_init(&port->cm_lock);
+	ipoib_auto_init_port(port);
 	INIT_LIST_HEAD(&port->children);
 	sema_init(&port->teardown, IPOIB_MAX_TEARDOWNS);
 
