@@ -46,10 +46,6 @@ static void ipoib_join_diag_reply(struct ipoib_sa *sa, struct ib_mad_recv_wc *wc
 	u8 mtu = mad->data[IPOIB_MCMEMBER_MTU] & IPOIB_MCMEMBER_VALUE;
 	u16 status = ntohs(mad->mad_hdr.status);
 
-	if (mad->mad_hdr.method != IB_SA_METHOD_GET_TABLE_RESP ||
-	    mad->mad_hdr.attr_id != htons(IB_SA_ATTR_MC_MEMBER_REC))
-		return;
-
 	if (status == IPOIB_SA_NO_RECORDS || (!status && wc->mad_len == IB_MGMT_SA_HDR))
 		diag->finding = IPOIB_LINK_NO_GROUP;
 	else if (status || wc->mad_len < IB_MGMT_SA_HDR + IPOIB_MCMEMBER_LEN ||
@@ -105,7 +101,6 @@ static const struct ipoib_sa_ops ipoib_join_diag_ops = {
 static void ipoib_join_diag_ask(struct ipoib_join_diag *diag)
 {
 	struct ipoib_sa_question question = {
-		.method = IB_SA_METHOD_GET_TABLE,
 		.attribute = IB_SA_ATTR_MC_MEMBER_REC,
 		.mask = IB_SA_MCMEMBER_REC_MGID,
 	};

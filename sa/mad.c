@@ -12,9 +12,11 @@
 static void ipoib_sa_received(struct ib_mad_agent *agent, struct ib_mad_send_buf *request,
 			      struct ib_mad_recv_wc *wc)
 {
+	const struct ib_mad_hdr *asked = request ? request->mad : NULL;
+	const struct ib_mad_hdr *got = &wc->recv_buf.mad->mad_hdr;
 	struct ipoib_sa *sa = agent->context;
 
-	if (request)
+	if (asked && got->method == IB_SA_METHOD_GET_TABLE_RESP && got->attr_id == asked->attr_id)
 		sa->ops->reply(sa, wc);
 	ib_free_recv_mad(wc);
 }
@@ -57,14 +59,14 @@ static void ipoib_sa_fill(struct ipoib_sa *sa, struct ib_sa_mad *mad,
 	mad->mad_hdr.base_version = IB_MGMT_BASE_VERSION;
 	mad->mad_hdr.mgmt_class = IB_MGMT_CLASS_SUBN_ADM;
 	mad->mad_hdr.class_version = IB_SA_CLASS_VERSION;
-	mad->mad_hdr.method = question->method;
+	mad->mad_hdr.method = IB_SA_METHOD_GET_TABLE;
 	mad->mad_hdr.attr_id = htons(question->attribute);
 	mad->mad_hdr.tid = cpu_to_be64((u64)sa->agent->hi_tid << 32 | ++sa->sequence);
 	mad->sa_hdr.comp_mask = question->mask;
 	memcpy(mad->data, question->record, sizeof(question->record));
 }
 
-/* Sends a query. If this returns 0, ->done() will be called exactly once. */
+/* Sends a GetTable query. If this returns 0, ->done() will be called exactly once. */
 int ipoib_sa_ask(struct ipoib_sa *sa, struct ipoib_port *port,
 		 const struct ipoib_sa_question *question)
 {

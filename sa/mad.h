@@ -11,7 +11,8 @@ struct ipoib_sa;
 
 /**
  * struct ipoib_sa_ops - the callbacks of a query, which run on the MAD workqueue
- * @reply: the SA has answered; the reply is freed when this returns
+ * @reply: the SA has answered with the attribute that was asked for; the reply is freed when
+ *	this returns
  * @done: the query is over, after a reply, a time-out or a cancellation
  */
 struct ipoib_sa_ops {
@@ -27,7 +28,6 @@ struct ipoib_sa {
 };
 
 struct ipoib_sa_question {
-	u8 method;
 	u16 attribute;
 	ib_sa_comp_mask mask;
 	u8 record[IPOIB_PATH_RECORD_LEN];

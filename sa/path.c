@@ -360,8 +360,7 @@ static void ipoib_paths_bulk_reply(struct ipoib_sa *sa, struct ib_mad_recv_wc *w
 	struct ipoib_table_reader reader;
 	struct ib_mad_recv_buf *segment;
 
-	if (first->mad_hdr.method != IB_SA_METHOD_GET_TABLE_RESP || first->mad_hdr.status ||
-	    first->mad_hdr.attr_id != htons(IB_SA_ATTR_PATH_REC) || wc->mad_len < IB_MGMT_SA_HDR)
+	if (first->mad_hdr.status || wc->mad_len < IB_MGMT_SA_HDR)
 		return;
 	if (!ipoib_wire_table_begin(&reader, wc->mad_len - IB_MGMT_SA_HDR,
 				    ntohs(first->sa_hdr.attr_offset)))
@@ -404,7 +403,6 @@ static const struct ipoib_sa_ops ipoib_paths_bulk_ops = {
 static void ipoib_paths_ask_bulk(struct ipoib_paths *paths, struct sa_path_rec *source)
 {
 	struct ipoib_sa_question question = {
-		.method = IB_SA_METHOD_GET_TABLE,
 		.attribute = IB_SA_ATTR_PATH_REC,
 		.mask = IB_SA_PATH_REC_SGID | IB_SA_PATH_REC_PKEY | IB_SA_PATH_REC_NUMB_PATH |
 			IB_SA_PATH_REC_TRAFFIC_CLASS,
