@@ -38,8 +38,6 @@
 #define IPOIB_CLOSING_FRACTION	16
 #define IPOIB_MIN_CLOSING	8U
 
-#define IPOIB_NO_CONN_MEMORY	"we have no memory for a connection"
-
 #define IPOIB_EVICT_IDLE_TIME	HZ
 #define IPOIB_RESTART_IDLE_TIME	(3 * HZ / 4)
 
@@ -226,11 +224,14 @@ static bool ipoib_cm_make_room(struct ipoib_cm *cm, struct ipoib_cm_side *side, 
 	return ipoib_cm_evict(side, attr);
 }
 
-/* Reports @limit, and returns it as the reason why there is no connection. */
-static struct ipoib_reason ipoib_cm_no_room(struct ipoib_cm *cm, enum ipoib_limit limit)
+/* Reports @limit, and returns it as the reason why there is no connection with @attr. */
+static struct ipoib_reason ipoib_cm_no_room(struct ipoib_cm *cm, const struct ipoib_conn_attr *attr,
+					    enum ipoib_limit limit)
 {
+	const char *what = attr->accepted ? "we have no room" : "limit reached";
+
 	ipoib_limit_reached(cm->priv, limit);
-	return (struct ipoib_reason){ "limit reached", ipoib_limit_text(limit) };
+	return (struct ipoib_reason){ what, ipoib_limit_text(limit) };
 }
 
 /*
@@ -270,30 +271,48 @@ static struct ipoib_conn *ipoib_cm_add_automatic(struct ipoib_cm *cm, struct ipo
 }
 
 /*
- * Adds a connection that we open. Returns NULL and sets @error if max_opened_conns or the
- * receive memory budget leaves no room for it, or if an allocation fails.
+ * Adds a connection that is not automatic, opened or accepted. Returns NULL and sets @error if
+ * its side's limit or the receive memory budget leaves no room for it, or if an allocation fails.
  */
-static struct ipoib_conn *ipoib_cm_add_opened(struct ipoib_cm *cm, struct ipoib_conn_attr *attr,
-					      enum ipoib_cm_purpose purpose,
-					      struct ipoib_reason *error)
+static struct ipoib_conn *ipoib_cm_add_ordinary(struct ipoib_cm *cm, struct ipoib_conn_attr *attr,
+						enum ipoib_cm_purpose purpose,
+						struct ipoib_reason *error)
 {
 	unsigned int most = READ_ONCE(ipoib_params.max_opened_conns);
+	enum ipoib_limit limit = IPOIB_LIMIT_OPENED_CONNECTIONS;
+	struct ipoib_cm_side *side = ipoib_cm_side(cm, attr);
 	struct ipoib_conn *conn;
 
+	if (attr->accepted) {
+		limit = IPOIB_LIMIT_ACCEPTED_CONNECTIONS;
+		most = READ_ONCE(ipoib_params.max_accepted_conns);
+		if (!cm->priv->use_srq)
+			most = min_t(u32, most, ipoib_params.max_nonsrq_conn_qp);
+	}
+
 	/* Extra lanes leave the last quarter of max_opened_conns to peers' first connections. */
-	if ((purpose == IPOIB_CM_LANE && cm->opened.live.count >= most - most / 4) ||
-	    !ipoib_cm_make_room(cm, &cm->opened, most, IPOIB_LIMIT_OPENED_CONNECTIONS, attr)) {
-		*error = ipoib_cm_no_room(cm, IPOIB_LIMIT_OPENED_CONNECTIONS);
+	if ((purpose == IPOIB_CM_LANE && side->live.count >= most - most / 4) ||
+	    !ipoib_cm_make_room(cm, side, most, limit, attr)) {
+		*error = ipoib_cm_no_room(cm, attr, limit);
 		return NULL;
 	}
 
 	conn = ipoib_cm_add(cm, attr);
 	if (!IS_ERR(conn))
 		return conn;
-	if (PTR_ERR(conn) == -ENOBUFS)
-		*error = ipoib_cm_no_room(cm, IPOIB_LIMIT_RECEIVE_MEMORY);
-	else
-		*error = (struct ipoib_reason){ IPOIB_NO_CONN_MEMORY };
+	if (PTR_ERR(conn) != -ENOBUFS) {
+		*error = (struct ipoib_reason){ "we have no memory for a connection" };
+		return NULL;
+	}
+
+	*error = ipoib_cm_no_room(cm, attr, IPOIB_LIMIT_RECEIVE_MEMORY);
+	/*
+	 * A victim gives its memory back only when it has closed. That is too late for
+	 * this REQ, but serves the peer's next REQ. Until then the peer may ask many
+	 * times, so only one connection closes at a time.
+	 */
+	if (attr->accepted && side->count == side->live.count)
+		ipoib_cm_evict(side, attr);
 	return NULL;
 }
 
@@ -322,7 +341,7 @@ struct ipoib_conn *ipoib_cm_connect(struct ipoib_dev *priv, struct ipoib_conn_at
 	if (purpose == IPOIB_CM_LANE)
 		attr->lane = ipoib_cm_free_lane(cm, attr);
 	conn = attr->automatic ? ipoib_cm_add_automatic(cm, attr) :
-				 ipoib_cm_add_opened(cm, attr, purpose, error);
+				 ipoib_cm_add_ordinary(cm, attr, purpose, error);
 	if (conn)
 		ipoib_conn_open(conn, owner);
 	mutex_unlock(cm->lock);
@@ -331,53 +350,27 @@ struct ipoib_conn *ipoib_cm_connect(struct ipoib_dev *priv, struct ipoib_conn_at
 
 /*
  * Accepts the REQ on @id with a new connection, which takes @id over. Returns false if the
- * caller must reject the REQ. @why is then updated with the reason.
+ * caller must reject the REQ. @why is then set to the reason.
  */
 static bool ipoib_cm_admit(struct ipoib_cm *cm, struct ib_cm_id *id, struct ipoib_conn_attr *attr,
 			   struct ipoib_reason *why)
 {
-	unsigned int most = READ_ONCE(ipoib_params.max_accepted_conns);
-	struct ipoib_cm_side *side = &cm->accepted;
 	struct ipoib_conn *conn;
 
 	lockdep_assert_held(cm->lock);
 
-	if (attr->automatic) {
-		conn = ipoib_cm_add_automatic(cm, attr);
-		if (!conn) {
+	conn = attr->automatic ? ipoib_cm_add_automatic(cm, attr) :
+				 ipoib_cm_add_ordinary(cm, attr, IPOIB_CM_FIRST, why);
+	if (!conn) {
+		if (attr->automatic)
 			why->what = "we take no automatic connection, or have busier ones";
-			return false;
-		}
-		ipoib_conn_accept(conn, id);
-		ipoib_auto_trim(ipoib_cm_side(cm, attr));
-		return true;
-	}
-
-	if (!cm->priv->use_srq)
-		most = min_t(u32, most, ipoib_params.max_nonsrq_conn_qp);
-	if (!ipoib_cm_make_room(cm, side, most, IPOIB_LIMIT_ACCEPTED_CONNECTIONS, attr)) {
-		why->detail = ipoib_cm_no_room(cm, IPOIB_LIMIT_ACCEPTED_CONNECTIONS).detail;
 		return false;
 	}
 
-	conn = ipoib_cm_add(cm, attr);
-	if (!IS_ERR(conn)) {
-		ipoib_conn_accept(conn, id);
-		return true;
-	}
-	if (PTR_ERR(conn) == -ENOBUFS) {
-		why->detail = ipoib_cm_no_room(cm, IPOIB_LIMIT_RECEIVE_MEMORY).detail;
-		/*
-		 * A victim gives its memory back only when it has closed. That is too
-		 * late for this REQ, but serves the peer's next REQ. Until then the peer
-		 * may ask many times, so only one connection closes at a time.
-		 */
-		if (side->count == side->live.count)
-			ipoib_cm_evict(side, attr);
-	} else {
-		why->what = IPOIB_NO_CONN_MEMORY;
-	}
-	return false;
+	ipoib_conn_accept(conn, id);
+	if (attr->automatic)
+		ipoib_auto_trim(ipoib_cm_side(cm, attr));
+	return true;
 }
 
 /*
@@ -407,7 +400,6 @@ static int ipoib_cm_req_handler(struct ib_cm_id *id, const struct ib_cm_event *e
 		.netdev = priv->netdev,
 		.attr = &attr,
 		.state = IPOIB_CONN_CLOSING,
-		.reason = { "we have no room" },
 	};
 	bool admitted;
 
