@@ -173,6 +173,8 @@ struct ipoib_allowance {
  * @log_limit: limits the rate of ipoib_log()
  * @reaper: ends idle connections and unused peers
  * @swept_at: when @reaper last looked for them, in jiffies
+ * @groups_file: the table of groups in debugfs, or NULL
+ * @paths_file: the table of paths in debugfs, or NULL
  *
  * Settings change under RTNL and the instance lock. The data path and work items
  * use READ_ONCE() on them.
@@ -235,6 +237,8 @@ struct ipoib_dev {
 	struct ratelimit_state log_limit;
 	struct delayed_work reaper;
 	unsigned long swept_at;
+	struct dentry *groups_file;
+	struct dentry *paths_file;
 };
 
 extern const char ipoib_version[];

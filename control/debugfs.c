@@ -10,15 +10,6 @@
 #include "control/tables.h"
 #include "netdev/netdev.h"
 
-/* An interface's two files */
-struct ipoib_debugfs {
-	struct list_head node;
-	struct net_device *netdev;
-	struct dentry *groups;
-	struct dentry *paths;
-};
-
-static LIST_HEAD(ipoib_debugfs_list);	/* under RTNL */
 static struct dentry *ipoib_debugfs_root;
 
 static void ipoib_show_gid(struct seq_file *file, const union ib_gid *gid)
@@ -104,35 +95,23 @@ static struct dentry *ipoib_debugfs_file(struct ipoib_dev *priv, const char *suf
 	return NULL;
 }
 
-static void ipoib_debugfs_add(struct net_device *netdev)
+static void ipoib_debugfs_add(struct ipoib_dev *priv)
 {
-	struct ipoib_debugfs *files = kzalloc(sizeof(*files), GFP_KERNEL);
-
-	if (!files)
-		return;
-	files->netdev = netdev;
-	files->groups = ipoib_debugfs_file(ipoib_priv(netdev), "_mcg", &ipoib_groups_fops);
-	files->paths = ipoib_debugfs_file(ipoib_priv(netdev), "_path", &ipoib_paths_fops);
-	list_add(&files->node, &ipoib_debugfs_list);
+	priv->groups_file = ipoib_debugfs_file(priv, "_mcg", &ipoib_groups_fops);
+	priv->paths_file = ipoib_debugfs_file(priv, "_path", &ipoib_paths_fops);
 }
 
 /*
- * Removes @netdev's files. debugfs_remove() waits for their readers while we hold RTNL, so a
+ * Removes @priv's files. debugfs_remove() waits for their readers while we hold RTNL, so a
  * reader must never take RTNL.
  */
-static void ipoib_debugfs_del(struct net_device *netdev)
+static void ipoib_debugfs_del(struct ipoib_dev *priv)
 {
-	struct ipoib_debugfs *files;
-
-	list_for_each_entry(files, &ipoib_debugfs_list, node) {
-		if (files->netdev != netdev)
-			continue;
-		debugfs_remove(files->groups);
-		debugfs_remove(files->paths);
-		list_del(&files->node);
-		kfree(files);
-		return;
-	}
+	debugfs_remove(priv->groups_file);
+	debugfs_remove(priv->paths_file);
+	/* NETDEV_UNREGISTER can come more than once. */
+	priv->groups_file = NULL;
+	priv->paths_file = NULL;
 }
 
 static int ipoib_debugfs_event(struct notifier_block *block, unsigned long event, void *info)
@@ -143,9 +122,9 @@ static int ipoib_debugfs_event(struct notifier_block *block, unsigned long event
 		return NOTIFY_DONE;
 
 	if (event == NETDEV_UNREGISTER || event == NETDEV_CHANGENAME)
-		ipoib_debugfs_del(netdev);
+		ipoib_debugfs_del(ipoib_priv(netdev));
 	if (event == NETDEV_REGISTER || event == NETDEV_CHANGENAME)
-		ipoib_debugfs_add(netdev);
+		ipoib_debugfs_add(ipoib_priv(netdev));
 	return NOTIFY_OK;
 }
 
