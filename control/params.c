@@ -75,55 +75,28 @@ static const struct kernel_param_ops ipoib_enhanced_ops = {
 	.get = ipoib_param_get_enhanced,
 };
 
-static int ipoib_param_set_up_to(const char *value, const struct kernel_param *param,
-				 unsigned int max)
+/* The operations of a parameter that takes a number from 1 to @max */
+struct ipoib_range {
+	const struct kernel_param_ops ops;
+	unsigned int max;
+};
+
+static int ipoib_param_set_in_range(const char *value, const struct kernel_param *param)
 {
-	int err = param_set_uint_minmax(value, param, 1, max);
+	const struct ipoib_range *range = container_of(param->ops, struct ipoib_range, ops);
+	int err = param_set_uint_minmax(value, param, 1, range->max);
 
 	if (err)
-		pr_err_ratelimited("%s must be a number from 1 to %u\n", param->name, max);
+		pr_err_ratelimited("%s must be a number from 1 to %u\n", param->name, range->max);
 	return err;
 }
 
-static int ipoib_param_set_seconds(const char *value, const struct kernel_param *param)
-{
-	return ipoib_param_set_up_to(value, param, IPOIB_MAX_SECONDS);
-}
+#define IPOIB_UP_TO(most) { { .set = ipoib_param_set_in_range, .get = param_get_uint }, most }
 
-static const struct kernel_param_ops ipoib_seconds_ops = {
-	.set = ipoib_param_set_seconds,
-	.get = param_get_uint,
-};
-
-static int ipoib_param_set_send_mib(const char *value, const struct kernel_param *param)
-{
-	return ipoib_param_set_up_to(value, param, SZ_2K);
-}
-
-static const struct kernel_param_ops ipoib_send_mib_ops = {
-	.set = ipoib_param_set_send_mib,
-	.get = param_get_uint,
-};
-
-static int ipoib_param_set_auto_conns(const char *value, const struct kernel_param *param)
-{
-	return ipoib_param_set_up_to(value, param, IPOIB_MAX_AUTO_CONNS);
-}
-
-static const struct kernel_param_ops ipoib_auto_conns_ops = {
-	.set = ipoib_param_set_auto_conns,
-	.get = param_get_uint,
-};
-
-static int ipoib_param_set_count(const char *value, const struct kernel_param *param)
-{
-	return ipoib_param_set_up_to(value, param, SZ_1M);
-}
-
-static const struct kernel_param_ops ipoib_count_ops = {
-	.set = ipoib_param_set_count,
-	.get = param_get_uint,
-};
+static const struct ipoib_range ipoib_seconds = IPOIB_UP_TO(IPOIB_MAX_SECONDS);
+static const struct ipoib_range ipoib_send_mib = IPOIB_UP_TO(SZ_2K);
+static const struct ipoib_range ipoib_auto_conns = IPOIB_UP_TO(IPOIB_MAX_AUTO_CONNS);
+static const struct ipoib_range ipoib_amount = IPOIB_UP_TO(SZ_1M);
 
 module_param_cb(mode, &ipoib_mode_ops, NULL, 0444);
 MODULE_PARM_DESC(mode, "Mode of new interfaces: datagram (default) or connected");
@@ -143,31 +116,31 @@ MODULE_PARM_DESC(recv_queue_size, "Most buffers in each receive queue, 2 to 8192
 module_param_named(max_nonsrq_conn_qp, ipoib_params.max_nonsrq_conn_qp, int, 0444);
 MODULE_PARM_DESC(max_nonsrq_conn_qp,
 		 "Without an SRQ, connections that an interface accepts, 0 to 4096 (default 128)");
-module_param_cb(max_accepted_conns, &ipoib_count_ops, &ipoib_params.max_accepted_conns, 0644);
+module_param_cb(max_accepted_conns, &ipoib_amount.ops, &ipoib_params.max_accepted_conns, 0644);
 MODULE_PARM_DESC(max_accepted_conns, "Connections that an interface accepts (default 32768)");
-module_param_cb(max_opened_conns, &ipoib_count_ops, &ipoib_params.max_opened_conns, 0644);
+module_param_cb(max_opened_conns, &ipoib_amount.ops, &ipoib_params.max_opened_conns, 0644);
 MODULE_PARM_DESC(max_opened_conns, "Connections that an interface opens (default 4096)");
-module_param_cb(max_auto_conns, &ipoib_auto_conns_ops, &ipoib_params.max_auto_conns, 0644);
+module_param_cb(max_auto_conns, &ipoib_auto_conns.ops, &ipoib_params.max_auto_conns, 0644);
 MODULE_PARM_DESC(max_auto_conns, "Automatic connections of a port, each way (default 64)");
-module_param_cb(auto_connect_rate, &ipoib_count_ops, &ipoib_params.auto_connect_rate, 0644);
+module_param_cb(auto_connect_rate, &ipoib_amount.ops, &ipoib_params.auto_connect_rate, 0644);
 MODULE_PARM_DESC(auto_connect_rate, "KiB in a second that make a peer busy (default 4096)");
-module_param_cb(max_peers, &ipoib_count_ops, &ipoib_params.max_peers, 0644);
+module_param_cb(max_peers, &ipoib_amount.ops, &ipoib_params.max_peers, 0644);
 MODULE_PARM_DESC(max_peers, "Link addresses that an interface keeps track of (default 32768)");
-module_param_cb(max_groups, &ipoib_count_ops, &ipoib_params.max_groups, 0444);
+module_param_cb(max_groups, &ipoib_amount.ops, &ipoib_params.max_groups, 0444);
 MODULE_PARM_DESC(max_groups, "Multicast groups that an interface only sends to (default 1024)");
-module_param_cb(max_paths, &ipoib_count_ops, &ipoib_params.max_paths, 0444);
+module_param_cb(max_paths, &ipoib_amount.ops, &ipoib_params.max_paths, 0444);
 MODULE_PARM_DESC(max_paths, "Paths that a port keeps in its cache (default 16384)");
-module_param_cb(max_container_children, &ipoib_count_ops, &ipoib_params.max_container_children,
+module_param_cb(max_container_children, &ipoib_amount.ops, &ipoib_params.max_container_children,
 		0444);
 MODULE_PARM_DESC(max_container_children, "Children of a port that containers make (default 16)");
-module_param_cb(max_receive_buffer, &ipoib_count_ops, &ipoib_params.max_receive_buffer, 0444);
+module_param_cb(max_receive_buffer, &ipoib_amount.ops, &ipoib_params.max_receive_buffer, 0444);
 MODULE_PARM_DESC(max_receive_buffer,
 		 "MiB of receive buffers for a port's connections (default 1024)");
-module_param_cb(max_send_buffer, &ipoib_send_mib_ops, &ipoib_params.max_send_buffer, 0444);
+module_param_cb(max_send_buffer, &ipoib_send_mib.ops, &ipoib_params.max_send_buffer, 0444);
 MODULE_PARM_DESC(max_send_buffer, "MiB of outgoing packets that a port holds (default 64)");
-module_param_cb(conn_idle_time, &ipoib_seconds_ops, &ipoib_params.conn_idle_time, 0644);
+module_param_cb(conn_idle_time, &ipoib_seconds.ops, &ipoib_params.conn_idle_time, 0644);
 MODULE_PARM_DESC(conn_idle_time, "Seconds after which an unused connection ends (default 120)");
-module_param_cb(path_refresh_time, &ipoib_seconds_ops, &ipoib_params.path_refresh_time, 0644);
+module_param_cb(path_refresh_time, &ipoib_seconds.ops, &ipoib_params.path_refresh_time, 0644);
 MODULE_PARM_DESC(path_refresh_time, "Seconds after which a path is asked for again (default 900)");
 
 static int ipoib_param_ignore(const char *value, const struct kernel_param *param)
