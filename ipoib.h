@@ -139,6 +139,7 @@ struct ipoib_allowance {
  * @link: the state of the link
  * @too_big: the packets that are owed an ICMP error
  * @heard_from: tells the peers that an ARP or ND packet, or a REQ, came from @addr
+ * @link_changed: has the link's work item look at the link again; for any context
  * @hash_seed: for the flow hash of received packets
  * @gid: the GID in our link address
  * @qpn: the number of the QP for datagrams, which is also in our link address
@@ -199,6 +200,7 @@ struct ipoib_dev {
 	struct ipoib_too_big *too_big;
 	void (*heard_from)(struct ipoib_dev *priv, const struct ipoib_addr *addr,
 			   enum ipoib_sign sign);
+	void (*link_changed)(struct ipoib_dev *priv);
 	u64 hash_seed;
 
 	/* Our address on the fabric does not change while there are peers or groups. */

@@ -443,7 +443,7 @@ static void ipoib_group_take_answer(struct ipoib_group *group)
 	if (err)
 		ipoib_group_failed(group, err);
 	if (ipoib_group_is_broadcast(group))
-		mcast->broadcast_changed(mcast->priv);
+		mcast->priv->link_changed(mcast->priv);
 }
 
 static void ipoib_group_start_join(struct ipoib_group *group, struct ipoib_group_survey *survey)

@@ -20,7 +20,6 @@ struct ipoib_group;
 /**
  * struct ipoib_mcast - the table of an interface's multicast groups
  * @priv: the interface
- * @broadcast_changed: called when the SA has answered for the broadcast group
  * @hash_key: the secret of the hash function
  * @work: joins, leaves and frees the groups
  * @groups: the groups that @work has seen, with the broadcast group first
@@ -37,7 +36,6 @@ struct ipoib_group;
  */
 struct ipoib_mcast {
 	struct ipoib_dev *priv;
-	void (*broadcast_changed)(struct ipoib_dev *priv);
 	hsiphash_key_t hash_key;
 	struct delayed_work work;
 

@@ -228,7 +228,7 @@ void ipoib_mcast_stop(struct ipoib_dev *priv)
 	ipoib_groups_free(mcast);
 }
 
-int ipoib_mcast_create(struct ipoib_dev *priv, void (*broadcast_changed)(struct ipoib_dev *priv))
+int ipoib_mcast_create(struct ipoib_dev *priv)
 {
 	struct ipoib_mcast *mcast = kzalloc(sizeof(*mcast), GFP_KERNEL);
 
@@ -236,7 +236,6 @@ int ipoib_mcast_create(struct ipoib_dev *priv, void (*broadcast_changed)(struct 
 		return -ENOMEM;
 
 	mcast->priv = priv;
-	mcast->broadcast_changed = broadcast_changed;
 	get_random_bytes(&mcast->hash_key, sizeof(mcast->hash_key));
 	spin_lock_init(&mcast->lock);
 	INIT_LIST_HEAD(&mcast->send_only.members);

@@ -7,7 +7,7 @@
 
 #include "common/snapshot.h"
 
-int ipoib_mcast_create(struct ipoib_dev *priv, void (*broadcast_changed)(struct ipoib_dev *priv));
+int ipoib_mcast_create(struct ipoib_dev *priv);
 void ipoib_mcast_destroy(struct ipoib_dev *priv);
 int ipoib_mcast_start(struct ipoib_dev *priv);
 void ipoib_mcast_stop(struct ipoib_dev *priv);

@@ -90,7 +90,7 @@ static void ipoib_join_diag_done(struct ipoib_sa *sa)
 	diag->last_finding = diag->finding;
 	/* Pairs with ipoib_join_diag_cause(). */
 	smp_store_release(&diag->asking, false);
-	diag->changed(diag->priv);
+	diag->priv->link_changed(diag->priv);
 }
 
 static const struct ipoib_sa_ops ipoib_join_diag_ops = {
@@ -144,11 +144,9 @@ void ipoib_join_diag_forget(struct ipoib_join_diag *diag)
 	diag->cause = IPOIB_LINK_JOINING;
 }
 
-void ipoib_join_diag_init(struct ipoib_join_diag *diag, struct ipoib_dev *priv,
-			  void (*changed)(struct ipoib_dev *priv))
+void ipoib_join_diag_init(struct ipoib_join_diag *diag, struct ipoib_dev *priv)
 {
 	diag->sa.ops = &ipoib_join_diag_ops;
 	diag->priv = priv;
-	diag->changed = changed;
 	ipoib_join_diag_forget(diag);
 }

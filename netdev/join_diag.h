@@ -9,7 +9,6 @@
  * struct ipoib_join_diag - the diagnosis of a refused join
  * @sa: the query for the broadcast group's record
  * @priv: the interface
- * @changed: called when a query has finished
  * @asking: a query is in flight
  * @asked_at: when the last query was sent, in jiffies
  * @port_mtu: the port's active MTU at that time
@@ -24,7 +23,6 @@
 struct ipoib_join_diag {
 	struct ipoib_sa sa;
 	struct ipoib_dev *priv;
-	void (*changed)(struct ipoib_dev *priv);
 	bool asking;
 	unsigned long asked_at;
 	enum ib_mtu port_mtu;
@@ -34,8 +32,7 @@ struct ipoib_join_diag {
 	enum ipoib_link_state cause;
 };
 
-void ipoib_join_diag_init(struct ipoib_join_diag *diag, struct ipoib_dev *priv,
-			  void (*changed)(struct ipoib_dev *priv));
+void ipoib_join_diag_init(struct ipoib_join_diag *diag, struct ipoib_dev *priv);
 enum ipoib_link_state ipoib_join_diag_cause(struct ipoib_join_diag *diag, enum ib_mtu port_mtu,
 					    int port_speed);
 void ipoib_join_diag_forget(struct ipoib_join_diag *diag);

@@ -591,7 +591,8 @@ int ipoib_link_create(struct ipoib_dev *priv)
 		return -ENOMEM;
 
 	link->priv = priv;
-	ipoib_join_diag_init(&link->join_diag, priv, ipoib_link_changed);
+	priv->link_changed = ipoib_link_changed;
+	ipoib_join_diag_init(&link->join_diag, priv);
 	ipoib_announce_init(&link->announce, priv->netdev);
 	INIT_DELAYED_WORK(&link->work, ipoib_link_work);
 	INIT_IB_EVENT_HANDLER(&link->events, priv->port->hca, ipoib_link_event);

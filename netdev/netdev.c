@@ -285,16 +285,6 @@ bool ipoib_netdev_reset_peer(struct ipoib_dev *priv, const union ib_gid *gid, u3
 	return found_conn || found_peer;
 }
 
-static int ipoib_create_datagram(struct ipoib_dev *priv)
-{
-	return ipoib_datagram_create(priv, ipoib_link_changed);
-}
-
-static int ipoib_create_mcast(struct ipoib_dev *priv)
-{
-	return ipoib_mcast_create(priv, ipoib_link_changed);
-}
-
 /* The parts are created in this order and destroyed in reverse, so each may use earlier ones. */
 static const struct {
 	int (*create)(struct ipoib_dev *priv);
@@ -305,10 +295,10 @@ static const struct {
 	{ ipoib_channels_create,	ipoib_channels_destroy },
 	{ ipoib_poll_create,		ipoib_poll_destroy },
 	{ ipoib_txqs_create,		ipoib_txqs_destroy },
-	{ ipoib_create_datagram,	ipoib_datagram_destroy },
+	{ ipoib_datagram_create,	ipoib_datagram_destroy },
 	{ ipoib_cm_create,		ipoib_cm_destroy },
 	{ ipoib_peers_create,		ipoib_peer_table_destroy },
-	{ ipoib_create_mcast,		ipoib_mcast_destroy },
+	{ ipoib_mcast_create,		ipoib_mcast_destroy },
 };
 
 static void ipoib_destroy_parts(struct ipoib_dev *priv, unsigned int count)

@@ -81,7 +81,7 @@ void ipoib_datagram_broke(struct ipoib_dev *priv)
 	if (READ_ONCE(datagram->broken))
 		return;
 	WRITE_ONCE(datagram->broken, true);
-	datagram->failed(priv);
+	priv->link_changed(priv);
 }
 
 int ipoib_datagram_start(struct ipoib_dev *priv, u16 pkey_index)
@@ -128,17 +128,15 @@ int ipoib_datagram_use_verbs(struct ipoib_dev *priv)
 
 /*
  * Sets up @priv's datagrams, on the provider's queues if there is a provider, or else on a UD
- * QP. They are stopped until ipoib_datagram_start(). If they break after that, @failed is
- * called, in any context.
+ * QP. They are stopped until ipoib_datagram_start().
  */
-int ipoib_datagram_create(struct ipoib_dev *priv, void (*failed)(struct ipoib_dev *priv))
+int ipoib_datagram_create(struct ipoib_dev *priv)
 {
 	int err;
 
 	priv->datagram = kzalloc(sizeof(*priv->datagram), GFP_KERNEL);
 	if (!priv->datagram)
 		return -ENOMEM;
-	priv->datagram->failed = failed;
 	priv->datagram->broken = true;
 
 	err = priv->provider ? ipoib_enhanced_create(priv) : ipoib_ud_create(priv);

@@ -32,14 +32,12 @@ struct ipoib_datagram_ops {
 /**
  * struct ipoib_datagram - how an interface carries its datagrams
  * @ops: the way in use
- * @failed: called, in any context, when @ops can carry no more datagrams
  * @offloads: the netdev features that @ops provides
  * @started: @ops has been started, and not stopped since
  * @broken: @ops is stopped, or has failed and must be stopped and started again
  */
 struct ipoib_datagram {
 	const struct ipoib_datagram_ops *ops;
-	void (*failed)(struct ipoib_dev *priv);
 	netdev_features_t offloads;
 	bool started;
 	bool broken;
@@ -61,7 +59,7 @@ unsigned int ipoib_datagram_rings(const struct ipoib_dev *priv);
 void ipoib_datagram_mark(struct ipoib_dev *priv);
 struct ipoib_datagram_progress ipoib_datagram_progress(struct ipoib_dev *priv, unsigned int ring);
 
-int ipoib_datagram_create(struct ipoib_dev *priv, void (*failed)(struct ipoib_dev *priv));
+int ipoib_datagram_create(struct ipoib_dev *priv);
 void ipoib_datagram_destroy(struct ipoib_dev *priv);
 int ipoib_datagram_start(struct ipoib_dev *priv, u16 pkey_index);
 void ipoib_datagram_stop(struct ipoib_dev *priv);
