@@ -8,6 +8,8 @@
 #include "ipoib.h"
 
 extern struct rtnl_link_ops ipoib_rtnl_ops;
+extern const struct ethtool_ops ipoib_ethtool_ops;
+extern const struct attribute_group ipoib_attr_group;
 
 void ipoib_params_adjust(void);
 int ipoib_genl_register(void);
@@ -15,9 +17,7 @@ void ipoib_genl_unregister(void);
 int ipoib_debugfs_register(void);
 void ipoib_debugfs_unregister(void);
 
-void ipoib_ethtool_setup(struct net_device *netdev);
 void ipoib_queue_stats_setup(struct net_device *netdev);
-void ipoib_sysfs_setup(struct net_device *netdev);
 
 int ipoib_get_sset_count(struct net_device *netdev, int set);
 void ipoib_get_strings(struct net_device *netdev, u32 set, u8 *names);

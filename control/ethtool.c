@@ -394,7 +394,7 @@ COMPAT_COALESCE(ipoib_get_coalesce)
 COMPAT_COALESCE(ipoib_set_coalesce)
 COMPAT_RINGPARAM(ipoib_get_ringparam, ipoib_set_ringparam)
 
-static const struct ethtool_ops ipoib_ethtool_ops = {
+const struct ethtool_ops ipoib_ethtool_ops = {
 	.supported_coalesce_params = ETHTOOL_COALESCE_RX_USECS | ETHTOOL_COALESCE_RX_MAX_FRAMES |
 				     ETHTOOL_COALESCE_USE_ADAPTIVE_RX,
 #ifdef HAVE_OP_NEEDS_RTNL
@@ -418,8 +418,3 @@ static const struct ethtool_ops ipoib_ethtool_ops = {
 	.get_strings		= ipoib_get_strings,
 	.get_ethtool_stats	= ipoib_get_ethtool_stats,
 };
-
-void ipoib_ethtool_setup(struct net_device *netdev)
-{
-	netdev->ethtool_ops = &ipoib_ethtool_ops;
-}

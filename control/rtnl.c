@@ -28,9 +28,10 @@ static int ipoib_validate(struct nlattr *tb[], struct nlattr *data[],
 static void ipoib_rtnl_setup(struct net_device *netdev)
 {
 	ipoib_netdev_setup(netdev);
-	ipoib_ethtool_setup(netdev);
+	netdev->ethtool_ops = &ipoib_ethtool_ops;
 	ipoib_queue_stats_setup(netdev);
-	ipoib_sysfs_setup(netdev);
+	/* The core creates these files during registration, before udev hears of the interface. */
+	netdev->sysfs_groups[0] = &ipoib_attr_group;
 }
 
 static int ipoib_newlink(struct net_device *netdev, struct rtnl_newlink_params *params,

@@ -238,16 +238,7 @@ static umode_t ipoib_attr_mode(struct kobject *kobj, struct attribute *attr, int
 	return attr->mode;
 }
 
-static const struct attribute_group ipoib_attr_group = {
+const struct attribute_group ipoib_attr_group = {
 	.attrs = ipoib_attrs,
 	.is_visible = ipoib_attr_mode,
 };
-
-/*
- * Gives @netdev our sysfs files. The core creates them during registration, before udev hears
- * of the interface.
- */
-void ipoib_sysfs_setup(struct net_device *netdev)
-{
-	netdev->sysfs_groups[0] = &ipoib_attr_group;
-}
