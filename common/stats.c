@@ -35,6 +35,7 @@ const char *const ipoib_counter_names[IPOIB_NR_COUNTERS] = {
 	[IPOIB_RC_FAILED]		= "rc_failed",
 	[IPOIB_RC_RETRY_EXCEEDED]	= "rc_retry_exceeded",
 	[IPOIB_RC_RNR_EXCEEDED]		= "rc_rnr_exceeded",
+	[IPOIB_RC_PACED]		= "rc_paced",
 	[IPOIB_RC_FALLBACKS]		= "rc_fallbacks",
 	[IPOIB_RC_EVICTED]		= "rc_evicted",
 	[IPOIB_RC_REAPED]		= "rc_reaped",

@@ -27,7 +27,9 @@ static enum peer_state ipoib_peer_after_disconnect(struct ipoib_peer *peer, stru
 	bool broke = end == IPOIB_END_QP_FAILED || end == IPOIB_END_HUNG ||
 		     end == IPOIB_END_FORGOTTEN;
 
-	if (end == IPOIB_END_ANNOUNCED)
+	if (end == IPOIB_END_NO_BUFFERS)
+		peer->gap_ns = ipoib_pacing_next_gap(&ipoib_conn_sendq(conn)->pacing, &peer->paced_tries);
+	if (end == IPOIB_END_ANNOUNCED || end == IPOIB_END_NO_BUFFERS)
 		return PEER_CONNECTING;
 	if (lifetime < (broke ? IPOIB_PROVEN_LIFETIME : IPOIB_GOOD_LIFETIME))
 		return PEER_FALLBACK;
@@ -84,6 +86,9 @@ static void ipoib_peer_lost_home(struct ipoib_peer *peer, struct ipoib_conn *con
 	enum ipoib_end end = ipoib_conn_ended(conn);
 	enum peer_state state;
 
+	/* A peer that missed the DREQ of a paced connection rejects the next REQ as stale. */
+	if (end != IPOIB_END_STALE)
+		peer->gap_ns = 0;
 	if (peer->state == PEER_IDLE || peer->state == PEER_FALLBACK)
 		return;
 
@@ -257,6 +262,7 @@ static struct ipoib_conn *ipoib_peer_open(struct ipoib_peer *peer, const struct 
 		.service = automatic ? IPOIB_SERVICE_AUTOMATIC : peer->service,
 		.peer_qpn = ipoib_peer_qpn(peer),
 		.load = load,
+		.gap_ns = peer->gap_ns,
 		.automatic = automatic,
 	};
 	struct ipoib_reason error;

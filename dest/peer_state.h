@@ -69,10 +69,12 @@ struct ipoib_peer {
 	struct delayed_work work;
 	u64 service;
 	u32 lid;
+	u32 gap_ns;			/* the pace of the next connection, or 0 */
 	bool failure_logged;		/* we logged a failure since it was last connected */
 	bool path_requested;		/* we asked for the path since a query last failed */
 	u8 failures;
 	u8 quick_retries;
+	u8 paced_tries;			/* for ipoib_pacing_next_gap() */
 
 	/* Sent by UD, and by connections that have ended. Kept apart from what senders read. */
 	atomic64_t tx_bytes;

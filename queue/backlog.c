@@ -96,9 +96,10 @@ static void ipoib_flow_count(struct ipoib_backlog *backlog, struct ipoib_flow *f
 }
 
 static void ipoib_flow_enqueue(struct ipoib_backlog *backlog, struct ipoib_flow *flow,
-			       struct sk_buff *skb, struct ipoib_dest dest, bool stalled)
+			       struct sk_buff *skb, struct ipoib_dest dest, bool stalled,
+			       bool managed)
 {
-	struct ipoib_backlog_cb cb = { .dest = dest, .epoch = backlog->epoch, .managed = !skb->sk };
+	struct ipoib_backlog_cb cb = { .dest = dest, .epoch = backlog->epoch, .managed = managed };
 	int charge;
 
 	charge = ipoib_send_charge(backlog->priv, skb, stalled ? backlog->bytes : flow->bytes,
@@ -132,9 +133,11 @@ static struct sk_buff *ipoib_flow_dequeue(struct ipoib_backlog *backlog, struct 
  * @list: packets of one flow, which are consumed either way
  * @dest: their destination, if they are datagrams
  * @stalled: whether the peer has stopped taking packets
+ * @running: whether the send queue runs. Before it does, it gets the packets that waited for it
+ *	elsewhere, whose sockets we may have taken. So then CoDel manages only routed packets.
  */
 void ipoib_backlog_add(struct ipoib_backlog *backlog, struct sk_buff *list, struct ipoib_dest dest,
-		       bool stalled)
+		       bool stalled, bool running)
 {
 	struct sk_buff *skb, *next;
 	struct ipoib_flow *flow;
@@ -150,7 +153,8 @@ void ipoib_backlog_add(struct ipoib_backlog *backlog, struct sk_buff *list, stru
 	is_new = !flow->bytes;
 	skb_list_walk_safe(list, skb, next) {
 		skb_mark_not_on_list(skb);
-		ipoib_flow_enqueue(backlog, flow, skb, dest, stalled);
+		ipoib_flow_enqueue(backlog, flow, skb, dest, stalled,
+				   !skb->sk && (running || skb->skb_iif));
 	}
 	/*
 	 * Put a small new flow, such as a ping or a SYN, at the head of the list. The other

@@ -44,7 +44,7 @@ struct ipoib_outgoing {
 void ipoib_backlog_init(struct ipoib_backlog *backlog, struct ipoib_dev *priv,
 			const struct ipoib_tx_caps *caps);
 void ipoib_backlog_add(struct ipoib_backlog *backlog, struct sk_buff *list, struct ipoib_dest dest,
-		       bool stalled);
+		       bool stalled, bool running);
 bool ipoib_backlog_take(struct ipoib_backlog *backlog, struct ipoib_outgoing *out);
 void ipoib_backlog_flush(struct ipoib_backlog *backlog, struct sk_buff_head *unsent);
 void ipoib_backlog_orphan(struct ipoib_backlog *backlog);

@@ -14,6 +14,7 @@ enum ipoib_qp_event {
 	IPOIB_QP_STALLED,	/* no send has completed for another second */
 	IPOIB_QP_HUNG,		/* no send has completed for so long that we give up */
 	IPOIB_QP_TOO_FAR,	/* an automatic connection's ring is too short for its round trip */
+	IPOIB_QP_NO_BUFFERS,	/* the peer keeps running out of buffers; see queue/pacing.c */
 	IPOIB_QP_EVICT,		/* the QP may hold an SRQ buffer that we cannot replace */
 	IPOIB_QP_FENCE,		/* an empty message came; reported from NAPI with no lock held */
 };

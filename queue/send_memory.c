@@ -4,7 +4,8 @@
  * counts only the others: those that were forwarded, and those that we have orphaned.
  *
  * Local TCP is never counted and never refused. Its packets are clones, whose pages
- * stay in the retransmit queue whatever we do.
+ * stay in the retransmit queue whatever we do. Only those that a paced queue has
+ * orphaned and then returned can no longer be told from forwarded packets.
  */
 
 #include "common/limit.h"

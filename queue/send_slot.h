@@ -83,12 +83,6 @@ static inline void ipoib_slot_put(struct ipoib_slot_pool *pool, struct ipoib_sen
 	pool->free = slot;
 }
 
-/* Whether @skb is copied into its slot, so that the ring need not hold it. */
-static inline bool ipoib_slot_copies(const struct sk_buff *skb)
-{
-	return skb->len <= IPOIB_SLOT_COPY_MAX && !skb_is_gso(skb);
-}
-
 /*
  * Writes the wire header for @skb into the slot's buffer, and returns its length. The
  * header does not go into the skb's headroom, because a packet capture may share the skb's

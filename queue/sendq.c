@@ -17,7 +17,7 @@
  *
  * Completions are costly, so only some sends are signalled, that is, ask for one.
  * Sends complete in order, so a completion retires its own slot and every earlier
- * one. A send is signalled in four cases:
+ * one. A send is signalled in five cases:
  *
  * - It is the last before a doorbell, and it or an unsignalled send before it holds
  *   an skb. No further packet may come, and the skb must not stay charged to its
@@ -30,6 +30,8 @@
  * - It is the last before a doorbell, and the progress timer is not running. That
  *   gives the timer a completion to wait for, so a dead peer is noticed even if it
  *   is sent only small packets.
+ * - It is the last before a doorbell, soon after an RNR wait. Another wait would have
+ *   the connection replaced, and the next one must not start before this ring is empty.
  */
 
 #include <net/gro.h>
@@ -59,6 +61,11 @@
  * for 655 ms. Our progress timer counts at least this many stalls in that time, even at HZ=100.
  */
 #define IPOIB_RNR_STALLS		4
+/*
+ * A pause of the fabric or a lost message takes as long, so one such wait proves little. A
+ * second one must follow within so many ticks of the progress timer, which is a minute.
+ */
+#define IPOIB_WARY_TICKS		600
 
 /* Claimed slots, in the order of their packets */
 struct ipoib_claims {
@@ -69,6 +76,12 @@ struct ipoib_claims {
 static struct ipoib_dev *ipoib_sendq_priv(struct ipoib_sendq *sq)
 {
 	return ipoib_sendq_qp(sq)->ch->priv;
+}
+
+/* Whether @skb is copied into its slot, so that the ring need not hold it. */
+static bool ipoib_sendq_copies(const struct ipoib_sendq *sq, const struct sk_buff *skb)
+{
+	return skb->len <= sq->copy_max && !skb_is_gso(skb);
 }
 
 static void ipoib_sendq_signal_last(struct ipoib_sendq *sq)
@@ -245,7 +258,7 @@ static __always_inline void ipoib_sendq_claim(struct ipoib_sendq *sq, struct ipo
 
 	slot->skb = skb;
 	slot->charge = charge;
-	slot->truesize = ipoib_slot_copies(skb) ? 0 : skb->truesize;
+	slot->truesize = ipoib_sendq_copies(sq, skb) ? 0 : skb->truesize;
 	if (slot->truesize) {
 		sq->ring_bytes += slot->truesize;
 		dql_queued(&sq->dql, slot->truesize);
@@ -343,14 +356,15 @@ static void ipoib_sendq_stage_fence(struct ipoib_sendq *sq)
 	sq->fence_wanted = false;
 }
 
-static void ipoib_sendq_fail(struct ipoib_sendq *sq)
+/* Lets no more packets into the ring, and tells the QP's owner @why. */
+static void ipoib_sendq_give_up(struct ipoib_sendq *sq, enum ipoib_qp_event why)
 	__must_hold(&sq->lock)
 {
 	struct ipoib_qp *qp = ipoib_sendq_qp(sq);
 
 	if (sq->state == IPOIB_SENDQ_RUNNING)
 		sq->state = IPOIB_SENDQ_PAUSED;
-	qp->ops->event(qp, IPOIB_QP_FAILED);
+	qp->ops->event(qp, why);
 }
 
 /*
@@ -404,7 +418,7 @@ static noinline void ipoib_sendq_post_failed(struct ipoib_sendq *sq, const struc
 	ipoib_sendq_find_last_signal(sq);
 
 	if (!only_one)
-		ipoib_sendq_fail(sq);
+		ipoib_sendq_give_up(sq, IPOIB_QP_FAILED);
 	else if (!sq->chain && sq->unsignalled_bytes)
 		/* No completion will free the earlier skbs now, so unblock their sockets. */
 		ipoib_sendq_orphan(sq);
@@ -422,7 +436,7 @@ void ipoib_sendq_doorbell(struct ipoib_sendq *sq)
 
 	while (sq->chain) {
 		/* The top of this file explains which sends are signalled. */
-		if (sq->unsignalled_bytes || !sq->progress.running)
+		if (sq->unsignalled_bytes || !sq->progress.running || sq->progress.wary_ticks)
 			ipoib_sendq_signal_last(sq);
 		if (unlikely(!sq->progress.running)) {
 			sq->progress.running = true;
@@ -442,21 +456,12 @@ void ipoib_sendq_doorbell(struct ipoib_sendq *sq)
 	}
 }
 
-/* Whether pacing allows another send. If not, its timer or a completion serves the backlog. */
-static noinline bool ipoib_sendq_may_burst(struct ipoib_sendq *sq)
-	__must_hold(&sq->lock)
-{
-	u32 outstanding = ipoib_sendq_will_be_served(sq) ? sq->head + sq->claimed - sq->tail : 0;
-
-	return ipoib_pacing_allows(&sq->pacing, sq->head + sq->claimed, outstanding,
-				   sq->timing.least_ns);
-}
-
 static __always_inline bool ipoib_sendq_has_slot(struct ipoib_sendq *sq)
 {
 	return sq->state == IPOIB_SENDQ_RUNNING && sq->pool.free &&
 	       sq->head - sq->tail + sq->claimed < sq->window &&
-	       (likely(!sq->pacing.gap_ns) || ipoib_sendq_may_burst(sq));
+	       (likely(!ipoib_sendq_is_paced(sq)) ||
+		ipoib_pacing_allows(&sq->pacing, sq->head + sq->claimed));
 }
 
 /*
@@ -660,7 +665,7 @@ static void ipoib_sendq_add(struct ipoib_sendq *sq, struct sk_buff *list, struct
 	 * is checked once for the whole list, as it would have been for the original
 	 * packet.
 	 */
-	if (!was_backlogged && (ipoib_slot_copies(list) || ipoib_sendq_has_bytes(sq))) {
+	if (!was_backlogged && (ipoib_sendq_copies(sq, list) || ipoib_sendq_has_bytes(sq))) {
 		while (list && ipoib_sendq_has_slot(sq)) {
 			skb = list;
 			list = skb->next;
@@ -674,7 +679,8 @@ static void ipoib_sendq_add(struct ipoib_sendq *sq, struct sk_buff *list, struct
 			ipoib_sendq_stage_claims(sq, &claims);
 	}
 	if (list) {
-		ipoib_backlog_add(&sq->backlog, list, dest, sq->progress.stalls);
+		ipoib_backlog_add(&sq->backlog, list, dest, sq->progress.stalls,
+				  sq->state == IPOIB_SENDQ_RUNNING);
 		WRITE_ONCE(sq->backlogged, true);
 	}
 
@@ -713,6 +719,10 @@ static noinline struct sk_buff *ipoib_sendq_xmit_slow(struct ipoib_sendq *sq, st
 						      struct ipoib_dest dest, bool more)
 {
 	u16 queue = skb_get_queue_mapping(list);
+
+	/* A packet that is returned must rejoin its flow, even if it has lost its socket. */
+	if (unlikely(ipoib_sendq_is_paced(sq)))
+		ipoib_backlog_set_hash(list);
 
 	if (!ipoib_fits(list, &sq->caps)) {
 		struct ipoib_tx_caps caps = sq->caps;
@@ -759,7 +769,7 @@ struct sk_buff *ipoib_sendq_xmit(struct ipoib_sendq *sq, struct sk_buff *skb,
 	if (unlikely(smp_load_acquire(&sq->state) == IPOIB_SENDQ_CLOSED))
 		return skb;
 
-	if (!ipoib_slot_copies(skb) || unlikely(!ipoib_fit_copied(skb, &sq->caps)))
+	if (!ipoib_sendq_copies(sq, skb) || unlikely(!ipoib_fit_copied(skb, &sq->caps)))
 		return ipoib_sendq_xmit_slow(sq, skb, dest, more);
 
 	/* Copying a small packet takes less time than dropping the lock for it would. */
@@ -866,21 +876,61 @@ void ipoib_sendq_answer_fence(struct ipoib_sendq *sq)
 	napi_schedule(&ch->napi);
 }
 
-static void ipoib_sendq_send_failed(struct ipoib_sendq *sq, enum ib_wc_status status)
+/*
+ * Keeps the packet of the slot that has just been put on @sq->completed, for the next connection.
+ * Its send met an RNR NAK, or was behind one that did, so the peer does not have it.
+ */
+static void ipoib_sendq_return_packet(struct ipoib_sendq *sq)
+	__must_hold(&sq->lock)
+{
+	struct ipoib_send_slot *slot = sq->completed;
+
+	sq->completed = slot->next;
+	ipoib_slot_unmap(sq->hca, slot);
+	__skb_queue_tail(&sq->returned, slot->skb);
+	slot->skb = NULL;
+	ipoib_sendq_cancel_large(sq, slot);
+}
+
+static noinline void ipoib_sendq_send_failed(struct ipoib_sendq *sq, enum ib_wc_status status)
 	__must_hold(&sq->lock)
 {
 	struct ipoib_dev *priv = ipoib_sendq_priv(sq);
+	struct ipoib_qp *qp = ipoib_sendq_qp(sq);
+
+	if (status != IB_WC_WR_FLUSH_ERR)
+		WRITE_ONCE(qp->status, status);
+
+	if (qp->status == IB_WC_RNR_RETRY_EXC_ERR && ipoib_sendq_is_paced(sq) &&
+	    sq->state != IPOIB_SENDQ_CLOSED) {
+		ipoib_sendq_return_packet(sq);
+		if (status != IB_WC_WR_FLUSH_ERR) {
+			sq->pacing.taken = sq->tail - 1 - IPOIB_RING_START;
+			ipoib_sendq_give_up(sq, IPOIB_QP_NO_BUFFERS);
+		}
+		return;
+	}
 
 	ipoib_count(priv, IPOIB_TX_FAILED);
 	if (status == IB_WC_RETRY_EXC_ERR)
 		ipoib_count(priv, IPOIB_RC_RETRY_EXCEEDED);
 	else if (status == IB_WC_RNR_RETRY_EXC_ERR)
 		ipoib_count(priv, IPOIB_RC_RNR_EXCEEDED);
-
-	if (status != IB_WC_WR_FLUSH_ERR)
-		WRITE_ONCE(ipoib_sendq_qp(sq)->status, status);
 	complete_all(&sq->failed);
-	ipoib_sendq_fail(sq);
+	ipoib_sendq_give_up(sq, IPOIB_QP_FAILED);
+}
+
+/* A send has completed after a stall that may have been an RNR wait of the in-tree driver's. */
+static noinline void ipoib_sendq_long_wait_ended(struct ipoib_sendq *sq)
+	__must_hold(&sq->lock)
+{
+	struct ipoib_qp *qp = ipoib_sendq_qp(sq);
+
+	if (qp->ibqp->qp_type != IB_QPT_RC || qp->extended || ipoib_sendq_is_paced(sq))
+		return;
+	if (sq->progress.wary_ticks)
+		ipoib_sendq_give_up(sq, IPOIB_QP_NO_BUFFERS);
+	sq->progress.wary_ticks = IPOIB_WARY_TICKS;
 }
 
 /* Unmaps and frees the skbs of the slots on the list @sq->completed, up to but excluding @end. */
@@ -925,9 +975,8 @@ void ipoib_sendq_complete(struct ipoib_sendq *sq, const struct ib_wc *wc)
 			ipoib_slot_put(&sq->pool, slot);
 		}
 	}
-	if (unlikely(sq->progress.stalls >= IPOIB_RNR_STALLS) && !ipoib_sendq_qp(sq)->extended &&
-	    ipoib_sendq_qp(sq)->ibqp->qp_type == IB_QPT_RC)
-		ipoib_pacing_slow_down(&sq->pacing, sq->head + sq->claimed);
+	if (unlikely(sq->progress.stalls >= IPOIB_RNR_STALLS) && wc->status == IB_WC_SUCCESS)
+		ipoib_sendq_long_wait_ended(sq);
 	sq->progress.stalls = 0;
 
 	if (unlikely(wc->status != IB_WC_SUCCESS))

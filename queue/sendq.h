@@ -37,6 +37,7 @@ struct ipoib_progress {
 	bool running;
 	u32 stalls;			/* how many ticks in a row have seen no completion */
 	u32 max_stalls;			/* at so many stalls, the queue gives up */
+	u32 wary_ticks;			/* count down from a stall as long as an RNR wait */
 	u32 far_ticks;			/* how many ticks in a row found the ring too short */
 	bool optional;			/* an automatic connection: one stall, and UD takes over */
 	u32 tail;			/* the ring's tail at the previous tick */
@@ -57,6 +58,7 @@ struct ipoib_sendq {
 	u32 window;		/* how many positions may be in use at once */
 	u32 size;		/* how many positions @ring has, a power of two */
 	u32 signal_interval;	/* the most sends in a row of which only the last is signalled */
+	u32 copy_max;		/* the longest packet that is copied into its slot, and freed */
 	u32 ring_bytes;		/* the truesize of the skbs in all slots */
 	u32 unsignalled_bytes;	/* the part of @ring_bytes at or after @signalled */
 	u32 ring_charge;	/* the part of @ring_bytes that is charged to max_send_buffer */
@@ -82,6 +84,7 @@ struct ipoib_sendq {
 	struct dql dql;		/* limits @ring_bytes to what keeps the link busy */
 	struct ipoib_send_timing timing;
 	struct ipoib_pacing pacing;
+	struct sk_buff_head returned;	/* paced packets that the peer had no buffer for */
 	struct ipoib_progress progress;
 	struct ipoib_backlog backlog;
 	unsigned long stopped;	/* the TX queues that wait for the backlog, modulo BITS_PER_LONG */
@@ -116,12 +119,13 @@ void ipoib_sendq_discard_all(struct ipoib_sendq *sq);
 void ipoib_sendq_init(struct ipoib_sendq *sq);
 int ipoib_sendq_alloc(struct ipoib_sendq *sq, u32 size, bool for_packets);
 void ipoib_sendq_allow_silence(struct ipoib_sendq *sq, u64 ms);
+void ipoib_sendq_pace(struct ipoib_sendq *sq, u32 gap_ns);
 void ipoib_sendq_open(struct ipoib_sendq *sq, const struct ipoib_tx_caps *caps, u32 window,
 		      u32 qkey);
 void ipoib_sendq_run(struct ipoib_sendq *sq);
 bool ipoib_sendq_is_too_short(const struct ipoib_sendq *sq, u32 sends, unsigned long time);
 void ipoib_sendq_follow_stall(struct ipoib_sendq *sq, const struct ipoib_sendq *other);
-bool ipoib_sendq_wind_down(struct ipoib_sendq *sq);
+bool ipoib_sendq_wind_down(struct ipoib_sendq *sq, bool even_stalled);
 void ipoib_sendq_take_backlog(struct ipoib_sendq *sq, struct sk_buff_head *unsent);
 void ipoib_sendq_close(struct ipoib_sendq *sq, struct sk_buff_head *unsent);
 int ipoib_sendq_post_marker(struct ipoib_sendq *sq, bool always);
@@ -138,6 +142,12 @@ static inline void ipoib_sendq_clear_chain(struct ipoib_sendq *sq)
 static inline struct ipoib_send_slot *ipoib_sendq_slot(struct ipoib_sendq *sq, u32 position)
 {
 	return sq->ring[position & (sq->size - 1)];
+}
+
+/* This does not change once the queue is open, so the lock need not be held. */
+static inline bool ipoib_sendq_is_paced(const struct ipoib_sendq *sq)
+{
+	return !sq->copy_max;
 }
 
 /* Returns whether a signalled send has yet to complete. The lock need not be held. */

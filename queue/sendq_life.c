@@ -31,9 +31,9 @@
  */
 #define IPOIB_PROBE_TICKS	4
 /*
- * An automatic connection ends if its ring is too short for the round trip at this many
- * ticks in a row. The delay gives busy TX queues that share the ring time to get lanes, and
- * thus rings, of their own.
+ * If a window is too short for the round trip at this many ticks in a row, an automatic
+ * connection ends, and any other uses its whole ring. The delay gives busy TX queues that share
+ * the ring time to get lanes, and thus rings, of their own.
  */
 #define IPOIB_FAR_TICKS		3
 
@@ -81,8 +81,10 @@ static void ipoib_sendq_check_distance(struct ipoib_qp *qp)
 
 	if (!ipoib_sendq_is_too_short(&qp->sq, qp->sq.tail - progress->tail, since_tick))
 		progress->far_ticks = 0;
-	else if (++progress->far_ticks == IPOIB_FAR_TICKS)
+	else if (++progress->far_ticks == IPOIB_FAR_TICKS && progress->optional)
 		qp->ops->event(qp, IPOIB_QP_TOO_FAR);
+	else if (progress->far_ticks == IPOIB_FAR_TICKS)
+		qp->sq.window = qp->sq.size - 1;
 }
 
 static void ipoib_sendq_tick(struct timer_list *timer)
@@ -95,7 +97,7 @@ static void ipoib_sendq_tick(struct timer_list *timer)
 	if (progress->running) {
 		if (progress->tail == sq->tail)
 			ipoib_sendq_stalled(ipoib_sendq_qp(sq));
-		else if (progress->optional)
+		else
 			ipoib_sendq_check_distance(ipoib_sendq_qp(sq));
 		progress->tail = sq->tail;
 		mod_timer(timer, jiffies + IPOIB_STALL_TIME);
@@ -104,6 +106,8 @@ static void ipoib_sendq_tick(struct timer_list *timer)
 		ipoib_slot_pool_shrink(&sq->pool, sq->hca, IPOIB_MIN_SEND_RING);
 	}
 
+	if (progress->wary_ticks)
+		progress->wary_ticks--;
 	ipoib_pacing_tick(&sq->pacing);
 	/*
 	 * Wake the stopped TX queues at every tick, because the backlog that they wait for
@@ -134,6 +138,17 @@ void ipoib_sendq_allow_silence(struct ipoib_sendq *sq, u64 ms)
 	u32 ticks = div_u64(ms, jiffies_to_msecs(IPOIB_STALL_TIME));
 
 	sq->progress.max_stalls = max_t(u32, ticks, IPOIB_HUNG_TICKS);
+}
+
+/*
+ * Makes @sq a paced queue. Any of its packets may have to be sent again, so none is freed before
+ * it has completed. Call this before opening the queue.
+ */
+void ipoib_sendq_pace(struct ipoib_sendq *sq, u32 gap_ns)
+{
+	sq->pacing.gap_ns = gap_ns;
+	sq->pacing.end = sq->head;
+	sq->copy_max = 0;
 }
 
 /*
@@ -184,16 +199,16 @@ void ipoib_sendq_follow_stall(struct ipoib_sendq *sq, const struct ipoib_sendq *
 
 /*
  * Pauses @sq, so that no more packets enter its ring. Returns true if sends are still to be
- * posted or to complete, and the queue is not stalled.
+ * posted or to complete. A stalled queue's sends count only with @even_stalled.
  */
-bool ipoib_sendq_wind_down(struct ipoib_sendq *sq)
+bool ipoib_sendq_wind_down(struct ipoib_sendq *sq, bool even_stalled)
 {
 	bool busy;
 
 	spin_lock_bh(&sq->lock);
 	if (sq->state == IPOIB_SENDQ_RUNNING)
 		sq->state = IPOIB_SENDQ_PAUSED;
-	busy = ipoib_sendq_will_be_served(sq) && !sq->progress.stalls;
+	busy = ipoib_sendq_will_be_served(sq) && (even_stalled || !sq->progress.stalls);
 	spin_unlock_bh(&sq->lock);
 	return busy;
 }
@@ -207,15 +222,21 @@ void ipoib_sendq_take_backlog(struct ipoib_sendq *sq, struct sk_buff_head *unsen
 }
 
 /*
- * Posts what is staged, and refuses all further packets. The backlog is moved to
- * @unsent, or dropped if that is NULL.
+ * Posts what is staged, and refuses all further packets. The returned packets and the
+ * backlog are moved to @unsent, or dropped if that is NULL.
  */
 void ipoib_sendq_close(struct ipoib_sendq *sq, struct sk_buff_head *unsent)
 {
+	struct sk_buff *skb;
+
 	spin_lock_bh(&sq->lock);
 	ipoib_sendq_wait_for_claims(sq);
 	ipoib_sendq_doorbell(sq);
 	WRITE_ONCE(sq->state, IPOIB_SENDQ_CLOSED);
+	if (unsent)
+		skb_queue_splice_tail_init(&sq->returned, unsent);
+	while ((skb = __skb_dequeue(&sq->returned)))
+		ipoib_drop(ipoib_sendq_qp(sq)->ch->priv, skb, IPOIB_TX_LINK_DOWN);
 	ipoib_backlog_flush(&sq->backlog, unsent);
 	/*
 	 * The progress timer no longer looks for stalls. The ring's packets may never
@@ -330,6 +351,8 @@ void ipoib_sendq_init(struct ipoib_sendq *sq)
 	sq->head = IPOIB_RING_START;
 	sq->signalled = IPOIB_RING_START;
 	sq->tail = IPOIB_RING_START;
+	sq->copy_max = IPOIB_SLOT_COPY_MAX;
+	__skb_queue_head_init(&sq->returned);
 	ipoib_sendq_clear_chain(sq);
 	ipoib_backlog_init(&sq->backlog, ipoib_sendq_qp(sq)->ch->priv, &sq->caps);
 	sq->progress.max_stalls = IPOIB_HUNG_TICKS;

@@ -80,6 +80,7 @@ static const struct {
 	[IPOIB_END_CALM]	 = { "no longer busy", END_ORDERLY },
 	[IPOIB_END_TOO_FAR]	 = { "datagrams are faster at this distance", END_ORDERLY },
 	[IPOIB_END_STALLED]	 = { "it stalled, so UD took over", END_ORDERLY | END_ERROR },
+	[IPOIB_END_NO_BUFFERS]	 = { "replaced, as the peer ran out of buffers", END_ORDERLY },
 };
 
 /*
@@ -285,6 +286,12 @@ static void ipoib_conn_qp_event(struct ipoib_qp *qp, enum ipoib_qp_event event)
 	case IPOIB_QP_TOO_FAR:
 		ipoib_conn_end(conn, IPOIB_END_TOO_FAR);
 		break;
+	case IPOIB_QP_NO_BUFFERS:
+		/* A paced QP's error event may have come first, and this is its cause. */
+		cmpxchg(&conn->end, IPOIB_END_QP_FAILED, IPOIB_END_NO_BUFFERS);
+		ipoib_conn_end(conn, IPOIB_END_NO_BUFFERS);
+		ipoib_conn_kick(conn);
+		break;
 	case IPOIB_QP_EVICT:
 		ipoib_conn_end(conn, IPOIB_END_EVICTED);
 		break;
@@ -359,6 +366,9 @@ static void ipoib_conn_count_end(struct ipoib_conn *conn)
 		break;
 	case IPOIB_END_EVICTED:
 		ipoib_count(priv, IPOIB_RC_EVICTED);
+		break;
+	case IPOIB_END_NO_BUFFERS:
+		ipoib_count(priv, IPOIB_RC_PACED);
 		break;
 	case IPOIB_END_NO_SERVICE:
 	case IPOIB_END_STALE:

@@ -34,6 +34,7 @@ enum ipoib_end {
 	IPOIB_END_CALM,
 	IPOIB_END_TOO_FAR,
 	IPOIB_END_STALLED,
+	IPOIB_END_NO_BUFFERS,
 };
 
 /**
@@ -46,6 +47,7 @@ enum ipoib_end {
  * @created: when it was created, in jiffies
  * @channel: the channel that polls it
  * @load: for an automatic connection, how busy its opener was, as in &struct ipoib_load
+ * @gap_ns: if not 0, it is paced toward a plain peer, as in &struct ipoib_pacing
  * @lane: its number among the opener's connections to the acceptor
  * @accepted: whether the peer opened it
  * @automatic: whether its opener is in datagram mode, and can do without it
@@ -59,6 +61,7 @@ struct ipoib_conn_attr {
 	unsigned long created;
 	unsigned int channel;
 	u32 load;
+	u32 gap_ns;
 	u8 lane;
 	bool accepted;
 	bool automatic;

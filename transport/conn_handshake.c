@@ -176,6 +176,8 @@ static int ipoib_conn_start_qp(struct ipoib_conn *conn)
 		return err;
 	conn->local_qpn = conn->qp.ibqp->qp_num;
 	conn->remote_qpn = attr.dest_qp_num;
+	if (conn->attr.gap_ns && !conn->attr.remote.extended)
+		ipoib_sendq_pace(&conn->qp.sq, conn->attr.gap_ns);
 
 	return ipoib_rc_start(&conn->qp, conn->id, conn->psn, &conn->attr.path, &conn->attr.remote);
 }

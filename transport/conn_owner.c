@@ -94,13 +94,18 @@ static void ipoib_conn_end_handover(struct ipoib_conn *conn)
  */
 bool ipoib_conn_wind_down(struct ipoib_conn *conn)
 {
+	bool lingers = !test_bit(CONN_STOP_LINGERING, &conn->events);
+	enum ipoib_end end = ipoib_conn_ended(conn);
 	struct ipoib_sendq *sq = &conn->qp.sq;
 	bool busy;
 
 	ipoib_conn_end_handover(conn);
-	busy = ipoib_sendq_wind_down(sq);
-	if (test_bit(CONN_STOP_LINGERING, &conn->events) ||
-	    ipoib_conn_ended(conn) == IPOIB_END_STALLED)
+	/* A peer that is short of buffers makes the ring stall, but will take all of it. */
+	busy = ipoib_sendq_wind_down(sq, lingers && end == IPOIB_END_NO_BUFFERS);
+	/* If a paced QP has failed, the packets in its ring may be about to be returned. */
+	if (ipoib_sendq_is_paced(sq))
+		return busy;
+	if (!lingers || end == IPOIB_END_STALLED)
 		return false;
 	if (!conn->attr.automatic || !READ_ONCE(sq->bytes))
 		return busy;

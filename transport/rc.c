@@ -21,7 +21,7 @@
 /*
  * The most sends in flight to a peer without our extension. This is half the size of the
  * in-tree driver's SRQ. If that SRQ runs out of buffers, the peer's RNR NAK makes our HCA wait
- * for 655 ms. The limit does not apply to a ring that the admin has enlarged for a long link.
+ * for 655 ms. The limit is lifted on a link so long that it would hold the rate down.
  */
 #define IPOIB_PLAIN_WINDOW	128
 
@@ -183,6 +183,8 @@ static int ipoib_rc_modify(struct ipoib_qp *qp, struct ib_cm_id *id, enum ib_qp_
 	attr.min_rnr_timer = IB_RNR_TIMER_000_06;
 	if (path->packet_life_time <= IPOIB_USUAL_LIFE_TIME)
 		attr.timeout = IPOIB_ACK_TIMEOUT;
+	if (ipoib_sendq_is_paced(&qp->sq))
+		attr.rnr_retry = 0;
 	/* On the accepting side, the CM does not know our PSN until we send the REP. */
 	attr.rq_psn = psn;
 	if (mask & IB_QP_TIMEOUT)
@@ -198,7 +200,6 @@ static int ipoib_rc_modify(struct ipoib_qp *qp, struct ib_cm_id *id, enum ib_qp_
 int ipoib_rc_start(struct ipoib_qp *qp, struct ib_cm_id *id, u32 psn,
 		   const struct sa_path_rec *path, const struct ipoib_offer *remote)
 {
-	bool whole_ring = remote->extended || qp->sq.size > IPOIB_RC_SEND_RING;
 	struct ipoib_tx_caps caps = {
 		.mtu = remote->mtu,
 		.max_frags = qp->cap.max_send_sge - 1,
@@ -206,21 +207,18 @@ int ipoib_rc_start(struct ipoib_qp *qp, struct ib_cm_id *id, u32 psn,
 		.partial_ipv6 = remote->features & IPOIB_FEATURE_CSUM,
 		.features = remote->features,
 	};
+	enum ib_qp_state state;
 	int err;
 
 	qp->extended = remote->extended;
-	err = ipoib_rc_modify(qp, id, IB_QPS_INIT, psn, path);
-	if (err)
-		return err;
-	err = ipoib_rc_modify(qp, id, IB_QPS_RTR, psn, path);
-	if (err)
-		return err;
-	err = ipoib_rc_modify(qp, id, IB_QPS_RTS, psn, path);
-	if (err)
-		return err;
+	for (state = IB_QPS_INIT; state <= IB_QPS_RTS; state++) {
+		err = ipoib_rc_modify(qp, id, state, psn, path);
+		if (err)
+			return err;
+	}
 
 	qp->ready = true;
-	ipoib_sendq_open(&qp->sq, &caps, whole_ring ? IPOIB_MAX_RING : IPOIB_PLAIN_WINDOW, 0);
+	ipoib_sendq_open(&qp->sq, &caps, qp->extended ? IPOIB_MAX_RING : IPOIB_PLAIN_WINDOW, 0);
 	return ipoib_recvq_fill(qp->rq);
 }
 

@@ -6,6 +6,7 @@
 . tests/lib/faults.sh
 
 clients=(z{1..5})
+spells=0
 
 # sends_by_rc PEER-HOST HOST: a large ping of theirs is answered.
 sends_by_rc() {
@@ -22,6 +23,11 @@ to_debian() {
 	peer eventually rm /run/lab/listening
 	"$1" -c a "${@:2}"
 	peer eval 'wait $!'
+}
+
+# has_arrived COUNT: of the datagrams that udpflood sends
+has_arrived() {
+	[ "$(peer stack_counter z1 UdpNoPorts)" -eq "$1" ]
 }
 
 connected_to_debian() {
@@ -59,12 +65,17 @@ expect_counter a rc_tx_messages -eq 0
 peer fault z1 rules clear
 peer set_mode z1 connected
 
-step "its queue is empty for a while"
+step "its queue is empty for a while, again and again"
 eventually connected_to_debian
-peer fault z1 stall_rx 1
-raises counter a rnr_naks_received udpflood -c a -n 64 -l 8000 "${ip4[z1]}"
-peer fault z1 stall_rx 0
-eventually counter_is a rc_tx_bytes -ge $((64 * 8000))
+until statistic_is a rc_paced -ge 2; do
+	expect "the number of dry spells" $((++spells)) -le 10
+	arrived=$(peer stack_counter z1 UdpNoPorts)
+	peer fault z1 stall_rx 1
+	raises counter a rnr_naks_received udpflood -c a -n 64 -l 8000 "${ip4[z1]}"
+	peer fault z1 stall_rx 0
+	eventually has_arrived $((arrived + 64))
+done
+expect_counter a rc_tx_bytes -ge $((spells * 64 * 8000))
 expect_statistic a rc_failed -eq 0
 
 step "it gets a new LID"

@@ -41,13 +41,19 @@ expect_statistic a tx_dropped -eq 0
 kill $!
 wait $! || true
 
-step "a plain peer gets all of a ring that the admin has enlarged"
+step "a plain peer gets the whole ring, also one that the admin has enlarged"
 unload_driver
 load_driver use_extension=0
 hosts_up connected a b
-on a ethtool -G ib0 tx 1024
-on a ip link set ib0 mtu 4000
+on a ip link set ib0 mtu 6000
 connect a b
 start_bulk a 1
 is_filled "TCP to a plain peer"
+stop_bulk
+on a ethtool -G ib0 tx 1024
+on a ip link set ib0 mtu 4000
+on a ipoibctl reset "${ip4[b]}"
+connect a b
+start_bulk a 1
+is_filled "TCP to a plain peer, with a larger ring"
 stop_bulk
