@@ -6,7 +6,8 @@
  *				 +--> ESTABLISHED --> CLOSING --> freed
  *	ADMITTING --> REPLIED ---+
  *
- * Any state leads to CLOSING once the connection has a reason to end.
+ * OPENING and ADMITTING are about to send the REQ and the REP. REPLIED receives already, while
+ * it waits for the RTU. Any state leads to CLOSING once the connection has a reason to end.
  *
  * Only the connection's work item changes its state. Everyone else, the CM's and
  * the QP's callbacks included, records what happened and kicks the work item. So
@@ -38,16 +39,12 @@
 #define IPOIB_STALE_LINGER	(4 * HZ)
 #define IPOIB_RECEIVER_LINGER	(6 * HZ)
 
-static const struct {
-	enum ipoib_conn_state reported;
-	unsigned int may_follow;
-} ipoib_conn_states[] = {
-	[CONN_OPENING]	   = { IPOIB_CONN_OPENING },
-	[CONN_REQUESTED]   = { IPOIB_CONN_REQUESTED, BIT(CONN_OPENING) },
-	[CONN_ADMITTING]   = { IPOIB_CONN_ADMITTING },
-	[CONN_REPLIED]	   = { IPOIB_CONN_REPLIED, BIT(CONN_ADMITTING) },
-	[CONN_ESTABLISHED] = { IPOIB_CONN_ESTABLISHED, BIT(CONN_REQUESTED) | BIT(CONN_REPLIED) },
-	[CONN_CLOSING]	   = { IPOIB_CONN_CLOSING, U8_MAX & ~BIT(CONN_CLOSING) },
+/* The states that each one may follow */
+static const unsigned int ipoib_conn_may_follow[] = {
+	[IPOIB_CONN_REQUESTED]	 = BIT(IPOIB_CONN_OPENING),
+	[IPOIB_CONN_REPLIED]	 = BIT(IPOIB_CONN_ADMITTING),
+	[IPOIB_CONN_ESTABLISHED] = BIT(IPOIB_CONN_REQUESTED) | BIT(IPOIB_CONN_REPLIED),
+	[IPOIB_CONN_CLOSING]	 = U8_MAX & ~BIT(IPOIB_CONN_CLOSING),
 };
 
 BLOCKING_NOTIFIER_HEAD(ipoib_conn_chain);
@@ -111,7 +108,7 @@ const struct ipoib_conn_attr *ipoib_conn_attr(const struct ipoib_conn *conn)
 bool ipoib_conn_established(const struct ipoib_conn *conn)
 {
 	/* Pairs with ipoib_conn_set_state(), so that the caller sees attr.remote. */
-	return smp_load_acquire(&conn->state) == CONN_ESTABLISHED;
+	return smp_load_acquire(&conn->state) == IPOIB_CONN_ESTABLISHED;
 }
 
 /* Whether @conn is still in its handshake, has not ended, and has received no data. */
@@ -124,13 +121,13 @@ bool ipoib_conn_half_open(const struct ipoib_conn *conn)
 /* When the connection last sent or received, in jiffies. */
 unsigned long ipoib_conn_last_used(const struct ipoib_conn *conn)
 {
-	enum conn_state state = READ_ONCE(conn->state);
+	enum ipoib_conn_state state = READ_ONCE(conn->state);
 
 	/*
 	 * In these states the work item has yet to set up the QP, which may take long if the
 	 * firmware is busy. That wait must not count as idle time.
 	 */
-	if (state == CONN_OPENING || state == CONN_ADMITTING)
+	if (state == IPOIB_CONN_OPENING || state == IPOIB_CONN_ADMITTING)
 		return jiffies;
 	return READ_ONCE(conn->qp.last_used);
 }
@@ -211,18 +208,18 @@ bool ipoib_conn_follows_route(struct ipoib_conn *conn, struct sa_path_rec *path)
 	return ipoib_path_same_route(&conn->attr.path, path);
 }
 
-void ipoib_conn_set_state(struct ipoib_conn *conn, enum conn_state state)
+void ipoib_conn_set_state(struct ipoib_conn *conn, enum ipoib_conn_state state)
 {
 	struct ipoib_conn_change change = {
 		.netdev = conn->priv->netdev,
 		.attr = &conn->attr,
-		.state = ipoib_conn_states[state].reported,
+		.state = state,
 		.reason = ipoib_conn_end_reason(conn),
 	};
 
-	WARN_ON_ONCE(!(ipoib_conn_states[state].may_follow & BIT(conn->state)));
+	WARN_ON_ONCE(!(ipoib_conn_may_follow[state] & BIT(conn->state)));
 	ipoib_trace(conn, change.netdev->name, &conn->attr.path.dgid, conn->psn,
-		    ipoib_conn_states[conn->state].reported, change.state, change.reason.what);
+		    conn->state, state, change.reason.what);
 	/* Pairs with ipoib_conn_established(). */
 	smp_store_release(&conn->state, state);
 	blocking_notifier_call_chain(&ipoib_conn_chain, 0, &change);
@@ -325,23 +322,23 @@ static void ipoib_conn_advance(struct ipoib_conn *conn)
 	int err = 0;
 
 	switch (conn->state) {
-	case CONN_OPENING:
+	case IPOIB_CONN_OPENING:
 		err = ipoib_conn_send_req(conn);
 		break;
-	case CONN_REQUESTED:
+	case IPOIB_CONN_REQUESTED:
 		if (test_bit_acquire(CONN_GOT_REP, &conn->events))
 			err = ipoib_conn_send_rtu(conn);
 		break;
-	case CONN_ADMITTING:
+	case IPOIB_CONN_ADMITTING:
 		err = ipoib_conn_send_rep(conn);
 		break;
-	case CONN_REPLIED:
+	case IPOIB_CONN_REPLIED:
 		ipoib_conn_await_rtu(conn);
 		break;
-	case CONN_ESTABLISHED:
+	case IPOIB_CONN_ESTABLISHED:
 		ipoib_conn_check_doubt(conn);
 		break;
-	case CONN_CLOSING:
+	case IPOIB_CONN_CLOSING:
 		break;
 	}
 	if (err)
@@ -416,7 +413,7 @@ static void ipoib_conn_begin_close(struct ipoib_conn *conn)
 	bool linger;
 
 	ipoib_conn_count_end(conn);
-	if (conn->state == CONN_ADMITTING || conn->end == IPOIB_END_BAD_OFFER)
+	if (conn->state == IPOIB_CONN_ADMITTING || conn->end == IPOIB_END_BAD_OFFER)
 		ipoib_conn_reject_req(conn->priv, conn->id, &conn->attr,
 				      conn->end == IPOIB_END_BAD_OFFER);
 
@@ -429,13 +426,13 @@ static void ipoib_conn_begin_close(struct ipoib_conn *conn)
 	else if (conn->attr.accepted)
 		linger = !ib_send_cm_dreq(conn->id, &flags, sizeof(flags));
 	else
-		linger = conn->state == CONN_ESTABLISHED;
+		linger = conn->state == IPOIB_CONN_ESTABLISHED;
 	if (!linger)
 		set_bit(CONN_STOP_LINGERING, &conn->events);
 
 	conn->ops->closing(conn->context);
 	WRITE_ONCE(conn->closing_since, jiffies);
-	ipoib_conn_set_state(conn, CONN_CLOSING);
+	ipoib_conn_set_state(conn, IPOIB_CONN_CLOSING);
 }
 
 /* Returns how long a closing connection keeps its QP, in jiffies from conn->closing_since. */
@@ -541,14 +538,14 @@ static void ipoib_conn_work(struct work_struct *work)
 	noio = memalloc_noio_save();
 	if (!ipoib_conn_ended(conn))
 		ipoib_conn_advance(conn);
-	if (ipoib_conn_ended(conn) && conn->state != CONN_CLOSING &&
+	if (ipoib_conn_ended(conn) && conn->state != IPOIB_CONN_CLOSING &&
 	    !ipoib_conn_awaits_status(conn))
 		ipoib_conn_begin_close(conn);
 	memalloc_noio_restore(noio);
 
-	if (conn->state == CONN_ESTABLISHED && !ipoib_conn_ended(conn))
+	if (conn->state == IPOIB_CONN_ESTABLISHED && !ipoib_conn_ended(conn))
 		ipoib_conn_kick_owner(conn);
-	else if (conn->state == CONN_CLOSING && !ipoib_conn_kick_owner(conn))
+	else if (conn->state == IPOIB_CONN_CLOSING && !ipoib_conn_kick_owner(conn))
 		ipoib_conn_linger(conn);
 }
 
@@ -579,7 +576,7 @@ struct ipoib_conn *ipoib_conn_create(struct ipoib_dev *priv, const struct ipoib_
 	conn->attr = *attr;
 	conn->attr.lid = ntohl(sa_path_get_dlid(&conn->attr.path));
 	conn->attr.created = jiffies;
-	conn->state = attr->accepted ? CONN_ADMITTING : CONN_OPENING;
+	conn->state = attr->accepted ? IPOIB_CONN_ADMITTING : IPOIB_CONN_OPENING;
 	/* QPNs are reused, and only the PSN keeps out the packets of an earlier connection. */
 	conn->psn = get_random_u32() & IPOIB_PSN_MASK;
 	spin_lock_init(&conn->owner_lock);

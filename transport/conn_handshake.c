@@ -162,7 +162,7 @@ int ipoib_conn_send_req(struct ipoib_conn *conn)
 	if (err)
 		return err;
 
-	ipoib_conn_set_state(conn, CONN_REQUESTED);
+	ipoib_conn_set_state(conn, IPOIB_CONN_REQUESTED);
 	return 0;
 }
 
@@ -195,7 +195,7 @@ int ipoib_conn_send_rtu(struct ipoib_conn *conn)
 		return err;
 
 	ipoib_count(conn->priv, IPOIB_RC_CONNECTS);
-	ipoib_conn_set_state(conn, CONN_ESTABLISHED);
+	ipoib_conn_set_state(conn, IPOIB_CONN_ESTABLISHED);
 	return 0;
 }
 
@@ -230,7 +230,7 @@ int ipoib_conn_send_rep(struct ipoib_conn *conn)
 		return err;
 
 	ipoib_count(conn->priv, IPOIB_RC_ACCEPTS);
-	ipoib_conn_set_state(conn, CONN_REPLIED);
+	ipoib_conn_set_state(conn, IPOIB_CONN_REPLIED);
 	ipoib_conn_run_in(conn, IPOIB_RTU_CHECK);
 	return 0;
 }
@@ -238,7 +238,7 @@ int ipoib_conn_send_rep(struct ipoib_conn *conn)
 void ipoib_conn_await_rtu(struct ipoib_conn *conn)
 {
 	if (test_bit(CONN_GOT_RTU, &conn->events)) {
-		ipoib_conn_set_state(conn, CONN_ESTABLISHED);
+		ipoib_conn_set_state(conn, IPOIB_CONN_ESTABLISHED);
 		return;
 	}
 

@@ -8,15 +8,6 @@
 
 #define IPOIB_SENDER_LINGER	HZ
 
-enum conn_state {
-	CONN_OPENING,		/* we are about to send a REQ */
-	CONN_REQUESTED,		/* we wait for the REP */
-	CONN_ADMITTING,		/* a REQ came, and we are about to send the REP */
-	CONN_REPLIED,		/* we receive already, and wait for the RTU */
-	CONN_ESTABLISHED,
-	CONN_CLOSING,
-};
-
 /* Bits in conn->events */
 enum conn_event {
 	CONN_GOT_REP,
@@ -35,7 +26,7 @@ struct ipoib_conn {
 	const struct ipoib_conn_ops *ops;
 	void *context;
 
-	enum conn_state state;
+	enum ipoib_conn_state state;
 	enum ipoib_end end;
 	const char *detail;		/* a REJ's reason, or the limit that ended the connection */
 	unsigned long events;
@@ -69,7 +60,7 @@ struct ipoib_conn {
 };
 
 /* conn.c */
-void ipoib_conn_set_state(struct ipoib_conn *conn, enum conn_state state);
+void ipoib_conn_set_state(struct ipoib_conn *conn, enum ipoib_conn_state state);
 
 /* conn_handshake.c */
 int ipoib_conn_send_req(struct ipoib_conn *conn);
