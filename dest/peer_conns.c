@@ -28,7 +28,8 @@ static enum peer_state ipoib_peer_after_disconnect(struct ipoib_peer *peer, stru
 		     end == IPOIB_END_FORGOTTEN;
 
 	if (end == IPOIB_END_NO_BUFFERS)
-		peer->gap_ns = ipoib_pacing_next_gap(&ipoib_conn_sendq(conn)->pacing, &peer->paced_tries);
+		peer->gap_ns = ipoib_pacing_next_gap(&ipoib_conn_sendq(conn)->pacing,
+						     &peer->paced_tries);
 	if (end == IPOIB_END_ANNOUNCED || end == IPOIB_END_NO_BUFFERS)
 		return PEER_CONNECTING;
 	if (lifetime < (broke ? IPOIB_PROVEN_LIFETIME : IPOIB_GOOD_LIFETIME))

@@ -45,7 +45,7 @@ static void ipoib_qp_async_event(struct ib_event *event, void *context)
 	case IB_EVENT_QP_FATAL:
 	case IB_EVENT_QP_REQ_ERR:
 	case IB_EVENT_QP_ACCESS_ERR:
-		qp->ops->event(qp, IPOIB_QP_FAILED);
+		ipoib_qp_report_error(qp);
 		break;
 	default:
 		break;

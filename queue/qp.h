@@ -104,6 +104,16 @@ static inline struct ipoib_qp *ipoib_sendq_qp(struct ipoib_sendq *sq)
 }
 
 /*
+ * An event or a flushed receive has shown that @qp is in error. For a paced QP the usual cause is
+ * an RNR NAK, which only the failed send can tell from a fault. So that send reports it instead.
+ */
+static inline void ipoib_qp_report_error(struct ipoib_qp *qp)
+{
+	if (!ipoib_sendq_is_paced(&qp->sq))
+		qp->ops->event(qp, IPOIB_QP_FAILED);
+}
+
+/*
  * rhashtable picks a bucket by the low bits of a hash, but hash_long() mixes its high bits
  * best. So the two halves are swapped.
  */

@@ -398,7 +398,7 @@ static void ipoib_recvq_complete_one(struct ipoib_recvq *rq, struct ipoib_qp *qp
 		/* If the error was fatal to the QP, an event or a flush will report that. */
 		ipoib_count(rq->ch->priv, IPOIB_RX_FAILED);
 	} else if (qp) {
-		qp->ops->event(qp, IPOIB_QP_FAILED);
+		ipoib_qp_report_error(qp);
 		if (!rq->srq)
 			WRITE_ONCE(rq->closed, true);
 	}

@@ -284,10 +284,7 @@ static void ipoib_conn_qp_event(struct ipoib_qp *qp, enum ipoib_qp_event event)
 		ipoib_conn_end(conn, IPOIB_END_TOO_FAR);
 		break;
 	case IPOIB_QP_NO_BUFFERS:
-		/* A paced QP's error event may have come first, and this is its cause. */
-		cmpxchg(&conn->end, IPOIB_END_QP_FAILED, IPOIB_END_NO_BUFFERS);
 		ipoib_conn_end(conn, IPOIB_END_NO_BUFFERS);
-		ipoib_conn_kick(conn);
 		break;
 	case IPOIB_QP_EVICT:
 		ipoib_conn_end(conn, IPOIB_END_EVICTED);

@@ -102,9 +102,6 @@ bool ipoib_conn_wind_down(struct ipoib_conn *conn)
 	ipoib_conn_end_handover(conn);
 	/* A peer that is short of buffers makes the ring stall, but will take all of it. */
 	busy = ipoib_sendq_wind_down(sq, lingers && end == IPOIB_END_NO_BUFFERS);
-	/* If a paced QP has failed, the packets in its ring may be about to be returned. */
-	if (ipoib_sendq_is_paced(sq))
-		return busy;
 	if (!lingers || end == IPOIB_END_STALLED)
 		return false;
 	if (!conn->attr.automatic || !READ_ONCE(sq->bytes))
