@@ -21,8 +21,8 @@
  *
  * - It is the last before a doorbell, and it or an unsignalled send before it holds
  *   an skb. No further packet may come, and the skb must not stay charged to its
- *   socket. A small packet does not count, because it is copied into its slot and
- *   freed at once.
+ *   socket. A small packet does not count if it was copied into its slot and freed,
+ *   as it is on every queue but a paced one.
  * - A quarter of the window or of the byte limit has been staged since the last
  *   signalled send, so the ring is refilled before it runs empty.
  * - It takes the last slot that we could allocate. So a full ring always has a
@@ -30,8 +30,8 @@
  * - It is the last before a doorbell, and the progress timer is not running. That
  *   gives the timer a completion to wait for, so a dead peer is noticed even if it
  *   is sent only small packets.
- * - It is the last before a doorbell, soon after an RNR wait. Another wait would have
- *   the connection replaced, and the next one must not start before this ring is empty.
+ * - It is the last before a doorbell, soon after an RNR wait. After another wait, a new
+ *   connection takes over, and it must know when this ring is empty.
  */
 
 #include <net/gro.h>
@@ -63,7 +63,7 @@
 #define IPOIB_RNR_STALLS		4
 /*
  * A pause of the fabric or a lost message takes as long, so one such wait proves little. A
- * second one must follow within so many ticks of the progress timer, which is a minute.
+ * second one must follow within so many ticks of the progress timer: a minute of sending.
  */
 #define IPOIB_WARY_TICKS		600
 
@@ -928,7 +928,8 @@ static noinline void ipoib_sendq_long_wait_ended(struct ipoib_sendq *sq)
 
 	if (qp->ibqp->qp_type != IB_QPT_RC || qp->extended || ipoib_sendq_is_paced(sq))
 		return;
-	if (sq->progress.wary_ticks)
+	/* Unless the last send is signalled, we could not tell when the peer has them all. */
+	if (sq->progress.wary_ticks && !ipoib_ring_after(sq->posted, sq->signalled))
 		ipoib_sendq_give_up(sq, IPOIB_QP_NO_BUFFERS);
 	sq->progress.wary_ticks = IPOIB_WARY_TICKS;
 }

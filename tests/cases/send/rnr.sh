@@ -49,15 +49,25 @@ waits_at_most 3 64m
 unload_driver
 fault b long_rnr 0
 
+short_of_buffers 16
+# Only one small send in 32 is signalled. The last of these meet a wait after the last that is.
+udpcheck -c a -s b -n 95 -l 64 "${ip4[b]}"
+lost_nothing
+unload_driver
+fault b long_rnr 0
+
 short_of_buffers 32
 waits_at_most 5 16m
 
 step "once paced, it never waits, and slows down until NAKs are rare"
+# With firmware that takes no time, ten handshakes would fit into one late interrupt.
+fault a command_us 500
 paced=$(statistic a rc_paced) start=$(now_ms)
-waits_at_most 0 64m
+waits_at_most 0 128m
 expect "new connections in ten seconds" \
 	$((($(statistic a rc_paced) - paced) * 10000 / ($(now_ms) - start))) -le 40
 expect "TCP's segments out of order" "$(stack_counter b TcpExtTCPOFOQueue)" -eq 0
+fault a command_us 0
 
 step "a peer that takes nothing is waited for in the end, and gets all datagrams in order"
 paced=$(statistic a rc_paced) stalls=$(statistic a tx_stalls)
