@@ -319,7 +319,7 @@ static struct ipoib_conn *ipoib_cm_add_ordinary(struct ipoib_cm *cm, struct ipoi
 /**
  * ipoib_cm_connect() - open a connection
  * @priv: the interface
- * @attr: the caller sets path, service, peer_qpn, automatic and load; the rest is filled in
+ * @attr: the caller sets path, service, peer_qpn, automatic, load and gap_ns; we set the rest
  * @purpose: what the connection is for
  * @owner: a work item to kick whenever something happens to the connection
  * @error: set to the reason if there is no connection, unless it was to be automatic

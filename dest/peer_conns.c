@@ -87,7 +87,7 @@ static void ipoib_peer_lost_home(struct ipoib_peer *peer, struct ipoib_conn *con
 	enum ipoib_end end = ipoib_conn_ended(conn);
 	enum peer_state state;
 
-	/* A peer that missed the DREQ of a paced connection rejects the next REQ as stale. */
+	/* A peer that missed our DREQ rejects the next REQ as stale. The retry keeps the pace. */
 	if (end != IPOIB_END_STALE)
 		peer->gap_ns = 0;
 	if (peer->state == PEER_IDLE || peer->state == PEER_FALLBACK)

@@ -133,8 +133,8 @@ static struct sk_buff *ipoib_flow_dequeue(struct ipoib_backlog *backlog, struct 
  * @list: packets of one flow, which are consumed either way
  * @dest: their destination, if they are datagrams
  * @stalled: whether the peer has stopped taking packets
- * @running: whether the send queue runs. Before it does, it gets the packets that waited for it
- *	elsewhere, whose sockets we may have taken. So then CoDel manages only routed packets.
+ * @running: whether the send queue has started. If not, the packets may come from an earlier
+ *	connection that orphaned them, so having no socket does not show that they were routed.
  */
 void ipoib_backlog_add(struct ipoib_backlog *backlog, struct sk_buff *list, struct ipoib_dest dest,
 		       bool stalled, bool running)

@@ -20,8 +20,8 @@
 #define IPOIB_MAX_GAP_NS	(16 * NSEC_PER_MSEC)
 
 /*
- * The fractions by which an RNR NAK lengthens the gap, and a tick shortens it. Three or four ticks
- * undo one NAK, so a peer that stays overloaded has to accept about three connections a second.
+ * An RNR NAK lengthens the gap by a quarter, and a tick shortens it by a sixteenth. Three or four
+ * ticks undo one NAK, so a peer that stays overloaded has to accept three connections a second.
  */
 #define IPOIB_SLOW_DOWN		4
 #define IPOIB_SPEED_UP		16
@@ -52,7 +52,7 @@ bool ipoib_pacing_allows(struct ipoib_pacing *pacing, u32 position)
  * @pacing: that of the connection which ended for that reason
  * @tries: counts the connections in a row that got no whole burst through
  *
- * Return: the next connection's gap, or 0 if the peer seems hung and we had better wait for it.
+ * Return: the next connection's gap, or 0 if we had better wait for a hung or swamped peer.
  */
 u32 ipoib_pacing_next_gap(const struct ipoib_pacing *pacing, u8 *tries)
 {

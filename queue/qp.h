@@ -105,7 +105,8 @@ static inline struct ipoib_qp *ipoib_sendq_qp(struct ipoib_sendq *sq)
 
 /*
  * An event or a flushed receive has shown that @qp is in error. For a paced QP the usual cause is
- * an RNR NAK, which only the failed send can tell from a fault. So that send reports it instead.
+ * an RNR NAK, which only the failed send can tell from a fault. So that send reports it instead,
+ * or the next one if the QP was idle.
  */
 static inline void ipoib_qp_report_error(struct ipoib_qp *qp)
 {

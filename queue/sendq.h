@@ -37,7 +37,7 @@ struct ipoib_progress {
 	bool running;
 	u32 stalls;			/* how many ticks in a row have seen no completion */
 	u32 max_stalls;			/* at so many stalls, the queue gives up */
-	u32 wary_ticks;			/* count down from a stall as long as an RNR wait */
+	u32 wary_ticks;			/* not 0 for a while after a likely RNR wait */
 	u32 far_ticks;			/* how many ticks in a row found the ring too short */
 	bool optional;			/* an automatic connection: one stall, and UD takes over */
 	u32 tail;			/* the ring's tail at the previous tick */
@@ -144,7 +144,7 @@ static inline struct ipoib_send_slot *ipoib_sendq_slot(struct ipoib_sendq *sq, u
 	return sq->ring[position & (sq->size - 1)];
 }
 
-/* This does not change once the queue is open, so the lock need not be held. */
+/* Only a paced queue copies no packet. That is settled before it opens, so no lock is needed. */
 static inline bool ipoib_sendq_is_paced(const struct ipoib_sendq *sq)
 {
 	return !sq->copy_max;
