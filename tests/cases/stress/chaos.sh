@@ -177,6 +177,18 @@ do_stall_receiver() {
 	later fault "$host" stall_rx 0
 }
 
+# Without the extension, the second wait of 655 ms makes the senders pace their connections.
+do_run_out_of_buffers() {
+	act fault "$host" long_rnr 1
+	for _ in 1 2 3; do
+		act fault "$host" stall_rx 1
+		pause 0.3
+		act fault "$host" stall_rx 0
+		pause 0.7
+	done
+	later fault "$host" long_rnr 0
+}
+
 do_lose_interrupts() {
 	local file
 
